@@ -1,17 +1,18 @@
 """Compared with what? Baselines and reference predictions for scikit-learn models."""
 
+from ._baselines._lagged import LaggedTarget
 from ._comparison._comparator import BaselineComparator
-from ._comparison._comparison import Comparison
-from ._comparison._lagged import LaggedTarget
 from ._comparison._predictions import compare_predictions
-from ._comparison._result import Interval, MetricResult, Procedure
 from ._reference._background import background
 from ._reference._estimator import ReferenceBackground
 from ._reference._probability import Probability
 from ._reference._result import Background, BackgroundDiagnostics
+from ._results._comparison import Comparison
+from ._results._note import Note
+from ._results._ranking import Ranking
+from ._results._values import Interval, MetricResult, Procedure
 from ._selection._compare_models import compare_models
 from ._selection._compare_search import compare_search
-from ._selection._ranking import Ranking
 from ._selection._refit import OneStandardError, one_standard_error
 from ._selection._scorer import BaselineScorer, make_baseline_scorer
 
@@ -24,6 +25,7 @@ __all__ = [
     "Interval",
     "LaggedTarget",
     "MetricResult",
+    "Note",
     "OneStandardError",
     "Probability",
     "Procedure",

@@ -20,7 +20,7 @@ from sklearn_baseline import exceptions
 
 PACKAGE = Path(skb.__file__).parent
 EXTRAS = {"matplotlib", "pandas", "polars", "shap"}
-SHARED = {"_extras", "_inputs", "_warn", "_wrapper", "exceptions"}
+SHARED = {"_utils", "_results", "exceptions"}
 MAY_IMPORT = {
     "_selection": {"_comparison", "_metrics", "_resampling", "_display"},
     "_comparison": {"_metrics", "_resampling", "_display"},

@@ -1,1 +1,1 @@
-"""From folds and baselines to a verdict."""
+"""The entry points for one model, and the function that runs the stages."""

@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from .._baselines._lagged import LaggedTarget, check_lag
 from .._metrics import _trivial
 from .._metrics._answers import with_certainty
 from .._metrics._lookup import Metric
@@ -17,8 +18,8 @@ from .._metrics._search import trivial_baselines
 from .._metrics._stand_in import Replay
 from .._metrics._target import Target
 from .._metrics._trivial import Trivial, dummy_answers, fit_dummy
+from .._utils._layers import innermost, of_type
 from ._evaluation import Contender, Part
-from ._lagged import LaggedTarget, check_lag
 
 _STRATEGIES = {
     True: ("most_frequent", "prior", "stratified", "uniform"),
@@ -91,6 +92,7 @@ def read_baselines(baselines: Any, *, classify: bool) -> Baselines:
 
 def describe(entry: Any) -> str:
     """Return a short name for a model or a baseline."""
+    entry = innermost(entry, of_type(Pipeline, FrozenEstimator))
     if isinstance(entry, str):
         return entry
     if isinstance(entry, LaggedTarget):
@@ -103,10 +105,6 @@ def describe(entry: Any) -> str:
         value = values.get(entry.strategy)
         detail = "" if value is None else f" {np.asarray(value).tolist()!r}"
         return f"{type(entry).__name__}({entry.strategy}{detail})"
-    if isinstance(entry, Pipeline):
-        return describe(entry.steps[-1][1])
-    if isinstance(entry, FrozenEstimator):
-        return describe(entry.estimator)
     return type(entry).__name__
 
 

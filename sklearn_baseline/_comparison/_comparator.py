@@ -10,15 +10,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._inputs import as_array, as_seed, check_option
+from .._baselines._lagged import LaggedTarget
 from .._metrics._lookup import named_scorers
-from .._wrapper import Wrapper
+from .._results._comparison import Comparison
+from .._utils._inputs import as_array, as_seed, check_option
+from .._utils._wrapper import Wrapper
 from ._baselines import describe
-from ._comparison import Comparison
 from ._data import classifies
 from ._evaluation import Evaluation
 from ._fitting import check_methods
-from ._lagged import LaggedTarget
 from ._settings import Settings
 from ._study import evaluate, study_estimators
 from ._training import evaluate_fitted, fit_baselines, refit

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
-from .._inputs import as_array, as_weights, check_length, count_rows
 from .._metrics._target import Target, find_classes, make_target
+from .._utils._inputs import as_array, as_weights, check_length, count_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._resampling._intervals import Arms, Bootstrap, unseen_share
-from ._result import Interval
+from .._results._values import Interval
 from ._scoring import Scores
 from ._settings import Settings
 

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._inputs import count_rows, take_rows
 from .._metrics._answers import ask
 from .._metrics._callables import check_replay
 from .._metrics._lookup import Metric, methods_needed
 from .._metrics._stand_in import Replay
 from .._metrics._target import Target
-from .._wrapper import Wrapper, fit_params, is_search
+from .._utils._inputs import count_rows, take_rows
+from .._utils._layers import components, is_search
+from .._utils._routing import fit_params
 from ._data import Data
 from ._settings import Settings
 
@@ -27,31 +27,15 @@ class Failure(NamedTuple):
     error: Exception
 
 
-def is_frozen(estimator: Any) -> bool:
-    """Return whether fitting leaves all of `estimator` as it is."""
-    if isinstance(estimator, Pipeline):
-        steps = [
-            step for _, step in estimator.steps if step not in (None, "passthrough")
-        ]
-        return all(map(is_frozen, steps))
-    if isinstance(estimator, Wrapper):
-        return is_frozen(estimator.estimator)
-    return isinstance(estimator, FrozenEstimator)
-
-
-def _parts(estimator: Any) -> list[Any]:
-    return [estimator, *estimator.get_params(deep=True).values()]
-
-
 def has_frozen_part(estimator: Any) -> bool:
     """Return whether any of `estimator` was fitted elsewhere."""
-    return any(isinstance(part, FrozenEstimator) for part in _parts(estimator))
+    return any(isinstance(part, FrozenEstimator) for part in components(estimator))
 
 
 def check_methods(metrics: Sequence[Metric], estimator: Any, name: str) -> None:
     """Refuse, before it is fitted, an estimator that cannot supply some metric."""
     # A stack gains its methods by fitting, and a search may pick a model with more.
-    if hasattr(estimator, "predict") and not any(map(is_search, _parts(estimator))):
+    if hasattr(estimator, "predict") and not any(map(is_search, components(estimator))):
         methods_needed(metrics, estimator, name)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._inputs import as_array, as_seed, as_weights, check_length
 from .._metrics._lookup import named_scorers
 from .._metrics._stand_in import Replay
 from .._metrics._target import find_classes, make_target
+from .._results._comparison import Comparison
+from .._utils._inputs import as_array, as_seed, as_weights, check_length
 from ._baselines import fit_constants, read_baselines
-from ._comparison import Comparison
 from ._data import Data, read_groups, read_labels
 from ._evaluation import Contender
 from ._settings import Settings

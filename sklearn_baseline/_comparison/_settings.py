@@ -6,8 +6,8 @@ from numbers import Real
 
 import numpy as np
 
-from .._inputs import check_option, is_integer
 from .._resampling._intervals import METHODS
+from .._utils._inputs import check_option, is_integer
 
 RESAMPLINGS = ("auto", "rows", "stratified", "groups", "blocks", "buckets")
 MAX_RESAMPLES = 1_000_000

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import model_selection as selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._inputs import is_integer
+from .._utils._inputs import is_integer
 from ._data import Data
 from ._evaluation import Note
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
-from .._inputs import take_rows
 from .._metrics._answers import take
 from .._metrics._callables import perfect_replay
 from .._metrics._lookup import Metric
@@ -15,6 +14,7 @@ from .._metrics._stand_in import Replay, ReplayedScores, replayed_score, tentati
 from .._metrics._sums import Kernel, SummedScores
 from .._resampling._engine import Statistic
 from .._resampling._plans import Cells, Plan
+from .._utils._inputs import take_rows
 from ._diagnostics import Losses
 from ._evaluation import Contender
 from ._sheets import Sheet, answer_for

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import as_array, check_length
 from .._metrics._answers import Answers
 from .._metrics._lookup import Metric, scorer_parts
 from .._metrics._target import Target, locate
+from .._utils._inputs import as_array, check_length
 from ._evaluation import Note
 
 _MANY_CLASSES = 20

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._inputs import take_rows
 from .._metrics._callables import unpack
 from .._metrics._lookup import Metric, find_metrics
 from .._metrics._stand_in import Replay
 from .._metrics._trivial import Trivial
+from .._utils._inputs import take_rows
+from .._utils._layers import is_frozen
 from ._baselines import (
     Baselines,
     constant_contenders,
@@ -28,7 +29,6 @@ from ._fitting import (
     check_methods,
     cross_predict,
     has_frozen_part,
-    is_frozen,
     store_answers,
 )
 from ._settings import Settings

@@ -9,14 +9,15 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from .._inputs import take_rows
+from .._baselines._lagged import LaggedTarget
 from .._metrics._trivial import Trivial
-from .._wrapper import fit_params
+from .._utils._inputs import take_rows
+from .._utils._layers import is_frozen
+from .._utils._routing import fit_params
 from ._baselines import Baselines, describe
 from ._data import Data, classifies, read_data
 from ._evaluation import Contender, Evaluation, Note
-from ._fitting import is_frozen, store_answers
-from ._lagged import LaggedTarget
+from ._fitting import store_answers
 from ._settings import Settings
 from ._study import REWEIGHTED, Study, held_out, make_study
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._resampling._intervals import p_value
-from .._warn import warn
+from .._results._comparison import Comparison
+from .._results._values import MetricResult, Procedure
+from .._utils._warn import warn
 from ..exceptions import WeakEvidenceWarning
-from ._comparison import Comparison
 from ._design import Design, choose_design
 from ._estimates import Estimates
 from ._evaluation import Evaluation, Note
-from ._result import MetricResult, Procedure
 from ._scoring import Scores, score_metric
 from ._settings import Settings
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._extras import import_extra
+from .._utils._extras import import_extra
 from ._chart import Bars, Chart, Lines, Mark, Whisker, Words
 from ._report import visible
 

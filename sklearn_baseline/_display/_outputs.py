@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from .._extras import import_extra
+from .._utils._extras import import_extra
 from ._chart import Chart
 from ._html import as_fragment, as_page
 from ._latex import as_latex

@@ -1,1 +1,1 @@
-"""What a score is: scorer lookup, kernels and each metric's best trivial answer."""
+"""Stage 2: what a score is."""

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._inputs import as_array, check_length, count_rows
+from .._utils._inputs import as_array, check_length, count_rows
 from ._target import Target, locate
 
 METHODS = ("predict", "predict_proba", "decision_function")

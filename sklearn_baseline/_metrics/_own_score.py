@@ -22,7 +22,8 @@ from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from .._wrapper import Wrapper
+from .._utils._layers import innermost
+from .._utils._wrapper import Wrapper
 from ._answers import METHODS
 
 
@@ -45,20 +46,24 @@ _ACCURACY_OR_R2 = {
 }
 
 
+def _scores_as_inner(model: Any) -> bool:
+    """Return whether the `score` of `model` is that of the model inside it."""
+    author = _author(type(model))
+    if isinstance(model, Pipeline):
+        # Libraries such as imbalanced-learn write the same method again.
+        return author is not None and author.__name__ == "Pipeline"
+    wrappers = (Wrapper, RFE, RANSACRegressor, SelfTrainingClassifier)
+    return author in wrappers or isinstance(model, FrozenEstimator)
+
+
 def own_scoring(estimator: Any) -> Any:
     """Return a `scoring` that gives the same number as `estimator.score`."""
+    estimator = innermost(estimator, _scores_as_inner, fitted=False)
     author = _author(type(estimator))
     if author in _ACCURACY_OR_R2:
         return "accuracy" if is_classifier(estimator) else "r2"
-    # Libraries such as imbalanced-learn write the same method again, for their steps.
-    if isinstance(estimator, Pipeline) and author and author.__name__ == "Pipeline":
-        return own_scoring(estimator.steps[-1][1])
-    if author is RANSACRegressor and estimator.estimator is None:
+    if author is RANSACRegressor:  # around its default, a linear regression
         return "r2"
-    if author in (Wrapper, RFE, RANSACRegressor, SelfTrainingClassifier) or isinstance(
-        estimator, FrozenEstimator
-    ):
-        return own_scoring(estimator.estimator)
     if author in (_author(GridSearchCV), RFECV):
         return plain_scoring(_search_scoring(estimator), estimator.estimator)
     if author is LogisticRegressionCV:

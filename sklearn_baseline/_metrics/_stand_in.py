@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, get_tags
 
-from .._inputs import take_rows
+from .._utils._inputs import take_rows
 from ._answers import METHODS, Answers, Guess, take, with_certainty, with_decisions
 from ._lookup import Metric
 from ._target import Target

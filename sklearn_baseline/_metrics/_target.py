@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._inputs import as_array
+from .._utils._inputs import as_array
 from ._tally import Tally
 
 

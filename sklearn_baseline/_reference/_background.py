@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._inputs import as_array, as_seed, as_weights, check_length, take_rows
-from .._warn import warn
+from .._utils._inputs import as_array, as_seed, as_weights, check_length, take_rows
+from .._utils._layers import comes_from
+from .._utils._warn import warn
 from ..exceptions import NeutralityWarning
 from ._geometry import NEUTRAL, squared_norms, whiten
 from ._hull import check_reachable
 from ._method import Method
-from ._models import comes_from
 from ._population import Population, find_population
 from ._result import Background, BackgroundDiagnostics
 from ._weighted import FEW_ROWS, effective_size

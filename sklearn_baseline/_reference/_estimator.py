@@ -7,8 +7,9 @@ from sklearn.base import OneToOneFeatureMixin, clone, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._inputs import as_array, as_seed, as_weights, check_length, count_rows
-from .._wrapper import Wrapper
+from .._utils._inputs import as_array, as_seed, as_weights, check_length, count_rows
+from .._utils._routing import fit_params
+from .._utils._wrapper import Wrapper
 from ._background import build_background, column_labels
 from ._explain import explain, make_masker
 from ._f0 import Question, check_f0, scale_noun
@@ -170,9 +171,10 @@ class ReferenceBackground(Wrapper):
         weights = as_weights(sample_weight, n_rows)
         population = find_population(n_rows, weights, subgroup)
         method.check_size(population.n_rows)
-        fit_params = self._inner_fit_params(sample_weight=weights, **params)
+        metadata = {"sample_weight": weights, **params}
+        self._check_metadata(metadata)
 
-        model = clone(self.estimator).fit(X, y, **fit_params)
+        model = clone(self.estimator).fit(X, y, **fit_params(self.estimator, metadata))
         scale, notes = find_scale(model, X, self.scale)
         scores = read_scores(model, X, scale)
         question = Question(

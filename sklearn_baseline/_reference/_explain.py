@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from .._extras import import_extra
-from .._inputs import count_rows
+from .._utils._extras import import_extra
+from .._utils._inputs import count_rows
+from .._utils._layers import layers
 from ._background import column_labels
-from ._models import layers
 from ._result import Background
 from ._scales import Scale, read_scores
 from ._shapley import Game

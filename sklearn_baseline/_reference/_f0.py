@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from .._inputs import check_option
+from .._utils._inputs import check_option
 from ._background import as_point
 from ._population import Population
 from ._probability import Probability, by_class

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import check_option, is_integer
+from .._utils._inputs import check_option, is_integer
 from ._equal import equal_subset, miss
 from ._geometry import NEUTRAL
 from ._weighted import FEW_ROWS, KERNELS, Neighbourhoods, Selection, effective_size

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import as_array, check_length
+from .._utils._inputs import as_array, check_length
 
 
 @dataclass(frozen=True)

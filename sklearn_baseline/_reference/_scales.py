@@ -16,9 +16,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_array
 
-from .._inputs import check_length, check_option, count_rows
+from .._utils._inputs import check_length, check_option, count_rows
+from .._utils._layers import comes_from, innermost, innermost_input
 from ._background import as_outputs, rows_of
-from ._models import comes_from, innermost, innermost_input
 
 # Their probabilities are shares of votes, with exact zeros and so no finite logit.
 VOTING_TREES = (DecisionTreeClassifier, RandomForestClassifier, ExtraTreesClassifier)

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.impute import SimpleImputer
 from sklearn.tree import DecisionTreeRegressor
 
-from ._models import comes_from, innermost, innermost_input, transformers
+from .._utils._layers import comes_from, innermost, innermost_input, transformers
 from ._scales import VOTING_TREES, Scale, centre
 from ._tables import Table, as_cells
 

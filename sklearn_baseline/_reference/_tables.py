@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._extras import import_extra
-from ._models import comes_from
+from .._utils._extras import import_extra
+from .._utils._layers import comes_from
 
 
 class Table:

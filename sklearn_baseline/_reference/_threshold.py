@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.model_selection import FixedThresholdClassifier
 
-from ._models import THRESHOLD_CLASSIFIERS, layers
+from .._utils._layers import THRESHOLD_CLASSIFIERS, layers
 from ._scales import Scale, find_logit
 
 

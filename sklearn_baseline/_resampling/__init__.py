@@ -1,1 +1,1 @@
-"""Resampling plans, the batched engine and intervals."""
+"""Stage 3: from stored predictions to their bootstrap replicates."""

@@ -13,16 +13,17 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from .._comparison._baselines import distinct_names
 from .._comparison._comparator import BaselineComparator
 from .._comparison._data import classifies
-from .._comparison._fitting import check_methods, is_frozen
+from .._comparison._fitting import check_methods
 from .._comparison._settings import Settings
 from .._comparison._study import evaluate, study_estimators
 from .._metrics._lookup import named_scorers, scorer_parts
-from .._warn import warn
-from .._wrapper import routing_enabled
+from .._results._ranking import Ranking
+from .._utils._layers import is_frozen, layers, with_last_step
+from .._utils._warn import warn
+from .._utils._wrapper import routing_enabled
 from ..exceptions import WeakEvidenceWarning
 from ._optimism import Unseen
 from ._rank import rank, require_survivor
-from ._ranking import Ranking
 
 
 def named_models(models: Any) -> dict[str, Any]:
@@ -42,20 +43,15 @@ def named_models(models: Any) -> dict[str, Any]:
     return dict(models)
 
 
-def with_last_step(pipeline: Pipeline, last: Any) -> Pipeline:
-    """Return a pipeline like this one, which ends in `last`."""
-    steps = [*pipeline.steps[:-1], (pipeline.steps[-1][0], last)]
-    return type(pipeline)(**{**pipeline.get_params(deep=False), "steps": steps})
-
-
 def _bare(model: Any) -> Any:
     """Drop a comparator, which would cross-validate again inside every fold."""
-    if isinstance(model, BaselineComparator) and not is_frozen(model):
-        return _bare(model.estimator)
-    if isinstance(model, Pipeline):
-        last = _bare(model.steps[-1][1])
-        return model if last is model.steps[-1][1] else with_last_step(model, last)
-    return model
+
+    def through(layer: Any) -> bool:
+        compares = isinstance(layer, BaselineComparator) and not is_frozen(layer)
+        return compares or isinstance(layer, Pipeline)
+
+    *outer, last = layers(model, through, fitted=False)
+    return with_last_step(outer, last)
 
 
 def scorer_identity(scorer: Any) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._comparison._settings import Settings
-from .._inputs import as_seed
+from .._results._ranking import Ranking
+from .._utils._inputs import as_seed
 from ._candidates import gather_metadata, named_models, rank_candidates
 from ._optimism import Unseen
-from ._ranking import Ranking
 
 
 def compare_models(

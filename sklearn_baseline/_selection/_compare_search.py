@@ -7,9 +7,9 @@ from typing import Any
 
 from .._comparison._comparator import BaselineComparator
 from .._comparison._settings import Settings
-from .._inputs import as_seed, is_integer
+from .._results._ranking import Ranking
+from .._utils._inputs import as_seed, is_integer
 from ._candidates import gather_metadata, named_models, rank_candidates
-from ._ranking import Ranking
 from ._searches import read_search
 
 

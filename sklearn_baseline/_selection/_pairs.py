@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._comparison._result import Interval
 from .._comparison._verdict import Judge
 from .._resampling._intervals import p_value
+from .._results._values import Interval
 from ._multiplicity import Family, deviations
 
 # The pairs grow with the square of the models, so only the leaders' are resampled.

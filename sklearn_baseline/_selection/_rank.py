@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from .._comparison._comparison import Comparison
 from .._comparison._evaluation import Evaluation
-from .._comparison._result import MetricResult
 from .._comparison._settings import Settings
 from .._comparison._verdict import Judge, judges
 from .._display._ranking import allowance
-from .._warn import warn
+from .._results._comparison import Comparison
+from .._results._ranking import Ranking
+from .._results._values import MetricResult
+from .._utils._warn import warn
 from ..exceptions import WeakEvidenceWarning
 from ._multiplicity import Family
 from ._optimism import Unseen, adjusted_score
 from ._pairs import N_LEADERS, finest_tail, pair_intervals, tied_with_best
-from ._ranking import Ranking
 
 
 def estimates_only(settings: Settings) -> Settings:

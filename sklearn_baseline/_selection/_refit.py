@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._warn import warn
+from .._utils._warn import warn
 
 # Parameters that make a model simpler as they grow.
 _SIMPLIFYING = re.compile(

@@ -17,9 +17,10 @@ from .._comparison._fitting import store_answers
 from .._comparison._settings import Settings
 from .._comparison._study import held_out, make_study
 from .._comparison._verdict import judges
-from .._inputs import check_option, is_integer
 from .._metrics._lookup import named_scorers
-from .._warn import warn
+from .._utils._inputs import check_option, is_integer
+from .._utils._layers import innermost, innermost_input, is_search
+from .._utils._warn import warn
 from ..exceptions import WeakEvidenceWarning
 from ._candidates import scorer_identity
 from ._rank import estimates_only
@@ -66,7 +67,7 @@ class BaselineScorer:
         groups: Any = None,
     ) -> float:
         """Return the statistic of a fitted estimator on these rows."""
-        comparator, steps = _find_comparator(estimator)
+        comparator = _find_comparator(estimator)
         scoring = self._plain_scoring(estimator)
         if self.statistic == "low":
             settings = _settings(comparator)
@@ -78,8 +79,7 @@ class BaselineScorer:
                 estimator, X, y, metadata, scoring, settings
             )
         else:
-            for step in steps:
-                X = step.transform(X)
+            X = innermost_input(estimator, X, _leads_to_comparator)
             key = _fitted_as(comparator, scoring)
             evaluation = comparator._held_out(
                 X,
@@ -124,7 +124,7 @@ class BaselineScorer:
 
     def _plain_scoring(self, estimator: Any) -> dict[str, Any]:
         """Return the one metric that is measured against the baseline, by name."""
-        scoring, (comparator, _) = self.scoring, _find_comparator(estimator)
+        scoring, comparator = self.scoring, _find_comparator(estimator)
         if comparator is not None:
             scoring = comparator.scoring if scoring is None else scoring
             estimator = comparator.estimator
@@ -161,20 +161,14 @@ class BaselineScorer:
         return True
 
 
-def _find_comparator(model: Any) -> tuple[BaselineComparator | None, list[Any]]:
-    """Return the comparator that `model` ends in, and the transformers before it."""
-    steps = []
-    while not isinstance(model, BaselineComparator):
-        if isinstance(model, Pipeline):
-            *before, model = (step for _, step in model.steps)
-            steps += [step for step in before if step not in (None, "passthrough")]
-        elif isinstance(model, FrozenEstimator):
-            model = model.estimator
-        elif hasattr(model, "best_estimator_"):
-            model = model.best_estimator_
-        else:
-            return None, []
-    return model, steps
+def _leads_to_comparator(layer: Any) -> bool:
+    return isinstance(layer, Pipeline | FrozenEstimator) or is_search(layer)
+
+
+def _find_comparator(model: Any) -> BaselineComparator | None:
+    """Return the comparator whose predictions are those of `model`, if there is one."""
+    last = innermost(model, _leads_to_comparator)
+    return last if isinstance(last, BaselineComparator) else None
 
 
 def _settings(comparator: BaselineComparator | None) -> Settings:

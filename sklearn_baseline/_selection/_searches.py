@@ -1,7 +1,7 @@
 """Reading a fitted search: its candidates, their names and their scores."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from inspect import isroutine
 from typing import Any
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._comparison._baselines import describe
 from .._comparison._comparator import BaselineComparator
-from ._candidates import with_last_step
+from .._utils._layers import innermost, layers, of_type, with_last_step
 from ._optimism import Unseen
 from ._refit import OneStandardError, metrics_in, split_scores
 from ._scorer import BaselineScorer
@@ -29,7 +29,7 @@ class Search:
     """A fitted search, with whatever was around it."""
 
     fitted: Any
-    surround: Callable[[Any], Any]  # puts a candidate behind the same Pipeline steps
+    around: list[Any]  # the layers outside it
     comparator: BaselineComparator | None  # around the search or inside it
 
     @property
@@ -126,7 +126,7 @@ class Search:
         if self.halves and self.fitted.resource != "n_samples":
             params[self.fitted.resource] = self.fitted.n_resources_[-1]
         model = clone(self.fitted.estimator).set_params(**clone(params, safe=False))
-        return self.surround(model)
+        return with_last_step(self.around, model)
 
     def unseen(self, best: int, rows: list[int], *, comparable: bool) -> Unseen:
         """Return what the search knows of the candidates in `rows`, beside the best."""
@@ -177,32 +177,17 @@ def _show(value: Any, digits: int) -> str:
 
 def read_search(outer: Any) -> Search:
     """Find the fitted search in `outer`, which may be a comparator or a Pipeline."""
-    search, pipelines, comparator = outer, [], None
-    while True:
-        if isinstance(search, BaselineComparator):
-            comparator, search = search, search._fitted_model()
-        elif isinstance(search, Pipeline):
-            pipelines.append(search)
-            search = search.steps[-1][1]
-        elif isinstance(search, FrozenEstimator):
-            search = search.estimator
-        else:
-            break
+    through = of_type(BaselineComparator, Pipeline, FrozenEstimator)
+    *around, search = layers(outer, through)
+    comparators = [layer for layer in around if isinstance(layer, BaselineComparator)]
+    for comparator in comparators:
+        comparator._fitted_model()  # says why, if there is none
     if not all(hasattr(search, name) for name in ("estimator", "refit", "error_score")):
         raise TypeError(
             f"{type(search).__name__} is not a search. Pass a fitted GridSearchCV, "
             "RandomizedSearchCV or halving search, or use compare_models."
         )
     check_is_fitted(search, "cv_results_")
-    inner = search.estimator
-    while isinstance(inner, Pipeline):
-        inner = inner.steps[-1][1]
-    if comparator is None and isinstance(inner, BaselineComparator):
-        comparator = inner
-
-    def surround(model: Any) -> Any:
-        for pipeline in reversed(pipelines):
-            model = with_last_step(pipeline, model)
-        return model
-
-    return Search(search, surround, comparator)
+    inner = innermost(search.estimator, of_type(Pipeline))
+    fallback = inner if isinstance(inner, BaselineComparator) else None
+    return Search(search, around, comparators[-1] if comparators else fallback)

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Self
 
-from .._comparison._comparison import Comparison, check_loaded
-from .._comparison._result import Interval, Procedure
 from .._display._chart import Chart
 from .._display._comparison import comparison_records
-from .._display._json import dump, load, require
 from .._display._matplotlib import draw
 from .._display._outputs import Outputs, as_frame
 from .._display._ranking import ranking_report
 from .._display._report import Report
 from .._display._score_charts import ranking_chart
+from ._comparison import Comparison, check_loaded
+from ._json import dump, load, require
+from ._values import Interval, Procedure
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

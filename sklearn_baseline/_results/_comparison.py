@@ -9,13 +9,13 @@ import numpy as np
 
 from .._display._chart import Chart
 from .._display._comparison import comparison_records, comparison_report
-from .._display._json import dump, load, require
 from .._display._matplotlib import draw
 from .._display._outputs import Outputs, as_frame
 from .._display._report import Report
 from .._display._score_charts import comparison_charts
-from .._inputs import check_option
-from ._result import Interval, MetricResult, Procedure
+from .._utils._inputs import check_option
+from ._json import dump, load, require
+from ._values import Interval, MetricResult, Procedure
 
 VERDICTS = ("better", "worse", "equivalent", "inconclusive")
 

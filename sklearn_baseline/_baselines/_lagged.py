@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._inputs import count_rows, is_integer
-from ._data import read_labels
+from .._comparison._data import read_labels
+from .._utils._inputs import count_rows, is_integer
 
 
 class LaggedTarget(BaseEstimator):

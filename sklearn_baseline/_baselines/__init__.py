@@ -1,0 +1,1 @@
+"""The `baselines` option, and the answers of those that ignore the features."""

@@ -1,0 +1,1 @@
+"""Stage 1: from data and models to their stored predictions."""

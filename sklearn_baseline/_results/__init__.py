@@ -1,0 +1,1 @@
+"""The values that users get back, and their stored forms."""

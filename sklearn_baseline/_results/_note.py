@@ -1,0 +1,65 @@
+"""`Note`: a sentence on what limits a result, and what each kind does to a verdict."""
+
+from collections.abc import Container, Iterable
+from typing import Any, Self
+
+# With any of these there is no verdict: it is "inconclusive", with a p-value of 1.
+WITHHOLDS = frozenset(
+    {
+        "mostly_undefined",
+        "no_variation",
+        "too_few_resamples",
+        "too_few_units",
+        "undefined_score",
+    }
+)
+# These are also raised, as a WeakEvidenceWarning.
+WARNS = WITHHOLDS | {
+    "groups_ignored",
+    "groups_in_both_sets",
+    "order_ignored",
+    "rows_in_both_sets",
+    "trained_on_future",
+}
+# These say that the model's score is too low, so only "better" can stand.
+UNDERSTATES = frozenset({"one_class_folds"})
+
+
+class Note(str):
+    """A sentence on what limits a result, with a code for programs to read.
+
+    A note is a string, and compares as one. Its wording may change between releases,
+    but its code does not. The manual lists the codes, with what to do about each.
+
+    Parameters
+    ----------
+    text : str
+        The sentence.
+    code : str
+        The kind of note, such as ``"few_groups"``.
+
+    Examples
+    --------
+    >>> from sklearn_baseline import compare_predictions
+    >>> y = [0, 1] * 30
+    >>> (note,) = compare_predictions(y, y, random_state=0).notes
+    >>> note.code
+    'baselines_fitted_on_test'
+    >>> note.startswith("No training labels were given")
+    True
+    """
+
+    code: str
+
+    def __new__(cls, text: str, code: str) -> Self:
+        note = super().__new__(cls, text)
+        note.code = code
+        return note
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.code)
+
+
+def any_of(notes: Iterable[Note], codes: Container[str]) -> bool:
+    """Return whether any of the notes has one of these codes."""
+    return any(note.code in codes for note in notes)

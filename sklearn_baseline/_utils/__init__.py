@@ -1,0 +1,1 @@
+"""What the parts share: containers, wrappers, warnings and extras."""
