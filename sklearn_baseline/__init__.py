@@ -5,7 +5,7 @@ from ._comparison._comparator import BaselineComparator
 from ._comparison._predictions import compare_predictions
 from ._reference._background import background
 from ._reference._estimator import ReferenceBackground
-from ._reference._probability import Probability
+from ._reference._f0 import Probability
 from ._reference._result import Background, BackgroundDiagnostics
 from ._results._comparison import Comparison
 from ._results._note import Note

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._results._note import Note
 from .._utils._inputs import as_array, as_seed, as_weights, check_length, take_rows
 from .._utils._layers import comes_from
 from .._utils._warn import warn
 from ..exceptions import NeutralityWarning
-from ._geometry import NEUTRAL, squared_norms, whiten
-from ._hull import check_reachable
+from ._geometry import NEUTRAL, check_reachable, squared_norms, whiten
 from ._method import Method
 from ._population import Population, find_population
 from ._result import Background, BackgroundDiagnostics
@@ -83,6 +83,13 @@ def background(
     NeutralityWarning
         If equal weights miss `f0` by more than 0.01 standard deviations, kernel
         weights by more than 0.1, or weight collapses onto a few rows.
+
+    References
+    ----------
+    .. [1] L. Hentschel, `cbaseline <https://pypi.org/project/cbaseline/>`_: neutral
+       backgrounds and the three weightings.
+    .. [2] J. Hainmueller, "Entropy balancing for causal effects", Political Analysis
+       20(1), 2012: the calibrated weights.
 
     Examples
     --------
@@ -172,7 +179,7 @@ def build_background(
     output_names: tuple[str, ...],
     scale: str,
     rule: str,
-    notes: tuple[str, ...] = (),
+    notes: tuple[Note, ...] = (),
     if_unreachable: str = "Choose a reachable f0 (the mean output always is)",
 ) -> Background:
     """Return the background for `f0`, given the outputs of the population's rows."""
@@ -194,7 +201,8 @@ def build_background(
     residual = float(max(np.linalg.norm(weights @ space.points[rows]), misses.max()))
     indices, effective = population.positions(rows), effective_size(weights)
     if round(effective, 6) < FEW_ROWS and not problems:
-        notes += ("With so few rows, explanations will reflect their quirks.",)
+        text = "With so few rows, explanations will reflect their quirks."
+        notes += (Note(text, "few_background_rows"),)
     value = _brief(target, space.per_spread)
     return Background(
         rows=rows_of(X, indices),

@@ -87,6 +87,13 @@ class ReferenceBackground(Wrapper):
     --------
     background : The same backgrounds from stored outputs, without an estimator.
 
+    References
+    ----------
+    .. [1] L. Hentschel, `cbaseline <https://pypi.org/project/cbaseline/>`_: explaining
+       against observed rows that are neutral for a chosen prediction.
+    .. [2] L. Merrick and A. Taly, "The explanation game: explaining machine learning
+       models using Shapley values", CD-MAKE, 2020: the background as the question.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes

@@ -4,19 +4,87 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.model_selection import FixedThresholdClassifier
 
 from .._utils._inputs import check_option
+from .._utils._layers import THRESHOLD_CLASSIFIERS, layers
 from ._background import as_point
 from ._population import Population
-from ._probability import Probability, by_class
-from ._scales import Scale, centre
-from ._threshold import threshold_score
+from ._scales import Scale, centre, find_logit
 
 _RULES = ("mean_score", "mean_outcome", "mean_probability", "threshold")
 _DUMMIES = (DummyClassifier, DummyRegressor)
+
+
+@dataclass(frozen=True, repr=False)
+class Probability:
+    """An `f0` given as class probabilities, to be mapped to the model's scale.
+
+    Parameters
+    ----------
+    value : float, sequence or mapping
+        For two classes, the probability of ``classes_[1]``. For any number of classes,
+        one probability for each: in the order of ``classes_``, or by label in a dict
+        or a pandas Series. They must sum to one.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn_baseline import Probability, ReferenceBackground
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> reference = ReferenceBackground(GaussianNB(), f0=Probability(0.3)).fit(X, y)
+    >>> round(reference.f0_, 3)  # log(0.3 / 0.7)
+    -0.847
+    """
+
+    value: Any
+
+    def __post_init__(self) -> None:
+        labelled = dict(self.value.items()) if hasattr(self.value, "items") else None
+        numbers = np.asarray(list(labelled.values()) if labelled else self.value)
+        if (
+            numbers.dtype.kind not in "iuf"
+            or numbers.ndim > 1
+            or not ((numbers >= 0) & (numbers <= 1)).all()
+        ):
+            raise ValueError(
+                "A Probability is a number between 0 and 1, or one for each class, "
+                f"got {self.value!r}."
+            )
+        if numbers.ndim and abs(numbers.sum() - 1) > 1e-6:
+            raise ValueError(
+                f"The probabilities must sum to one, but they sum to {numbers.sum():g}."
+            )
+        plain = numbers.astype(float).tolist()
+        if labelled:
+            plain = dict(zip(labelled, plain, strict=True))
+        object.__setattr__(self, "value", plain)
+
+    def __hash__(self) -> int:
+        value = self.value
+        return hash(frozenset(value) if isinstance(value, dict | list) else value)
+
+    def __repr__(self) -> str:
+        return f"Probability({self.value!r})"
+
+
+def _by_class(probability: Probability, classes: np.ndarray) -> np.ndarray:
+    """Return one probability for each of `classes`, in their order."""
+    value, labels = probability.value, np.asarray(classes).tolist()
+    if isinstance(value, dict):
+        value = [value[label] for label in labels] if set(value) == set(labels) else []
+    elif isinstance(value, float):
+        value = [1 - value, value]
+    if len(value) != len(labels):
+        raise ValueError(
+            f"f0={probability!r} does not match the model's classes {labels}. Give one "
+            "probability for each class."
+        )
+    return np.array(value) / sum(value)
 
 
 def check_f0(f0: Any, estimator: Any, scale: Any, has_y: bool) -> None:
@@ -102,7 +170,7 @@ class Question:
         if isinstance(f0, str) and f0 == "mean_score":
             return self._mean(self.scores), f"the mean {scale_noun(self.scale)}"
         if isinstance(f0, str) and f0 == "threshold":
-            score = threshold_score(self.model, self.X, self.scores, self.scale)
+            score = _threshold_score(self.model, self.X, self.scores, self.scale)
             rule = "the model's decision threshold"
             if self.scale.name == "logit" and score:
                 rule += f" (a probability of {expit(score):.4g})"
@@ -153,7 +221,7 @@ class Question:
             )
         classes = np.asarray(self.model.classes_)
         if isinstance(f0, Probability):
-            shares, fix = by_class(f0, classes), "Choose probabilities above zero"
+            shares, fix = _by_class(f0, classes), "Choose probabilities above zero"
             rule = "the chosen probabilities"
             if len(classes) == 2:
                 rule = f"a {shares[1]:.4g} probability of class {classes.tolist()[1]!r}"
@@ -213,3 +281,74 @@ def scale_noun(scale: Scale) -> str:
         return "score"
     nouns = {"response": "prediction", "log": "log prediction"}
     return nouns.get(scale.name, scale.name)
+
+
+def _threshold_score(model: Any, X: Any, scores: np.ndarray, scale: Scale) -> float:
+    """Return the score at which the predicted class changes, checked on `X`."""
+    if len(model.classes_) != 2:
+        raise ValueError(
+            f"f0='threshold' needs a binary classifier, but this one has "
+            f"{len(model.classes_)} classes. For the point where all classes tie, use "
+            "a Probability with equal shares."
+        )
+    thresholded = [m for m in layers(model) if isinstance(m, THRESHOLD_CLASSIFIERS)]
+    if thresholded:
+        score = _to_scale(*_own_threshold(thresholded[0]), model, X, scale)
+    else:
+        score = 0.5 if scale.name == "probability" else 0.0
+    is_clear = np.abs(scores - score) > 1e-5 * (1 + abs(score))
+    is_second = np.asarray(model.predict(X)) == model.classes_[1]
+    if not np.isfinite(score) or (is_second != (scores > score))[is_clear].any():
+        raise ValueError(
+            f"f0='threshold' would be {score:.4g} on the {scale.name} scale, but the "
+            "model's predictions do not change class there. Use the scale on which the "
+            "model decides, or give f0 as a number or a Probability."
+        )
+    return float(score)
+
+
+def _own_threshold(classifier: Any) -> tuple[float, bool]:
+    """Return the threshold for the second class, and whether it is a probability."""
+    method = classifier.response_method
+    is_probability = method == "predict_proba" or (
+        method == "auto" and hasattr(classifier, "predict_proba")
+    )
+    if isinstance(classifier, FixedThresholdClassifier):
+        threshold, positive = classifier.threshold, classifier.pos_label
+        if threshold == "auto":
+            threshold = 0.5 if is_probability else 0.0
+    else:
+        threshold, positive = classifier.best_threshold_, _tuned_pos_label(classifier)
+    if positive is not None and positive == classifier.classes_[0]:
+        threshold = 1 - threshold if is_probability else -threshold
+    return float(threshold), is_probability
+
+
+def _tuned_pos_label(classifier: Any) -> Any:
+    # scikit-learn keeps this only on its private scorer.
+    try:
+        return classifier._curve_scorer._get_pos_label()
+    except AttributeError as error:
+        raise ValueError(
+            "This version of scikit-learn does not say which class the tuned threshold "
+            "refers to. Give f0 as a Probability or a number, from best_threshold_."
+        ) from error
+
+
+def _to_scale(
+    threshold: float, is_probability: bool, model: Any, X: Any, scale: Scale
+) -> float:
+    if scale.name == ("probability" if is_probability else "margin"):
+        return threshold
+    if is_probability and scale.name == "logit":
+        return logit(threshold)
+    if not is_probability:
+        link = scale if scale.name == "logit" else find_logit(model, X)
+        if link is not None and link.source in ("decision_function", "booster"):
+            log_odds = link.factor * threshold
+            return log_odds if scale.name == "logit" else expit(log_odds)
+    own = "probability" if is_probability else "margin"
+    raise ValueError(
+        f"The model's threshold is a {own}, which has no verified counterpart on the "
+        f"{scale.name} scale. Use scale={own!r}."
+    )

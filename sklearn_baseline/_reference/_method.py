@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._results._note import Note
 from .._utils._inputs import check_option, is_integer
 from ._equal import equal_subset, miss
 from ._geometry import NEUTRAL
@@ -51,7 +52,7 @@ class Method:
 
     def select(
         self, points: np.ndarray, sample_weight: np.ndarray | None
-    ) -> tuple[Selection, list[str]]:
+    ) -> tuple[Selection, list[Note]]:
         """Return the weighted rows, and the problems that deserve a warning."""
         if self.weighting == "equal":
             return self._equal(points, sample_weight)
@@ -62,23 +63,25 @@ class Method:
             chosen = around.calibrated(self.size, np.random.default_rng(self.seed))
         problems = []
         if (residual := np.linalg.norm(chosen.weights @ points[chosen.rows])) > 0.1:
-            problems.append(
+            text = (
                 f"Kernel weights miss f0 by {residual:.2g} standard deviations. Use "
                 "weighting='calibrated' to meet it exactly."
             )
+            problems.append(Note(text, "not_neutral"))
         effective = effective_size(chosen.weights)
         if effective < min(FEW_ROWS, (self.size or len(points)) / 2):
-            problems.append(
+            text = (
                 f"Weight has collapsed onto a few rows: the effective size is "
                 f"{effective:.1f}, and one row holds {chosen.weights.max():.0%}. "
                 "Explanations will reflect those rows' quirks. Use an f0 nearer the "
                 "bulk of the outputs, more rows, or a larger bandwidth or size."
             )
+            problems.append(Note(text, "weight_collapsed"))
         return chosen, problems
 
     def _equal(
         self, points: np.ndarray, sample_weight: np.ndarray | None
-    ) -> tuple[Selection, list[str]]:
+    ) -> tuple[Selection, list[Note]]:
         def subset(size: int) -> Selection:
             rng = np.random.default_rng(self.seed)
             rows = equal_subset(points, sample_weight, size, rng)
@@ -95,14 +98,17 @@ class Method:
                 continue
             if miss(points, (resized := subset(other)).rows) <= NEUTRAL:
                 if self.size is None and len(points) < 2 * _DEFAULT_SIZE:
-                    note = f"The background has {other} rows, as {size} would miss f0."
-                    return replace(resized, notes=(note,)), []
+                    text = f"The background has {other} rows, as {size} would miss f0."
+                    return replace(
+                        resized, notes=(Note(text, "background_resized"),)
+                    ), []
                 remedy = f"size={other} is neutral, and {remedy}"
                 break
-        return chosen, [
+        text = (
             f"{size} equally weighted rows miss f0 by {residual:.2g} standard "
             f"deviations, and so will an explanation's base value. Instead, {remedy}."
-        ]
+        )
+        return chosen, [Note(text, "not_neutral")]
 
 
 def check_count(name: str, value: Any) -> None:

@@ -11,6 +11,7 @@ from .._display._matplotlib import draw
 from .._display._outputs import Outputs, as_frame
 from .._display._report import Report
 from .._display._text import as_text
+from .._results._note import Note
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -52,7 +53,7 @@ class BackgroundDiagnostics:
         The final bandwidth over the first one tried; 1 if it was not widened.
     seed : int
         The `random_state` that reproduces the background.
-    notes : tuple of str
+    notes : tuple of Note
         Plain sentences on whatever limits the background.
 
     Examples
@@ -81,7 +82,7 @@ class BackgroundDiagnostics:
     bandwidth: float | None
     widening: float
     seed: int
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def __repr__(self) -> str:
         return as_text(background_report(**vars(self)))

@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_array
 
+from .._results._note import Note
 from .._utils._inputs import check_length, check_option, count_rows
 from .._utils._layers import comes_from, innermost, innermost_input
 from ._background import as_outputs, rows_of
@@ -80,7 +81,7 @@ def check_scale(scale: Any, estimator: Any) -> None:
         )
 
 
-def find_scale(model: Any, X: Any, scale: Any) -> tuple[Scale, tuple[str, ...]]:
+def find_scale(model: Any, X: Any, scale: Any) -> tuple[Scale, tuple[Note, ...]]:
     """Return the recipe for `scale`, verified on `X`, with notes on the choice."""
     if callable(scale):
         return Scale(scale, "callable"), ()
@@ -119,9 +120,8 @@ def find_scale(model: Any, X: Any, scale: Any) -> tuple[Scale, tuple[str, ...]]:
         raise ValueError(
             f"{reason}, and clipping is arbitrary. Use scale='probability'."
         )
-    return Scale("probability", "predict_proba"), (
-        f"{reason}, so its probabilities are explained.",
-    )
+    note = Note(f"{reason}, so its probabilities are explained.", "no_finite_logit")
+    return Scale("probability", "predict_proba"), (note,)
 
 
 def _is_huber(model: Any) -> bool:

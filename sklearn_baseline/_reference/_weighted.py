@@ -6,8 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from ._geometry import EXACT, kth_smallest, smallest, squared_norms
-from ._hull import nearest_mixture, surrounds
+from .._results._note import Note
+from ._geometry import (
+    EXACT,
+    kth_smallest,
+    nearest_mixture,
+    smallest,
+    squared_norms,
+    surrounds,
+)
 
 # How many bandwidths each kernel reaches, and its shape over the squared distance.
 KERNELS: dict[str, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
@@ -28,7 +35,7 @@ class Selection:
     weights: np.ndarray
     bandwidth: float | None = None
     widening: float = 1.0
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -121,7 +128,10 @@ def _thin(
         ranks[corners] = -1
         kept = smallest(ranks, size, rng)
     weights = np.maximum(full.weights[kept], floor)
-    note = f"The rows are a weighted draw from a neighbourhood of {len(points):,}."
+    note = Note(
+        f"The rows are a weighted draw from a neighbourhood of {len(points):,}.",
+        "background_thinned",
+    )
     return replace(
         full, rows=full.rows[kept], weights=weights, notes=(*full.notes, note)
     )
@@ -135,7 +145,9 @@ def _calibrate(points: np.ndarray, prior: Selection) -> Selection:
     if np.linalg.norm(weights @ points[kept]) > EXACT / 2:
         # On the hull's boundary the tilt is infinite, but the corners are still exact.
         kept, weights = nearest_mixture(points)
-        notes += ("f0 lies on the edge of what the rows can reach.",)
+        notes += (
+            Note("f0 lies on the edge of what the rows can reach.", "f0_on_edge"),
+        )
     return replace(prior, rows=prior.rows[kept], weights=weights, notes=notes)
 
 
