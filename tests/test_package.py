@@ -5,6 +5,7 @@ import io
 import pickle
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -18,13 +19,18 @@ from sklearn.utils import deprecated
 import sklearn_baseline as skb
 from sklearn_baseline import exceptions
 
+ROOT = Path(__file__).parents[1]
 PACKAGE = Path(skb.__file__).parent
 EXTRAS = {"matplotlib", "pandas", "polars", "shap"}
-SHARED = {"_utils", "_results", "exceptions"}
+SHARED = {"_utils", "_results", "_display", "exceptions"}
+STAGES = {"_predictions", "_baselines", "_metrics", "_resampling", "_inference"}
 MAY_IMPORT = {
-    "_selection": {"_comparison", "_metrics", "_resampling", "_display"},
-    "_comparison": {"_metrics", "_resampling", "_display"},
-    "_reference": {"_display"},
+    "_selection": {"_comparison", *STAGES},
+    "_comparison": STAGES,
+    "_resampling": {"_predictions", "_metrics", "_inference"},
+    "_predictions": {"_baselines", "_metrics"},
+    "_baselines": {"_metrics"},
+    "_reference": {"_attribution"},
 }
 
 
@@ -55,9 +61,21 @@ def test_imports_point_one_way():
     TopologicalSorter(graph).prepare()  # raises on a cycle
 
 
-def test_only_the_four_dependencies_are_imported():
-    allowed = {"sklearn", "numpy", "scipy", "joblib", "sklearn_baseline"}
-    allowed.add("threadpoolctl")  # scikit-learn cannot be installed without it
+def test_inference_needs_arrays_alone():
+    allowed = ("numpy", "scipy", "sklearn_baseline._inference", "sklearn_baseline._res")
+    for module, names in imports().items():
+        if "._inference." in module:
+            others = {
+                n for n in names if n.split(".")[0] not in sys.stdlib_module_names
+            }
+            assert all(name.startswith(allowed) for name in others), module
+            assert not any("_resampling" in name for name in others), module
+
+
+def test_only_the_declared_dependencies_are_imported():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = {line.partition(">")[0] for line in project["dependencies"]}
+    allowed = declared - {"scikit-learn"} | {"sklearn", "sklearn_baseline"}
     for module, names in imports().items():
         packages = {name.partition(".")[0] for name in names}
         assert packages - sys.stdlib_module_names <= allowed, module

@@ -1,13 +1,15 @@
 """`LaggedTarget`: the naive and seasonal naive baselines for ordered rows."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._comparison._data import read_labels
-from .._utils._inputs import count_rows, is_integer
+from .._metrics._answers import Predictor, Responses, with_certainty
+from .._metrics._target import Fold, Target
+from .._utils._inputs import count_rows, is_integer, read_labels
 
 
 class LaggedTarget(BaseEstimator):
@@ -30,6 +32,11 @@ class LaggedTarget(BaseEstimator):
     ----------
     history_ : ndarray of shape (lag,) or (lag, n_outputs)
         The last training targets.
+
+    References
+    ----------
+    .. [1] R. Hyndman and G. Athanasopoulos, Forecasting: Principles and Practice, third
+       edition, 2021, section 5.2.
 
     Examples
     --------
@@ -94,3 +101,26 @@ def check_lag(lag: Any) -> None:
         raise ValueError(
             f"lag={lag!r} would not look back. Use a whole number of rows, 1 or more."
         )
+
+
+def lagged_predictor(
+    name: str,
+    lagged: LaggedTarget,
+    target: Target,
+    folds: Sequence[Fold],
+    labels_only: bool,
+) -> tuple[Predictor, int]:
+    """Return the predictor, and the number of leading rows that it cannot answer."""
+    history = target.y[:0]
+    if hasattr(lagged, "history_"):
+        history = target.encode("the training targets", lagged.history_)
+    series, n_blind = np.concatenate([history, target.y]), lagged.lag - len(history)
+    responses = []
+    for fold in folds:
+        earlier = series[np.maximum(fold.rows - n_blind, 0)]
+        responses.append(
+            Responses(
+                {"predict": earlier} if labels_only else with_certainty(earlier, target)
+            )
+        )
+    return Predictor(name, responses), n_blind

@@ -1,6 +1,5 @@
 """`BaselineComparator`: a model that reports whether it beats its baselines."""
 
-from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,18 +10,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._baselines._lagged import LaggedTarget
+from .._baselines._option import describe
 from .._metrics._lookup import named_scorers
+from .._predictions._assembly import Predictions
+from .._predictions._data import classifies
+from .._predictions._fitting import check_methods
+from .._predictions._held_out import fit_baselines, predict_held_out, refit
+from .._predictions._out_of_fold import predict_out_of_fold
+from .._predictions._task import task_of_estimators
 from .._results._comparison import Comparison
-from .._utils._inputs import as_array, as_seed, check_option
+from .._utils._inputs import as_array, check_option
+from .._utils._options import Options, read_options
 from .._utils._wrapper import Wrapper
-from ._baselines import describe
-from ._data import classifies
-from ._evaluation import Evaluation
-from ._fitting import check_methods
-from ._settings import Settings
-from ._study import evaluate, study_estimators
-from ._training import evaluate_fitted, fit_baselines, refit
-from ._verdict import conclude
+from ._stages import compare
 
 
 class BaselineComparator(Wrapper):
@@ -106,6 +106,13 @@ default="auto"
     compare_predictions : The same verdict from stored predictions.
     compare_models : Several models at once, corrected for the choice among them.
 
+    References
+    ----------
+    .. [1] T. Hesterberg, "What teachers should know about the bootstrap", The American
+       Statistician 69, 2015.
+    .. [2] S. Bates, T. Hastie and R. Tibshirani, "Cross-validation: what does it
+       estimate and how well does it do it?", arXiv:2104.00673.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -158,11 +165,6 @@ default="auto"
         self.verbose = verbose
         self.random_state = random_state
 
-    def _settings(self) -> Settings:
-        names = [field.name for field in fields(Settings) if field.name != "seed"]
-        options = {name: getattr(self, name) for name in names}
-        return Settings(**options, seed=as_seed(self.random_state))
-
     def fit(
         self,
         X: Any,
@@ -202,27 +204,27 @@ default="auto"
         metadata = {"sample_weight": sample_weight, "groups": groups, **params}
         self._check_metadata(metadata)
         classifies([self.estimator])
-        study = study_estimators(
+        task = task_of_estimators(
             [self.estimator],
             X,
             y,
             metadata,
             scorers=named_scorers(self.scoring, self.estimator),
             baselines=self.baselines,
-            settings=self._settings(),
+            options=read_options(vars(self)),
         )
         name = describe(self.estimator)
-        check_methods(study.metrics, self.estimator, name)
+        check_methods(task.metrics, self.estimator, name)
         for stale in ("comparison_", "estimator_", "baselines_", "n_features_in_"):
             self.__dict__.pop(stale, None)
-        ordered = study.ordered
+        ordered = task.ordered
         if not skip:
-            evaluation, _ = evaluate(study, {name: self.estimator}, self.cv)
-            self.comparison_ = conclude(evaluation, study.settings)
-            ordered = evaluation.ordered
+            predictions, _ = predict_out_of_fold(task, {name: self.estimator}, self.cv)
+            self.comparison_ = compare(predictions, task.options)
+            ordered = predictions.ordered
         if self.refit:
-            self.estimator_ = refit(self.estimator, study.data)
-            self.baselines_, self._training = fit_baselines(study, ordered=ordered)
+            self.estimator_ = refit(self.estimator, task.data)
+            self.baselines_, self._training = fit_baselines(task, ordered=ordered)
         validate_data(self, X, skip_check_array=True)
         return self
 
@@ -247,9 +249,9 @@ default="auto"
         Comparison
             The result. ``comparison_`` is left as it was.
         """
-        settings = self._settings()
-        evaluation = self._held_out(X, y, sample_weight, groups, self.scoring, settings)
-        return conclude(evaluation, settings)
+        options = read_options(vars(self))
+        predictions = self._held_out(X, y, sample_weight, groups, self.scoring, options)
+        return compare(predictions, options)
 
     def _held_out(
         self,
@@ -258,12 +260,12 @@ default="auto"
         sample_weight: Any,
         groups: Any,
         scoring: Any,
-        settings: Settings,
+        options: Options,
         *,
         foreign: bool = False,
-    ) -> Evaluation:
+    ) -> Predictions:
         """Answer on these rows; `foreign` metrics are ones that `fit` did not see."""
-        return evaluate_fitted(
+        return predict_held_out(
             self._fitted_model(),
             self.baselines_,
             self._training,
@@ -271,7 +273,7 @@ default="auto"
             y,
             {"sample_weight": sample_weight, "groups": groups},
             scorers=named_scorers(scoring, self.estimator),
-            settings=settings,
+            options=options,
             foreign=foreign,
         )
 

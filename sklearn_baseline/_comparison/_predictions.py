@@ -1,24 +1,12 @@
 """`compare_predictions`: a verdict from stored predictions, with no estimator."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
-
-from .._metrics._lookup import named_scorers
-from .._metrics._stand_in import Replay
-from .._metrics._target import find_classes, make_target
+from .._predictions._stored import predict_from_stored
 from .._results._comparison import Comparison
-from .._utils._inputs import as_array, as_seed, as_weights, check_length
-from ._baselines import fit_constants, read_baselines
-from ._data import Data, read_groups, read_labels
-from ._evaluation import Contender
-from ._settings import Settings
-from ._stored import Reader, is_classification
-from ._study import REWEIGHTED, held_out, make_study
-from ._verdict import conclude
+from .._utils._options import read_options
+from ._stages import compare
 
 
 def compare_predictions(
@@ -92,6 +80,10 @@ n_jobs, verbose, random_state
     Comparison
         The scores, their intervals and the verdict.
 
+    References
+    ----------
+    .. [1] B. Efron and R. Tibshirani, An Introduction to the Bootstrap, 1993.
+
     Examples
     --------
     >>> from sklearn_baseline import compare_predictions
@@ -101,71 +93,19 @@ n_jobs, verbose, random_state
     >>> comparison.model.estimate, comparison.baseline_name, comparison.verdict
     (0.92, "always 'stay'", 'inconclusive')
     """
-    settings = Settings(
-        resampling=resampling,
-        block_size=block_size,
-        n_resamples=n_resamples,
-        confidence_level=confidence_level,
-        method=method,
-        rule=rule,
-        margin=margin,
-        n_jobs=n_jobs,
-        verbose=verbose,
-        seed=as_seed(random_state),
+    options = read_options(locals())
+    predictions = predict_from_stored(
+        y_true,
+        y_pred,
+        y_score,
+        y_train=y_train,
+        baselines=baselines,
+        scoring=scoring,
+        sample_weight=sample_weight,
+        groups=groups,
+        labels=labels,
+        pos_label=pos_label,
+        name=name,
+        options=options,
     )
-    if y_pred is None and y_score is None:
-        raise ValueError("There is nothing to compare. Pass y_pred, y_score or both.")
-    true = read_labels("y_true", y_true)
-    predicted = None if y_pred is None else read_labels("y_pred", y_pred)
-    train = None if y_train is None else read_labels("y_train", y_train)
-    order = None if labels is None else as_array("labels", labels)
-    if predicted is not None:
-        check_length("y_pred", predicted, len(true), "y_true")
-
-    scorers = None if scoring is None else named_scorers(scoring)
-    declared = any(given is not None for given in (y_score, labels, pos_label))
-    classify = declared or is_classification(true, predicted, scorers)
-    known = [array for array in (true, predicted, train, order) if array is not None]
-    classes = find_classes(*known) if classify else ()
-    if pos_label is not None and len(classes[0]) == 1:  # these rows may lack it
-        classes = find_classes(*known, np.array([pos_label]))
-    target = make_target(true, as_weights(sample_weight, len(true)), classes)
-    if scorers is None:
-        by_score = "roc_auc_ovr" if target.kind == "multiclass" else "roc_auc"
-        by_label = "accuracy" if classify else "r2"
-        scorers = named_scorers(by_score if predicted is None else by_label)
-
-    given = read_baselines(baselines, classify=classify)
-    if given.models:
-        raise ValueError(
-            f"The baselines {list(given.models)} need features, which are not given "
-            "here. Pass their predictions, as in baselines={'name': y_pred}."
-        )
-    lagged = {key: clone(lag) for key, lag in given.lagged.items()}
-    if train is not None:
-        lagged = {key: lag.fit(None, train) for key, lag in lagged.items()}
-    data = Data(None, true, {}, target, read_groups(groups, len(true)))
-    study = make_study(
-        data, scorers, replace(given, lagged=lagged), settings, pos_label
-    )
-
-    reader = Reader(target, study.metrics, order, pos_label)
-    answers = reader.answers(predicted, y_score)
-    stored = {key: reader.baseline(key, value) for key, value in given.stored.items()}
-    for key, own in [(name, answers), *stored.items()]:
-        for metric in study.metrics:
-            metric.methods_of(key, own.__contains__)
-    constants, mismatch = None, REWEIGHTED if target.is_weighted else None
-    if train is not None:
-        trained = replace(target, y=target.encode("y_train", train), weights=None)
-        if classify and ((trained.frequencies == 0) & (target.frequencies > 0)).any():
-            mismatch = "y_train lacks a class that y_true has"
-        constants = fit_constants(
-            given, study.metrics, trained, None, ordered=study.ordered
-        )
-    rivals = [Contender(key, [Replay(own)]) for key, own in stored.items()]
-    model = Contender(name, [Replay(answers)])
-    evaluation = held_out(
-        study, [model], rivals, constants, reader.notes, mismatch=mismatch
-    )
-    return conclude(evaluation, settings)
+    return compare(predictions, options)

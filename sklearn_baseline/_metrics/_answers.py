@@ -8,7 +8,7 @@ answer is a broadcast array, so it costs no memory.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -148,3 +148,26 @@ def _align(
     aligned = np.full((len(scores), len(classes)), unseen, np.result_type(scores, 1.0))
     aligned[:, positions] = scores
     return aligned
+
+
+class Responses(NamedTuple):
+    """Stored answers, and the fitted model that gave them if one model did."""
+
+    answers: Answers
+    model: Any = None
+
+    def take(self, rows: np.ndarray) -> "Responses":
+        """Return the answers on these rows."""
+        answers = {
+            method: take(answer, rows) for method, answer in self.answers.items()
+        }
+        return Responses(answers, self.model)
+
+
+class Predictor(NamedTuple):
+    """A model or a baseline, with its answers on the test rows of each split."""
+
+    name: str
+    responses: Sequence[Responses]
+    trivial: bool = False  # it answers the same, or at random, for all rows
+    optional: bool = False  # we chose it, so we may set it aside where it is undefined

@@ -8,10 +8,85 @@ from typing import Any
 import numpy as np
 
 from . import _trivial
-from ._confusion import from_confusion, search_labels
-from ._metric import Definition, NoKernel, defines, require, require_all_labels
-from ._sums import Kernel, divide, mean_of
+from ._answers import Answer, Guess, is_repeated, repeat
+from ._definition import Definition, NoKernel, defines, require, require_all_labels
+from ._kernel import Kernel, KernelStatistic, divide, mean_of
+from ._tally import Tally
 from ._target import Target
+from ._trivial import Trivial
+
+# Takes hits, true and predicted weight, each (classes, resamples).
+Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+# The best guess for a macro average lies in or very near this family.
+_GUESS_POWERS = (1, 0, 0.5, 1.5, 2, 3, 5)
+
+
+def _from_confusion(
+    label: str, formula: Formula, best: float = 1.0, worst: float = 0.0, **traits: Any
+) -> Definition:
+    """Define a metric by a formula; never a classes by classes table is built."""
+
+    def kernel(target: Target, answer: Answer) -> Kernel:
+        if isinstance(answer, Guess):
+            return _blind(target, answer.by_column, formula)
+        hits: Any
+        predicted: Any
+        if target.y.ndim == 2:
+            hits, predicted = target.y * answer, answer
+        elif is_repeated(answer):
+            return _blind(target, np.arange(target.n_classes) == answer[0], formula)
+        else:
+            hits = Tally(answer, target.n_classes, answer == target.y)
+            predicted = Tally(answer, target.n_classes)
+        terms = (hits, target.members, predicted)
+        return Kernel(terms, lambda total, *sums: formula(*sums))
+
+    def trivial(target: Target) -> Trivial:
+        return _search_labels(target, kernel, np.sign(best - worst))
+
+    return Definition(
+        label=label,
+        kernel=kernel,
+        trivial=trivial,
+        best=best,
+        worst=worst,
+        reads="labels",
+        scores_guesses=True,
+        **traits,
+    )
+
+
+def _blind(target: Target, chances: np.ndarray, formula: Formula) -> Kernel:
+    """Return the kernel of answering each class with a fixed chance."""
+    column = chances[:, np.newaxis]
+
+    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
+        return formula(column * true, true, column * total)
+
+    return Kernel((target.members,), finish)
+
+
+def _search_labels(
+    target: Target, kernel: Callable[[Target, Any], Kernel], sign: float = 1.0
+) -> Trivial:
+    """Return the constant or the random guess that scores best; constants win ties."""
+    constants = list(_trivial.candidate_constants(target))
+    guesses: list[Answer] = []
+    rows = target
+    if target.y.ndim == 1:
+        rows = Target(np.arange(target.n_classes), target.frequencies, target.classes)
+        guesses = [Guess((_trivial.guess_chances(target, p),)) for p in _GUESS_POWERS]
+    unit = np.zeros(len(rows), dtype=np.intp)
+    kernels = [kernel(rows, repeat(codes, len(rows))) for codes in constants]
+    kernels += [kernel(rows, guess) for guess in guesses]
+    score = KernelStatistic(kernels, len(rows), rows.weights, unit)
+    scores = np.nan_to_num(sign * score(np.ones((1, 1)))[1:, 0], nan=-np.inf)
+    winner = int(np.argmax(scores >= scores.max() - 1e-6))
+    if winner < len(constants):
+        return _trivial.always(target, constants[winner])
+    return _trivial.guess(target, _GUESS_POWERS[winner - len(constants)])
+
 
 # Takes hits, true and predicted weight; returns a numerator and a denominator.
 Ratio = Callable[[Any, Any, Any], tuple[Any, Any]]
@@ -66,8 +141,8 @@ def _balanced_accuracy(target: Target, adjusted: bool = False) -> Definition:
 
     n_classes = max(target.n_classes, 2)
     worst, chance = (1 / (1 - n_classes), 0.0) if adjusted else (0.0, 1 / n_classes)
-    return from_confusion(
-        label, formula, worst=worst, chance=chance, leans_on="classes"
+    return _from_confusion(
+        label, formula, worst=worst, chance=chance, rests_on="classes"
     )
 
 
@@ -87,7 +162,7 @@ def _matthews(target: Target) -> Definition:
         spreads = _unshared(total, true, true) * _unshared(total, predicted, predicted)
         return divide(covariance, np.sqrt(spreads), 0.0)
 
-    return from_confusion("MCC", formula, worst=-1.0, chance=0.0, leans_on="errors")
+    return _from_confusion("MCC", formula, worst=-1.0, chance=0.0, rests_on="errors")
 
 
 @defines("cohen_kappa_score")
@@ -100,7 +175,7 @@ def _kappa(target: Target, labels: Any = None) -> Definition:
         misses = total * (total - hits.sum(axis=0))
         return 1 - divide(misses, _unshared(total, true, predicted), np.nan)
 
-    return from_confusion("kappa", formula, worst=-1.0, chance=0.0, leans_on="errors")
+    return _from_confusion("kappa", formula, worst=-1.0, chance=0.0, rests_on="errors")
 
 
 def likelihood_ratio(target: Target, *, positive: bool) -> Definition:
@@ -118,7 +193,7 @@ def likelihood_ratio(target: Target, *, positive: bool) -> Definition:
         return np.where(true.all(axis=0), ratio, np.nan)
 
     best, worst = (np.inf, 0.0) if positive else (0.0, np.inf)
-    return from_confusion(label, formula, best, worst, leans_on="classes", pooled=True)
+    return _from_confusion(label, formula, best, worst, rests_on="classes", pooled=True)
 
 
 def _averaged(
@@ -162,11 +237,11 @@ def _averaged(
         return mean_of(score(*(table.sum(axis=1) for table in sums)))
 
     if average == "samples":
-        best = partial(search_labels, kernel=per_row)
+        best = partial(_search_labels, kernel=per_row)
         return replace(_accuracy(target), label=label, kernel=per_row, trivial=best)
-    leans_on = {"micro": "rows", "weighted": "errors"}.get(average, "classes")
+    rests_on = {"micro": "rows", "weighted": "errors"}.get(average, "classes")
     among = positive if label == "precision" else None
-    return from_confusion(label, formula, leans_on=leans_on, among_predicted=among)
+    return _from_confusion(label, formula, rests_on=rests_on, among_predicted=among)
 
 
 @defines("precision_score")

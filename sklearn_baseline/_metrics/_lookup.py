@@ -11,7 +11,7 @@ from sklearn.metrics import check_scoring, get_scorer, make_scorer
 
 from . import _labels, _probabilities, _quantiles, _ranking, _regression  # noqa: F401
 from ._answers import METHODS
-from ._metric import BUILDERS, Definition, NoKernel
+from ._definition import BUILDERS, Definition, NoKernel
 from ._own_score import own_scoring, plain_scoring
 from ._target import Target
 

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ._curves import Curve, join
-from ._sums import Kernel, by_unit, divide
+from ._curves import Curve, join, tangent, to_come
+from ._kernel import Kernel, by_unit, divide
 from ._tally import Tally
-from ._tangents import tangent, to_come
 from ._target import Target
 
 

@@ -9,9 +9,9 @@ from scipy.special import xlogy
 
 from . import _trivial
 from ._answers import is_repeated, per_label
+from ._definition import Definition, NoKernel, defines, require, require_all_labels
+from ._kernel import Kernel, divide, mean_of
 from ._labels import ONE_OUTPUT
-from ._metric import Definition, NoKernel, defines, require, require_all_labels
-from ._sums import Kernel, divide, mean_of
 from ._target import Target
 
 
@@ -107,7 +107,7 @@ def _explained(
         kernel=kernel,
         best=1.0,
         worst=-np.inf,
-        leans_on="errors",
+        rests_on="errors",
         pooled=True,
     )
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from . import _trivial
-from ._metric import Definition, NoKernel, defines
+from ._definition import Definition, NoKernel, defines
+from ._kernel import Kernel
 from ._regression import explained, mix, output_weights, pinball
-from ._sums import Kernel
 from ._tally import Runs, Tally
 from ._target import Target
 from ._trivial import Trivial

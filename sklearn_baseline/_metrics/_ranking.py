@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import digamma
 
-from . import _chance, _trivial
+from . import _trivial
 from ._answers import Answer, Guess, is_repeated, per_label
-from ._curves import Area, Curve, bin_curve, curve_kernel
-from ._metric import Definition, NoKernel, defines, require, require_all_labels
+from ._curves import Area, Curve, bin_curve, curve_kernel, large_curve_kernel
+from ._definition import Definition, NoKernel, defines, require, require_all_labels
+from ._kernel import Kernel, divide
 from ._one_vs_one import large_pairs_kernel, pairs_kernel
-from ._sums import Kernel
-from ._tangents import large_curve_kernel
 from ._target import Target
 
 
@@ -56,14 +56,14 @@ def _area(
 
     def kernel(target: Target, answer: Answer) -> Kernel:
         if isinstance(answer, Guess) and layout == "micro":
-            blind = _chance.micro_roc if roc else _chance.micro_precision
+            blind = _chance_micro_roc if roc else _chance_micro_precision
             return blind(target, answer.by_column)
         if isinstance(answer, Guess) or (is_repeated(answer) and layout != "micro"):
             if layout == "ovo":
-                return _chance.by_pair(target)
+                return _chance_by_pair(target)
             columns = [positive] if layout == "binary" else slice(None)
             shuffled = isinstance(answer, Guess)
-            return _chance.by_class(target, columns, area, shuffled=shuffled)
+            return _chance_by_class(target, columns, area, shuffled=shuffled)
         curves = _curves(target, answer, layout, positive, roc)
         if layout == "ovo" and target.large:
             return large_pairs_kernel(curves, target, area.weighted)
@@ -90,7 +90,7 @@ def _area(
         worst=0.0,
         chance=0.5 if roc else None,
         reads="scores",
-        leans_on="classes" if layout == "binary" or average == "macro" else "errors",
+        rests_on="classes" if layout == "binary" or average == "macro" else "errors",
         scores_guesses=True,
     )
 
@@ -120,3 +120,80 @@ def _average_precision(
     target: Target, average: str = "macro", pos_label: Any = 1
 ) -> Definition:
     return _area(target, roc=False, layout="ovr", average=average, pos_label=pos_label)
+
+
+# The areas of rankings that know nothing have closed forms.
+
+
+def _effective_rows(target: Target) -> float:
+    weights = target.weights
+    return len(target) if weights is None else target.total**2 / (weights**2).sum()
+
+
+def _shuffled_precision(share: Any, n: Any, ahead: Any = 0, hits: Any = 0) -> Any:
+    """Return the expected precision at a positive among `n` rows in a random order.
+
+    A `share` of them are positive. They follow `ahead` rows with `hits` positives.
+    """
+    others = divide(share * n - 1, n - 1, 0.0)
+    harmonic = digamma(ahead + n + 1) - digamma(ahead + 1)
+    return others + (hits + 1 - others * (ahead + 1)) * harmonic / n
+
+
+def _chance_by_class(
+    target: Target, columns: Any, area: Area, *, shuffled: bool
+) -> Kernel:
+    """Return the kernel of rows that are all tied, or `shuffled`, in each column."""
+    n_rows = _effective_rows(target)
+
+    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
+        share = true[columns] / total
+        if area.roc:
+            areas = np.where((share > 0) & (share < 1 - 1e-12), 0.5, np.nan)
+        else:
+            precision = _shuffled_precision(share, n_rows) if shuffled else share
+            areas = np.where(share > 0, precision, area.empty)
+        return area.average(areas, share)
+
+    return Kernel((target.members,), finish)
+
+
+def _chance_by_pair(target: Target) -> Kernel:
+    """Return the kernel of one-vs-one ROC AUC, which needs two classes."""
+
+    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
+        return np.where(np.count_nonzero(true, axis=0) > 1, 0.5, np.nan)
+
+    return Kernel((target.members,), finish)
+
+
+def _chance_micro_roc(target: Target, chances: np.ndarray) -> Kernel:
+    """Return the kernel of claiming each class, with certainty, by these chances."""
+
+    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
+        false = np.where(true < total * (1 - 1e-12), total - true, 0.0)
+        hit, alarm = (divide(chances @ s, s.sum(axis=0), np.nan) for s in (true, false))
+        return (1 + hit - alarm) / 2
+
+    return Kernel((target.members,), finish)
+
+
+def _chance_micro_precision(target: Target, chances: np.ndarray) -> Kernel:
+    """Return the kernel of ranking classes by their chances, and rows at random.
+
+    This beats the same chances as constant scores, whose ties count against them.
+    """
+    order = np.argsort(-chances)
+    _, starts, widths = np.unique(
+        -chances[order], return_index=True, return_counts=True
+    )
+    n_rows = _effective_rows(target)
+    sizes, ahead = n_rows * widths[:, np.newaxis], n_rows * starts[:, np.newaxis]
+
+    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
+        hits = np.add.reduceat(true[order], starts, axis=0) * (n_rows / total)
+        earlier = np.cumsum(hits, axis=0) - hits
+        precision = _shuffled_precision(hits / sizes, sizes, ahead, earlier)
+        return divide((hits * precision).sum(axis=0), hits.sum(axis=0), np.nan)
+
+    return Kernel((target.members,), finish)

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from . import _trivial
-from ._metric import Definition, NoKernel, defines, require
-from ._sums import Kernel, divide
+from ._definition import Definition, NoKernel, defines, require
+from ._kernel import Kernel, divide
 from ._target import Target, moments
 from ._trivial import Trivial
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -221,3 +221,10 @@ def _as_floats(name: str, array: np.ndarray) -> np.ndarray:
             "to numbers, or use a classification model and metric."
         )
     return array.astype(float, copy=False)
+
+
+class Fold(NamedTuple):
+    """The test rows of one split: their positions in the data, and their target."""
+
+    rows: np.ndarray
+    target: Target

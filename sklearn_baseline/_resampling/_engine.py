@@ -1,18 +1,16 @@
 """Running a statistic over many resamples, in batches of bounded memory."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-from ._plans import Partition, Plan
-
-# Takes (units, resamples) counts; returns (scores, resamples).
-Statistic = Callable[[np.ndarray], np.ndarray]
+from .._inference._replicates import Draws
+from ._folds import Statistic
+from ._schemes import Partition, Scheme
 
 # A batch should fit in the cache, but products with very few columns are slow.
 _COUNTS_PER_BATCH = 2**19
@@ -21,20 +19,6 @@ _MAX_COUNTS = 2**23
 _MAX_BATCH = 1000
 _SLOW_BATCH = 20
 _TASKS_PER_WORKER = 8
-
-
-class Draws(NamedTuple):
-    """Some scores on the sample, on each resample, and without each part."""
-
-    observed: np.ndarray  # (scores,)
-    resampled: np.ndarray  # (scores, resamples)
-    jackknifed: np.ndarray  # (scores, parts)
-
-
-class _Batch(NamedTuple):
-    start: int
-    stop: int
-    jackknife: bool
 
 
 @cache
@@ -52,9 +36,9 @@ def _keep_freed_memory() -> None:
     np.empty(31 * 2**20, dtype=np.uint8)
 
 
-def resample(
+def bootstrap(
     statistic: Statistic,
-    plan: Plan,
+    scheme: Scheme,
     n_resamples: int,
     *,
     seed: int,
@@ -65,22 +49,22 @@ def resample(
 ) -> Draws:
     """Score the sample and its resamples.
 
-    Each batch has a random stream of its own, and the batches depend on the plan
+    Each batch has a random stream of its own, and the batches depend on the scheme
     alone, so the draws are the same however they are spread over workers.
     """
-    size = int(np.clip(_COUNTS_PER_BATCH // plan.n_units, _MIN_BATCH, _MAX_BATCH))
-    size = max(min(size, _MAX_COUNTS // plan.n_units), 1)
+    size = int(np.clip(_COUNTS_PER_BATCH // scheme.n_units, _MIN_BATCH, _MAX_BATCH))
+    size = max(min(size, _MAX_COUNTS // scheme.n_units), 1)
     size = size if vectorised else min(size, _SLOW_BATCH)
-    partition = plan.partition(np.random.default_rng([seed, 1]))
+    partition = scheme.partition(np.random.default_rng([seed, 1]))
     batches = [
-        _Batch(start, min(start + size, total), leave_out)
+        (start, min(start + size, total), leave_out)
         for total, leave_out in [
             (n_resamples, False),
             (partition.n_parts * jackknife, True),
         ]
         for start in range(0, total, size)
     ]
-    if vectorised and plan.n_units * n_resamples <= _COUNTS_PER_BATCH:
+    if vectorised and scheme.n_units * n_resamples <= _COUNTS_PER_BATCH:
         n_jobs = 1  # starting workers would take longer than the work
     n_workers = effective_n_jobs(n_jobs)
     n_tasks = n_workers * _TASKS_PER_WORKER if verbose or n_workers > 1 else 1
@@ -92,9 +76,11 @@ def resample(
         n_jobs, prefer=prefer, verbose=11 * bool(verbose), pre_dispatch="all"
     )
     with _thread_pools().limit(limits=1, user_api="blas"):
-        observed = statistic(plan.observed())[:, 0]
+        observed = statistic(scheme.observed())[:, 0]
         results = parallel(
-            delayed(_run)(statistic, plan, partition, [batches[i] for i in share], seed)
+            delayed(_run)(
+                statistic, scheme, partition, [batches[i] for i in share], seed
+            )
             for share in shares
         )
     scores = np.hstack(results)
@@ -103,9 +89,9 @@ def resample(
 
 def _run(
     statistic: Statistic,
-    plan: Plan,
+    scheme: Scheme,
     partition: Partition,
-    batches: Sequence[_Batch],
+    batches: Sequence[tuple[int, int, bool]],
     seed: int,
 ) -> np.ndarray:
     scores = []
@@ -116,7 +102,7 @@ def _run(
             if jackknife:
                 counts = partition.without(start, stop)
             else:
-                counts = plan.draw(
+                counts = scheme.draw(
                     np.random.default_rng([seed, 2, start]), stop - start
                 )
             scores.append(statistic(counts))

@@ -1,4 +1,4 @@
-"""Checking a set of candidates, and taking them through one shared study."""
+"""Checking a set of candidates, and taking them through one shared task."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -10,19 +10,20 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._comparison._baselines import distinct_names
+from .._baselines._option import distinct_names
 from .._comparison._comparator import BaselineComparator
-from .._comparison._data import classifies
-from .._comparison._fitting import check_methods
-from .._comparison._settings import Settings
-from .._comparison._study import evaluate, study_estimators
+from .._inference._selection import Unseen
 from .._metrics._lookup import named_scorers, scorer_parts
+from .._predictions._data import classifies
+from .._predictions._fitting import check_methods
+from .._predictions._out_of_fold import predict_out_of_fold
+from .._predictions._task import task_of_estimators
 from .._results._ranking import Ranking
 from .._utils._layers import is_frozen, layers, with_last_step
+from .._utils._options import Options
 from .._utils._warn import warn
 from .._utils._wrapper import routing_enabled
 from ..exceptions import WeakEvidenceWarning
-from ._optimism import Unseen
 from ._rank import rank, require_survivor
 
 
@@ -112,7 +113,7 @@ def rank_candidates(
     scoring: Any,
     baselines: Any,
     cv: Any,
-    settings: Settings,
+    options: Options,
     unseen: Unseen,
     first_metric: str | None = None,
 ) -> Ranking:
@@ -121,17 +122,17 @@ def rank_candidates(
     models = {name: _bare(model) for name, model in models.items()}
     _check_routing(models, metadata)
     with _each_warning_once():
-        study = study_estimators(
+        task = task_of_estimators(
             list(models.values()),
             X,
             y,
             metadata,
             scorers=scorers,
             baselines=baselines,
-            settings=settings,
+            options=options,
         )
         # Only now are the keys of a scorer that returns a dict known.
-        metrics = sorted(study.metrics, key=lambda metric: metric.name != first_metric)
+        metrics = sorted(task.metrics, key=lambda metric: metric.name != first_metric)
         unable: dict[str, Exception] = {}
         for name, model in models.items():
             try:
@@ -140,10 +141,10 @@ def rank_candidates(
                 unable[name] = error
         able = {name: model for name, model in models.items() if name not in unable}
         require_survivor(len(able), unable)
-        evaluation, errors = evaluate(
-            replace(study, metrics=metrics), able, cv, may_fail=True
+        predictions, errors = predict_out_of_fold(
+            replace(task, metrics=metrics), able, cv, may_fail=True
         )
-        return rank(evaluation, settings, unable | errors, unseen)
+        return rank(predictions, options, unable | errors, unseen)
 
 
 def gather_metadata(sample_weight: Any, groups: Any, params: Any) -> dict[str, Any]:

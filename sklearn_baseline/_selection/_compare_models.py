@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._comparison._settings import Settings
+from .._inference._selection import Unseen
 from .._results._ranking import Ranking
-from .._utils._inputs import as_seed
+from .._utils._options import read_options
 from ._candidates import gather_metadata, named_models, rank_candidates
-from ._optimism import Unseen
 
 
 def compare_models(
@@ -75,6 +74,14 @@ n_jobs, verbose, random_state
     --------
     compare_search : The same for the candidates of a fitted search.
 
+    References
+    ----------
+    .. [1] J. Hsu, "Constrained simultaneous confidence intervals for multiple
+       comparisons with the best", Annals of Statistics 12, 1984.
+    .. [2] I. Tsamardinos, E. Greasidou and G. Borboudakis, "Bootstrapping the
+       out-of-sample predictions for efficient and accurate cross-validation", Machine
+       Learning 107, 2018.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -91,18 +98,7 @@ n_jobs, verbose, random_state
     >>> sorted(ranking.tied_with_best), ranking["tree"].beats_baseline
     (['linear', 'ridge'], False)
     """
-    settings = Settings(
-        resampling=resampling,
-        block_size=block_size,
-        n_resamples=n_resamples,
-        confidence_level=confidence_level,
-        method=method,
-        rule=rule,
-        margin=margin,
-        n_jobs=n_jobs,
-        verbose=verbose,
-        seed=as_seed(random_state),
-    )
+    options = read_options(locals())
     return rank_candidates(
         named_models(models),
         X,
@@ -111,6 +107,6 @@ n_jobs, verbose, random_state
         scoring=scoring,
         baselines=baselines,
         cv=cv,
-        settings=settings,
+        options=options,
         unseen=Unseen(),
     )

@@ -6,9 +6,11 @@ from math import isclose
 from typing import Any
 
 from .._comparison._comparator import BaselineComparator
-from .._comparison._settings import Settings
+from .._inference._selection import Unseen
+from .._results._note import Note
 from .._results._ranking import Ranking
-from .._utils._inputs import as_seed, is_integer
+from .._utils._inputs import is_integer
+from .._utils._options import Options, read_options
 from ._candidates import gather_metadata, named_models, rank_candidates
 from ._searches import read_search
 
@@ -86,18 +88,7 @@ n_jobs, verbose, random_state
     >>> sorted(compare_search(search, X, y, random_state=0).tied_with_best)
     ['alpha=0.01', 'alpha=0.1']
     """
-    settings = Settings(
-        resampling=resampling,
-        block_size=block_size,
-        n_resamples=n_resamples,
-        confidence_level=confidence_level,
-        method=method,
-        rule=rule,
-        margin=margin,
-        n_jobs=n_jobs,
-        verbose=verbose,
-        seed=as_seed(random_state),
-    )
+    options = read_options(locals())
     if top is not None and (not is_integer(top) or top < 1):
         raise ValueError(f"top={top!r} must be None or a positive integer.")
     found = read_search(search)
@@ -110,8 +101,8 @@ n_jobs, verbose, random_state
         baselines = "auto" if comparator is None else comparator.baselines
     if comparator is not None and (resampling, block_size) == ("auto", None):
         # These describe the rows, which are as dependent here as they were there.
-        settings = replace(
-            settings, resampling=comparator.resampling, block_size=comparator.block_size
+        options = replace(
+            options, resampling=comparator.resampling, block_size=comparator.block_size
         )
     ranking = rank_candidates(
         named_models({name: found.build(row) for name, row in kept.items()}),
@@ -121,53 +112,63 @@ n_jobs, verbose, random_state
         scoring=found.scoring if scoring is None else scoring,
         baselines=baselines,
         cv=found.splitter(y, groups) if cv is None else cv,
-        settings=settings,
+        options=options,
         unseen=unseen,
         first_metric=found.metric if scoring is None else None,
     )
 
-    notes = [] if comparator is None else _unused_options(comparator, settings)
+    notes = [] if comparator is None else _unused_options(comparator, options)
     if comparable and cv is None:
         searched = found.results[f"mean_test_{found.metric}"][kept[ranking.best]]
         _, low, high = ranking[ranking.best].model
         # Both are false for NaN, and rounding must not count where there is no width.
         if (searched < low or searched > high) and not isclose(searched, low):
-            notes.append(
+            text = (
                 "The search gave the best candidate a score outside its interval here. "
                 "Check that X, y, sample_weight and params are those of the search."
             )
+            notes.append(Note(text, "search_score_differs"))
     if unseen.n_candidates:
-        notes.append(
-            f"`top` kept only {len(kept):,} of the search's {len(candidates):,} "
-            "candidates. The verdicts and ties allow for all, but one that was left "
-            "out may also tie with the best."
-        )
-        notes.append(
-            "The adjusted score allows only for the candidates fitted again, as the "
-            "search has no comparable scores for the rest, so it is still optimistic. "
-            "Leave `top` out to correct it fully."
-            if unseen.gaps is None
-            else "For those left out, the adjusted score relies on the search's own "
-            "scores, so it is approximate."
-        )
+        notes += _left_out(len(kept), unseen)
     for name, row in candidates.items():
         if row == found.chosen and name != ranking.best:
-            notes.append(f"The search itself chose {name}, which is not the best here.")
+            text = f"The search itself chose {name}, which is not the best here."
+            notes.append(Note(text, "search_chose_another"))
     return replace(ranking, notes=(*ranking.notes, *notes))
 
 
-def _unused_options(comparator: BaselineComparator, settings: Settings) -> list[str]:
+def _unused_options(comparator: BaselineComparator, options: Options) -> list[Note]:
     """Return a note if the comparator judges by a standard that this ranking lacks."""
     default = BaselineComparator(None)
     unused = [
         f"{name}={getattr(comparator, name)!r}"
         for name in ("margin", "confidence_level", "method", "rule")
-        if getattr(settings, name)
-        == getattr(default, name)
-        != getattr(comparator, name)
+        if getattr(options, name) == getattr(default, name) != getattr(comparator, name)
     ]
     text = (
         f"The comparator has {', '.join(unused)}, which this ranking does not use. "
         "Pass the same to compare_search to judge by it."
     )
-    return [text] if unused else []
+    return [Note(text, "comparator_options_unused")] if unused else []
+
+
+def _left_out(n_kept: int, unseen: Unseen) -> list[Note]:
+    """Return what a ranking cannot know of the candidates that `top` left out."""
+    text = (
+        f"`top` kept only {n_kept:,} of the search's {n_kept + unseen.n_candidates:,} "
+        "candidates. The verdicts and ties allow for all, but one that was left out "
+        "may also tie with the best."
+    )
+    kept = Note(text, "candidates_left_out")
+    if unseen.gaps is None:
+        text = (
+            "The adjusted score allows only for the candidates fitted again, as the "
+            "search has no comparable scores for the rest, so it is still optimistic. "
+            "Leave `top` out to correct it fully."
+        )
+        return [kept, Note(text, "optimism_remains")]
+    text = (
+        "For those left out, the adjusted score relies on the search's own scores, so "
+        "it is approximate."
+    )
+    return [kept, Note(text, "optimism_approximate")]

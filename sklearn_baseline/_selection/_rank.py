@@ -1,29 +1,31 @@
 """From the stored predictions of many models to their `Ranking`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from .._comparison._evaluation import Evaluation
-from .._comparison._settings import Settings
-from .._comparison._verdict import Judge, judges
-from .._display._ranking import allowance
+from .._comparison._stages import estimate, warn_of
+from .._inference._multiplicity import Family, decide_among
+from .._inference._selection import (
+    N_LEADERS,
+    Unseen,
+    adjusted_score,
+    pair_intervals,
+    tied_with_best,
+)
+from .._predictions._assembly import Predictions
 from .._results._comparison import Comparison
+from .._results._note import Note
 from .._results._ranking import Ranking
-from .._results._values import MetricResult
+from .._utils._options import Options
 from .._utils._warn import warn
-from ..exceptions import WeakEvidenceWarning
-from ._multiplicity import Family
-from ._optimism import Unseen, adjusted_score
-from ._pairs import N_LEADERS, finest_tail, pair_intervals, tied_with_best
 
 
-def estimates_only(settings: Settings) -> Settings:
-    """Return settings under which `judges` does little but score the observed rows."""
-    return replace(settings, n_resamples=2, method="percentile", n_jobs=None, verbose=0)
+def estimates_only(options: Options) -> Options:
+    """Return options under which `estimate` does little but score the observed rows."""
+    return replace(options, n_resamples=2, method="percentile", n_jobs=None, verbose=0)
 
 
 def require_survivor(n_left: int, errors: Mapping[str, Exception]) -> None:
@@ -40,60 +42,63 @@ def _described(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _refused(evaluation: Evaluation, settings: Settings) -> dict[str, Exception]:
+def _refused(predictions: Predictions, options: Options) -> dict[str, Exception]:
     """Score each model alone, and return the errors of those that a metric refuses."""
     errors = {}
-    for model in evaluation.models:
+    for model in predictions.models:
         try:
-            judges(replace(evaluation, models=[model]), estimates_only(settings))
+            estimate(replace(predictions, models=[model]), estimates_only(options))
         except Exception as error:
             errors[model.name] = error
     return errors
 
 
 def rank(
-    evaluation: Evaluation,
-    settings: Settings,
+    predictions: Predictions,
+    options: Options,
     errors: Mapping[str, Exception],
     unseen: Unseen,
 ) -> Ranking:
-    """Judge the evaluation's models together; `errors` are those that have failed."""
+    """Judge the predictions's models together; `errors` are those that have failed."""
     errors = dict(errors)
-    require_survivor(len(evaluation.models), errors)
+    require_survivor(len(predictions.models), errors)
     try:
-        panel, procedure = judges(evaluation, settings)
+        by_metric, procedure = estimate(predictions, options)
     except Exception:
-        if not (refused := _refused(evaluation, settings)):
+        if not (refused := _refused(predictions, options)):
             raise
-        models = [model for model in evaluation.models if model.name not in refused]
-        evaluation = replace(evaluation, models=models)
-        return rank(evaluation, settings, errors | refused, unseen)
+        models = [model for model in predictions.models if model.name not in refused]
+        predictions = replace(predictions, models=models)
+        return rank(predictions, options, errors | refused, unseen)
 
-    judge, names = panel[0], [model.name for model in evaluation.models]
-    observed, resampled, _ = judge.scores.draws
-    order = np.flatnonzero(np.isfinite(observed[: len(names)])).tolist()
-    # Scores that differ by rounding alone keep the order they were given in.
-    order.sort(key=lambda i: -float(f"{observed[i]:.12g}"))
+    first, names = by_metric[0], [model.name for model in predictions.models]
+    observed, resampled, _ = first.replicates.scores
+    order = first.best_first(i for i in range(len(names)) if np.isfinite(observed[i]))
     for i, name in enumerate(names):
         if not np.isfinite(observed[i]):
             errors[name] = ValueError(
-                f"{judge.scores.metric.label} is undefined ({observed[i]}) for its "
+                f"{first.replicates.metric.label} is undefined ({observed[i]}) for its "
                 "predictions on these rows."
             )
     require_survivor(len(order), errors)
 
     families = [
-        Family(own.scores.draws.resampled, unseen.n_candidates, settings.seed)
-        for own in panel
+        Family(own.replicates.scores.resampled, unseen.n_candidates, options.seed)
+        for own in by_metric
     ]
-    results = [_corrected(*pair, order) for pair in zip(panel, families, strict=True)]
-    n_candidates = len(order) + unseen.n_candidates
-    if n_candidates > 1:  # for a reader who sees one model's comparison alone
-        results = [
-            [replace(own, notes=(*own.notes, allowance(n_candidates))) for own in row]
-            for row in results
-        ]
-    tied = tied_with_best(judge, order, families[0], n_candidates)
+    n_candidates, results = len(order) + unseen.n_candidates, []
+    # For a reader who sees one model's comparison alone.
+    text = (
+        "Differences and verdicts allow for the choice among "
+        f"{n_candidates:,} candidates."
+    )
+    allowance = (Note(text, "allows_for_choice"),) * (n_candidates > 1)
+    for estimates, family in zip(by_metric, families, strict=True):
+        shrink = family.correction(order, estimates.baselines)
+        decided = [decide_among(estimates, i, shrink) for i in order]
+        results.append([replace(r, notes=r.notes + allowance) for r in decided])
+    warn_of(note for row in results for result in row for note in result.notes)
+    tied = tied_with_best(first, order, families[0], n_candidates)
     return Ranking(
         comparisons=tuple(
             Comparison(model_name=names[i], results=tuple(own), procedure=procedure)
@@ -101,60 +106,31 @@ def rank(
         ),
         tied_with_best=tuple(names[i] for i in tied),
         selection_adjusted_score=adjusted_score(
-            observed[order], resampled[order], unseen, settings.seed
+            observed[order], resampled[order], unseen, options.seed
         ),
         n_candidates=n_candidates,
         notes=_notes(len(order), errors),
-        pairs=pair_intervals(judge, order),
+        pairs=pair_intervals(first, order),
         errors=tuple((name, _described(error)) for name, error in errors.items()),
     )
 
 
-def _corrected(
-    judge: Judge, family: Family, order: Sequence[int]
-) -> list[MetricResult]:
-    """Return each model's result on one metric, allowing for all of the others."""
-    shrink = family.correction(order, judge.baselines)
-    tail, finest = judge.settings.tail, finest_tail(judge)
-    if not finest:
-        return [judge.result(i, shrink) for i in order]
-
-    def correct(nominal: Any) -> Any:
-        # A sample quantile leaves out one resample more than asked. That is harmless
-        # in one test, but not once for each of many.
-        own = shrink(nominal)
-        adjusted = np.maximum(own - (1 - own / nominal) * finest, 1e-12)
-        # NaN clears nothing, so a p-value stops where the resamples do.
-        return np.where((own < finest) & (nominal < tail), np.nan, adjusted)
-
-    results = [judge.result(i, correct) for i in order]
-    if not shrink(tail) < finest < tail:
-        return results
-    text = (
-        f"There is no verdict, and the intervals are too narrow: to allow for so many "
-        f"models, method={judge.settings.method!r} needs n_resamples of at least "
-        f"{int(np.ceil(1.2 / shrink(tail)))}. Raise it, or use method='auto'."
-    )
-    warn(text, WeakEvidenceWarning)
-    return [
-        replace(own, verdict="inconclusive", p_value=1.0, notes=(text, *own.notes))
-        for own in results
-    ]
-
-
-def _notes(n_ranked: int, errors: Mapping[str, Exception]) -> tuple[str, ...]:
+def _notes(n_ranked: int, errors: Mapping[str, Exception]) -> tuple[Note, ...]:
     notes = []
     if errors:
         name, error = next(iter(errors.items()))
-        notes.append(
+        text = (
             f"{len(errors):,} of {len(errors) + n_ranked:,} models failed and could "
             "not be ranked; `failed` has each error."
         )
-        text = f"{notes[0]} The first was {name!r}, with {_described(error)}"
-        warn(text, FitFailedWarning)
+        notes.append(Note(text, "failed_models"))
+        warn(
+            f"{text} The first was {name!r}, with {_described(error)}", FitFailedWarning
+        )
     if n_ranked > N_LEADERS:
-        notes.append(
+        text = (
             f"For a model below the first {N_LEADERS}, its difference from any model "
             "but the best is approximate. Rank the two alone for a sharper interval."
         )
+        notes.append(Note(text, "approximate_pairs"))
     return tuple(notes)

@@ -154,6 +154,11 @@ def one_standard_error(
         A callable to pass as ``refit`` to a grid or randomised search. A halving
         search never calls it: call it on that search's ``cv_results_`` yourself.
 
+    References
+    ----------
+    .. [1] C. Nadeau and Y. Bengio, "Inference for the generalization error", Machine
+       Learning 52, 2003.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

@@ -9,17 +9,19 @@ from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._comparison._baselines import describe, read_baselines
+from .._baselines._option import describe, read_baselines
 from .._comparison._comparator import BaselineComparator
-from .._comparison._data import classifies, read_data
-from .._comparison._evaluation import Contender, Evaluation
-from .._comparison._fitting import store_answers
-from .._comparison._settings import Settings
-from .._comparison._study import held_out, make_study
-from .._comparison._verdict import judges
+from .._comparison._stages import estimate, warn_of
+from .._inference._verdicts import notes_on
+from .._metrics._answers import Predictor
 from .._metrics._lookup import named_scorers
+from .._predictions._assembly import Predictions, held_out
+from .._predictions._data import classifies, read_data
+from .._predictions._fitting import store_responses
+from .._predictions._task import make_task
 from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search
+from .._utils._options import Options, read_options
 from .._utils._warn import warn
 from ..exceptions import WeakEvidenceWarning
 from ._candidates import scorer_identity
@@ -70,50 +72,49 @@ class BaselineScorer:
         comparator = _find_comparator(estimator)
         scoring = self._plain_scoring(estimator)
         if self.statistic == "low":
-            settings = _settings(comparator)
+            options = _options(comparator)
         else:
-            settings = estimates_only(_settings(None))
+            options = estimates_only(_options(None))
         if comparator is None:
             metadata = {"sample_weight": sample_weight, "groups": groups}
-            evaluation = _against_constants(
-                estimator, X, y, metadata, scoring, settings
+            predictions = _against_constants(
+                estimator, X, y, metadata, scoring, options
             )
         else:
             X = innermost_input(estimator, X, _leads_to_comparator)
             key = _fitted_as(comparator, scoring)
-            evaluation = comparator._held_out(
+            predictions = comparator._held_out(
                 X,
                 y,
                 sample_weight,
                 groups,
                 scoring if key is None else {key: next(iter(scoring.values()))},
-                settings,
+                options,
                 foreign=key is None,
             )
-        if len(evaluation.metrics) > 1:
+        if len(predictions.metrics) > 1:
             raise ValueError(
                 "The scorer returns several metrics. Give make_baseline_scorer one."
             )
-        return self._measure(evaluation, settings)
+        return self._measure(predictions, options)
 
-    def _measure(self, evaluation: Evaluation, settings: Settings) -> float:
-        (judge,), _ = judges(evaluation, settings)
-        strongest = judge.baselines[0]
+    def _measure(self, predictions: Predictions, options: Options) -> float:
+        (estimates,), _ = estimate(predictions, options)
+        strongest = estimates.baselines[0]
         if self.statistic == "low":
-            for note in judge.notes(0):
-                if note.warns:
-                    warn(note.text, WeakEvidenceWarning)
-            return judge.interval(judge.difference(0, strongest)).low
-        model, baseline = judge.scores.draws.observed[[0, strongest]]
+            warn_of(notes_on(estimates, 0))
+            difference = estimates.difference(0, strongest)
+            return difference.interval(estimates.criterion.tail).low
+        model, baseline = estimates.replicates.scores.observed[[0, strongest]]
         if self.statistic == "difference":
             return float(model - baseline)
-        if 0 < judge.gap < np.inf:
-            return float((model - baseline) / judge.gap)
-        label = judge.scores.metric.label
+        if 0 < estimates.gap < np.inf:
+            return float((model - baseline) / estimates.gap)
+        label = estimates.replicates.metric.label
         cause = f"{label} has no known, finite perfect score"
         if not np.isfinite(baseline):
             cause = f"the baseline's {label} is undefined on these rows"
-        elif judge.gap <= 0:
+        elif estimates.gap <= 0:
             cause = f"the baseline's {label} is already perfect on these rows"
         warn(
             f"Skill is undefined (NaN), as {cause}. Use statistic='difference', or "
@@ -171,13 +172,12 @@ def _find_comparator(model: Any) -> BaselineComparator | None:
     return last if isinstance(last, BaselineComparator) else None
 
 
-def _settings(comparator: BaselineComparator | None) -> Settings:
+def _options(comparator: BaselineComparator | None) -> Options:
     """Return the comparator's options or the defaults, with a fixed seed."""
-    options = {} if comparator is None else comparator.get_params(deep=False)
-    if not is_integer(options.get("random_state")):
-        options["random_state"] = 0
-    settings = BaselineComparator(**{**options, "estimator": None})._settings()
-    return replace(settings, margin=0.0, n_jobs=None, verbose=0)
+    given = dict(vars(BaselineComparator(None) if comparator is None else comparator))
+    if not is_integer(given["random_state"]):
+        given["random_state"] = 0
+    return replace(read_options(given), margin=0.0, n_jobs=None, verbose=0)
 
 
 def _fitted_as(comparator: BaselineComparator, scoring: dict[str, Any]) -> str | None:
@@ -193,14 +193,14 @@ def _against_constants(
     y: Any,
     metadata: dict[str, Any],
     scorers: dict[str, Any],
-    settings: Settings,
-) -> Evaluation:
+    options: Options,
+) -> Predictions:
     classify = classifies([model])
     data = read_data(X, y, metadata, classify=classify, fitted=[model])
     baselines = read_baselines("auto", classify=classify)
-    study = make_study(data, scorers, baselines, settings)
-    answers = store_answers(model, X, data.target, study.metrics)
-    return held_out(study, [Contender(describe(model), [answers])], [], None)
+    task = make_task(data, scorers, baselines, options)
+    answers = store_responses(model, X, data.target, task.metrics)
+    return held_out(task, [Predictor(describe(model), [answers])], [], None)
 
 
 def make_baseline_scorer(

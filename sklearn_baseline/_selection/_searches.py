@@ -14,10 +14,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
-from .._comparison._baselines import describe
+from .._baselines._option import describe
 from .._comparison._comparator import BaselineComparator
+from .._inference._selection import Unseen
 from .._utils._layers import innermost, layers, of_type, with_last_step
-from ._optimism import Unseen
 from ._refit import OneStandardError, metrics_in, split_scores
 from ._scorer import BaselineScorer
 

@@ -127,3 +127,18 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
             "Every sample_weight is zero. Give at least one row a non-zero weight."
         )
     return weights.astype(float, copy=False)
+
+
+def read_labels(name: str, y: Any) -> np.ndarray:
+    """Return targets or predicted labels as an array of one or two dimensions."""
+    if y is None:
+        raise ValueError(
+            f"A comparison requires {name} to be passed, but the target {name} is None."
+        )
+    labels = as_array(name, y)
+    if labels.ndim > 2 or not labels.size:
+        raise ValueError(
+            f"{name} has shape {labels.shape}. Pass at least one row, with one column "
+            "for each output."
+        )
+    return labels

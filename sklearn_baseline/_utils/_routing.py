@@ -62,7 +62,7 @@ def fit_params(estimator: Any, metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def _destination(estimator: Any, through: Callable[[Any], bool]) -> tuple[str, Any]:
-    """Return the prefix of a keyword that passes `through` layers, and where it ends."""
+    """Return the prefix of a keyword that passes `through` layers, and its taker."""
     found = list(layers(estimator, through, fitted=False))
     names = [layer.steps[-1][0] for layer in found if isinstance(layer, Pipeline)]
     return "".join(f"{name}__" for name in names), found[-1]

@@ -8,8 +8,8 @@ import pytest
 from sklearn import metrics
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
+from sklearn_baseline._metrics._kernel import KernelStatistic
 from sklearn_baseline._metrics._lookup import find_metrics, scorer_parts
-from sklearn_baseline._metrics._sums import SummedScores
 from sklearn_baseline._metrics._target import Target
 
 ONE_OUTPUT = ["binary", "multiclass"]
@@ -81,7 +81,7 @@ class Case:
         """Return the kernel's score, in the metric's own sign, on each resample."""
         kernel = self.definition(target).kernel_of(target, answer)
         counts = np.ones((len(target), 1)) if counts is None else counts
-        return SummedScores([kernel], len(target), target.weights, units)(counts)[1]
+        return KernelStatistic([kernel], len(target), target.weights, units)(counts)[1]
 
 
 def _cases():

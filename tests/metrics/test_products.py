@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from sklearn_baseline._metrics._products import SparseProduct, dense_product
+from sklearn_baseline._metrics._kernel import SparseProduct, dense_product
 
 
 @pytest.mark.parametrize("width", [1, 8, 13, 24])

@@ -1,0 +1,167 @@
+"""Scores, differences and skill, each with the adjustments that it needs."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._results._values import Interval
+from ._adjustments import (
+    HalfWidths,
+    fold_factor,
+    least_skewness,
+    skewness_multiplier,
+    unseen_outcomes,
+)
+from ._intervals import Bootstrap, Floor
+from ._replicates import Criterion, Replicates
+
+
+class Estimates:
+    """The quantities of one metric. Predictors are known by their position."""
+
+    def __init__(self, replicates: Replicates, criterion: Criterion) -> None:
+        self.replicates, self.criterion = replicates, criterion
+        self._metric, everyone = replicates.metric, range(len(replicates.names))
+        self.baselines = self.best_first(everyone[replicates.n_models :])
+        self._fixed = [self._is_fixed(i) for i in everyone]
+        self.scores = [self._score(i) for i in everyone]
+
+    def best_first(self, predictors: Iterable[int]) -> list[int]:
+        """Sort predictors. Those that differ by rounding alone keep their order."""
+        observed = np.nan_to_num(self.replicates.scores.observed, nan=-np.inf)
+        return sorted(predictors, key=lambda i: -float(f"{observed[i]:.12g}"))
+
+    @property
+    def gap(self) -> float:
+        """The distance from the strongest baseline to a perfect score."""
+        return self._metric.perfect - self.scores[self.baselines[0]].estimate
+
+    def _score(self, i: int) -> Bootstrap:
+        metric = self._metric
+        return self._bootstrap(
+            lambda scores: scores[i],
+            squared=metric.squared,
+            floor=None if self._fixed[i] else self._unseen(i),
+            least_skewness=(self._least_skewness(i, metric.reads == "values"), 0),
+            limits=(metric.worst, metric.best),
+        )
+
+    def difference(self, i: int, j: int) -> Bootstrap:
+        """Return predictor `i`'s score minus predictor `j`'s, paired by resample."""
+        metric, replicates = self._metric, self.replicates
+        # Two classifiers that agree on every row here may yet differ on unseen rows.
+        can_disagree = (
+            metric.reads == "labels"
+            and j in self.baselines
+            and not replicates.trivial[j]
+        )
+
+        def moves(own: int, other: int, tail: Any) -> Any:
+            unshared = self._unshared(own, other, tail)
+            apart = can_disagree and self._unseen(own, replicates.size.cluster_size)
+            return np.maximum(unshared, apart(tail)) if apart else unshared
+
+        def floor(tail: Any) -> HalfWidths:
+            (fall, rise), (other_fall, other_rise) = (
+                moves(i, j, tail),
+                moves(j, i, tail),
+            )
+            return np.maximum(fall, other_rise), np.maximum(rise, other_fall)
+
+        lowest, highest = metric.worst, metric.best
+        if self._fixed[j]:
+            lowest = highest = self.scores[j].estimate
+        return self._bootstrap(
+            lambda scores: self._subtract(scores, i, j),
+            floor=floor,
+            least_skewness=(self._least_skewness(i), self._least_skewness(j)),
+            limits=(metric.worst - highest, metric.best - lowest),
+        )
+
+    def skill(self, i: int, difference: Interval, tail: Any) -> Interval:
+        """Return the share of the gap that model `i` closes with its `difference`."""
+        j, perfect, gap = self.baselines[0], self._metric.perfect, self.gap
+        if not 0 < gap < np.inf:
+            return Interval(np.nan, np.nan, np.nan)
+        unseen = self.scores[i].floor
+        estimate, *ends = self._bootstrap(
+            lambda scores: self._subtract(scores, i, j) / (perfect - scores[j]),
+            floor=unseen and (lambda tail: tuple(np.divide(unseen(tail), gap))),
+            least_skewness=(self._least_skewness(i), self._least_skewness(j)),
+            limits=(-np.inf, 1.0 if self._metric.reads else np.inf),
+        ).interval(tail)
+        # Skill has the sign of the difference, so their ends must agree about zero.
+        low, high = (
+            end if np.sign(end) == np.sign(other) else other / gap
+            for end, other in zip(ends, (difference.low, difference.high), strict=True)
+        )
+        return Interval(estimate, low, high)
+
+    def _bootstrap(
+        self, combine: Callable[[np.ndarray], Any], squared: bool = False, **own: Any
+    ) -> Bootstrap:
+        """Return the quantity that `combine` makes of (predictors, ...) scores."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            observed, resampled, jackknifed = map(combine, self.replicates.scores)
+        return Bootstrap(
+            float(observed),
+            resampled,
+            jackknifed,
+            self.criterion.method,
+            self.replicates.size.size,
+            fold_factor(self.replicates.n_splits),
+            skewness_multiplier(
+                unbounded=np.isinf(self._metric.worst), squared=squared
+            ),
+            **own,
+        )
+
+    def _subtract(self, scores: np.ndarray, i: int, j: int) -> np.ndarray:
+        """Subtract two scores. Rounding error alone must never look like a win."""
+        perfect = self._metric.perfect
+        scale = np.abs(scores[j]) + (abs(perfect) if np.isfinite(perfect) else 0)
+        difference = scores[i] - scores[j]
+        return difference * (np.abs(difference) > 1e-13 * scale)
+
+    def _is_fixed(self, i: int) -> bool:
+        """Return whether a trivial baseline's score is the same on any rows."""
+        if not self.replicates.trivial[i]:
+            return False
+        observed, resampled, _ = self.replicates.scores
+        return not (np.abs(resampled[i] - observed[i]) > 1e-12 * abs(observed[i])).any()
+
+    def _least_skewness(self, i: int, always: bool = False) -> float:
+        """Return that of a model's log loss, whose worst rows are the rarest."""
+        log_loss = self._metric.reads == "probabilities" and np.isinf(
+            self._metric.worst
+        )
+        hidden = always or (log_loss and not self.replicates.trivial[i])
+        return least_skewness(self.replicates.size.n_units) if hidden else 0
+
+    def _unseen(self, i: int, rows_per_trial: float = 1.0) -> Floor | None:
+        """Return how far rows unlike any in the sample could move score `i`."""
+        metric, observed = self._metric, self.replicates.scores.observed
+        score = observed[i]
+        floor = metric.worst if metric.chance is None else metric.chance
+        if np.isinf(floor):
+            if metric.reads in ("values", None) and score != metric.perfect:
+                return None
+            floor = np.fmin(observed[self.baselines[0]], score)
+        return partial(
+            unseen_outcomes,
+            score=score,
+            floor=floor,
+            ceiling=score if np.isinf(metric.best) else metric.best,
+            n_trials=self.replicates.n_trials[i] * rows_per_trial,
+        )
+
+    def _unshared(self, i: int, j: int, tail: Any) -> Any:
+        """Return what unseen rows can do to score `i` beyond what `j` could share."""
+        unseen = self.scores[i].floor
+        if unseen is None:
+            return 0.0 * tail, 0.0 * tail
+        if self._fixed[j]:
+            return unseen(tail)
+        return np.subtract(unseen(tail), self.scores[j].half_widths(tail))

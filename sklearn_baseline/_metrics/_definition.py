@@ -1,0 +1,115 @@
+"""What the rest of the library needs to know about a metric, and where it is filed."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from sklearn import metrics
+
+from ._answers import Answer, Guess, repeat, with_certainty
+from ._kernel import Kernel
+from ._target import Target
+from ._trivial import Trivial
+
+_N_DRAWS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Definition:
+    """A metric with its arguments fixed, in its own sign.
+
+    Attributes
+    ----------
+    label : The name for people.
+    kernel : Builds the `Kernel` of one answer on one target.
+    trivial : Finds the best answer that ignores the features.
+    best, worst : The perfect value and the worst possible one.
+    reads : What the prediction is: "values", "labels", "probabilities" or "scores".
+    rests_on : What limits the evidence. "rows": it is a mean over rows. "errors": it
+        weighs the classes by size. "classes": it needs every class, however rare.
+    chance : The value for rows that the model knows nothing about, if not `worst`.
+    among_predicted : The class whose predictions alone are scored, as in precision.
+    pooled : Whether folds are pooled before scoring, and not scored one by one.
+    scores_guesses : Whether `kernel` takes a `Guess` itself.
+    caveat : Why no interval for this metric can be trusted, if that is so.
+    """
+
+    label: str
+    kernel: Callable[[Target, Any], Kernel]
+    trivial: Callable[[Target], Trivial]
+    best: float
+    worst: float
+    reads: Literal["values", "labels", "probabilities", "scores"]
+    rests_on: Literal["rows", "errors", "classes"] = "rows"
+    chance: float | None = None
+    among_predicted: int | None = None
+    pooled: bool = False
+    scores_guesses: bool = False
+    caveat: str | None = None
+
+    def kernel_of(self, target: Target, answer: Answer) -> Kernel:
+        """Return the kernel of `answer`; that of a guess is its expectation."""
+        if not isinstance(answer, Guess) or self.scores_guesses:
+            return self.kernel(target, answer)
+        if answer.hedges and self.reads != "labels":
+            return self.kernel(target, repeat(np.hstack(answer.chances), len(target)))
+        if target.y.ndim == 1:
+            chances = answer.chances[0]
+            draws = (repeat(code, len(target)) for code in range(len(chances)))
+        else:
+            chances, rng = np.full(_N_DRAWS, 1 / _N_DRAWS), np.random.default_rng(0)
+            draws = (answer.draw(len(target), rng) for _ in chances)
+        expected: list[Any] = []
+        for chance, labels in zip(chances, draws, strict=True):
+            drawn: Answer = labels
+            if self.reads != "labels":
+                drawn = with_certainty(labels, target)["predict_proba"]
+            kernel = self.kernel(target, drawn)
+            # Terms of the target alone are the same in every draw.
+            expected = [
+                terms if terms is target.members else so_far + chance * terms
+                for so_far, terms in zip(
+                    expected or [0.0] * len(kernel.terms), kernel.terms, strict=True
+                )
+            ]
+        return Kernel(tuple(expected), kernel.finish)
+
+
+class NoKernel(Exception):
+    """The kernel does not cover these arguments, so the scorer itself must run."""
+
+
+Builder = TypeVar("Builder", bound=Callable[..., Definition])
+BUILDERS: dict[Callable[..., Any], Callable[..., Definition]] = {}
+
+
+def defines(name: str) -> Callable[[Builder], Builder]:
+    """File a builder as the kernel of `sklearn.metrics.<name>`, if that exists.
+
+    The builder takes the target, then those of the metric's keywords that it covers.
+    """
+
+    def register(builder: Builder) -> Builder:
+        if hasattr(metrics, name):
+            BUILDERS[getattr(metrics, name)] = builder
+        return builder
+
+    return register
+
+
+def require(target: Target, label: str, kinds: Container[str], fix: str = "") -> None:
+    """Refuse a target of a kind that the metric is not defined for."""
+    if target.kind not in kinds:
+        raise ValueError(
+            f"{label} cannot score a {target.kind} target. "
+            + (fix or "Choose a `scoring` that suits this target.")
+        )
+
+
+def require_all_labels(target: Target, labels: Any) -> None:
+    """Leave a `labels` argument to the scorer, unless it lists every class."""
+    if labels is not None and not (
+        target.y.ndim == 1 and np.array_equal(labels, target.classes[0])
+    ):
+        raise NoKernel

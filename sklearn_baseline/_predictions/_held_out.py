@@ -1,0 +1,143 @@
+"""What a comparator keeps from its training rows, and its use on held-out rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any, TypedDict
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+
+from .._baselines._lagged import LaggedTarget
+from .._baselines._option import Baselines, describe
+from .._metrics._answers import Predictor
+from .._metrics._trivial import Trivial
+from .._results._note import Note
+from .._utils._inputs import take_rows
+from .._utils._layers import is_frozen
+from .._utils._options import Options
+from .._utils._routing import fit_params
+from ._assembly import REWEIGHTED, Predictions, held_out
+from ._data import Data, classifies, read_data
+from ._fitting import store_responses
+from ._task import Task, make_task
+
+
+class Training(TypedDict):
+    """What is known of the training rows. It is pickled, so it is a plain dict."""
+
+    constants: dict[str, list[str]]  # the names of each metric's Dummy baselines
+    given: list[str]  # those that the user asked for
+    auto: bool
+    ordered: bool
+    weighted: bool
+    n_outputs: int
+    fingerprint: str
+    groups: np.ndarray  # hashed, so that a saved model holds no identifiers
+
+
+def refit(estimator: Any, data: Data) -> Any:
+    """Return a clone of `estimator`, fitted on all rows."""
+    params = fit_params(estimator, data.metadata)
+    return clone(estimator).fit(data.X, data.y, **params)
+
+
+def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Training]:
+    """Return every baseline fitted on all rows, and the record of those rows."""
+    data, given = task.data, task.baselines
+    constants = task.fit_constants(ordered=ordered)
+    fitted = {
+        **{own.name: own.dummy for some in constants.values() for own in some},
+        **{name: refit(model, data) for name, model in given.models.items()},
+        **{name: clone(lag).fit(None, data.y) for name, lag in given.lagged.items()},
+    }
+    return fitted, Training(
+        constants={key: [own.name for own in some] for key, some in constants.items()},
+        given=list(given.dummies),
+        auto=given.auto,
+        ordered=ordered,
+        weighted=data.target.is_weighted,
+        n_outputs=data.target.y[0].size,
+        fingerprint=_fingerprint(data),
+        groups=_hashed_groups(data),
+    )
+
+
+def predict_held_out(
+    model: Any,
+    fitted: Mapping[str, Any],
+    training: Training,
+    X: Any,
+    y: Any,
+    metadata: dict[str, Any],
+    *,
+    scorers: Mapping[str, Any],
+    options: Options,
+    foreign: bool,
+) -> Predictions:
+    """Answer on new rows; `foreign` metrics are ones that had no baselines fitted."""
+    names = training["constants"]
+    constant = sorted({name for some in names.values() for name in some})
+    others = {k: v for k, v in fitted.items() if k not in constant}
+    lagged = {k: v for k, v in others.items() if isinstance(v, LaggedTarget)}
+    rivals = {k: v for k, v in others.items() if k not in lagged}
+    data = read_data(
+        X, y, metadata, classify=classifies([model]), fitted=[model, *rivals.values()]
+    )
+    dummies = {name: fitted[name] for name in training["given"]}
+    baselines = Baselines(training["auto"], dummies, lagged, rivals, {})
+    task = make_task(data, scorers, baselines, options)
+    mismatch = REWEIGHTED if training["weighted"] != data.target.is_weighted else None
+    if foreign:
+        mismatch = "No baseline was fitted for this metric"
+        names = {metric.name: constant for metric in task.metrics}
+    if new := [metric.name for metric in task.metrics if metric.name not in names]:
+        raise ValueError(
+            f"No baselines were fitted for {new}. Add them to `scoring`, and fit again."
+        )
+    constants = {
+        metric.name: [Trivial(name, name, fitted[name]) for name in names[metric.name]]
+        for metric in task.metrics
+    }
+    first, *rest = (
+        Predictor(name, [store_responses(estimator, X, data.target, task.metrics)])
+        for name, estimator in [(describe(model), model), *rivals.items()]
+    )
+    notes = [] if is_frozen(model) else _leaks(data, training)
+    predictions = held_out(task, [first], rest, constants, notes, mismatch=mismatch)
+    return replace(predictions, ordered=predictions.ordered or training["ordered"])
+
+
+def _leaks(data: Data, training: Training) -> list[Note]:
+    """Return a note if the model has seen these rows, or their groups."""
+    groups = _hashed_groups(data)
+    if _fingerprint(data) == training["fingerprint"]:
+        text = (
+            "These are the rows that the model was fitted on, which flatters it. "
+            "Compare on held-out rows."
+        )
+        return [Note(text, "rows_in_both_sets")]
+    if n_seen := np.isin(groups, training["groups"]).sum():
+        text = (
+            f"The model was fitted on rows from {n_seen} of these {len(groups)} "
+            "groups, so the score may not hold for new groups. Hold out whole groups, "
+            "and give different groups different names."
+        )
+        return [Note(text, "groups_in_both_sets")]
+    return []
+
+
+def _fingerprint(data: Data) -> str:
+    """Return a cheap hash that tells whether the same rows have come back."""
+    first_rows = take_rows(data.X, np.arange(min(5, len(data.target))))
+    return joblib.hash((data.target.y, first_rows))
+
+
+def _hashed_groups(data: Data) -> np.ndarray:
+    names: Any = ()
+    if data.groups is not None:
+        first = np.unique(data.groups, return_index=True)[1]
+        names = np.asarray(data.metadata["groups"]).ravel()[first]
+    digests = (blake2b(str(name).encode(), digest_size=8).digest() for name in names)
+    return np.frombuffer(b"".join(digests), dtype="<u8").copy()

@@ -1,0 +1,139 @@
+"""Predictions from cross-validation, or from frozen models on the rows as they are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._baselines._constants import Constants, with_best_for
+from .._metrics._answers import Predictor, Responses
+from .._metrics._target import Fold
+from .._results._note import Note
+from .._utils._layers import is_frozen
+from ._assembly import Predictions, assemble, held_out
+from ._fitting import check_methods, cross_predict, has_frozen_part, store_responses
+from ._splits import Splits, check_cv, make_splits
+from ._task import Task
+
+# Folds whose weights differ by more than this factor may favour another constant.
+_UNEVEN_FOLDS = 2
+
+
+def predict_out_of_fold(
+    task: Task, models: Mapping[str, Any], cv: Any, *, may_fail: bool = False
+) -> tuple[Predictions, dict[str, Exception]]:
+    """Cross-validate the models, or score frozen ones on the rows as they are.
+
+    With `may_fail`, a model that raises is set aside and returned with its error.
+    """
+    check_cv(cv)
+    data, rivals = task.data, task.baselines.models
+    for name, estimator in [*rivals.items(), *({} if may_fail else models).items()]:
+        check_methods(task.metrics, estimator, name)
+    if any(map(is_frozen, models.values())):
+        return _predict_frozen(task, models, may_fail)
+
+    splits = make_splits(cv, data, ordered=task.ordered, seed=task.options.seed)
+    notes = list(splits.notes)
+    for name, estimator in [*models.items(), *rivals.items()]:
+        if has_frozen_part(estimator):
+            text = (
+                f"{name} is frozen, in whole or in part, and that part was not "
+                "refitted on the folds. Its score is too high if it was trained on "
+                "these rows."
+            )
+            notes.append(Note(text, "partly_frozen"))
+    folds = [Fold(test, data.target.take(test)) for _, test in splits.pairs]
+    constants = _constants_of_splits(task, splits, folds)  # any error comes early
+    estimators = [*models.values(), *rivals.values()]
+    answers = cross_predict(
+        estimators,
+        data,
+        splits.pairs,
+        task.metrics,
+        task.options,
+        len(models) * may_fail,
+    )
+    predictors, errors = _sort_out(list(models), answers[: len(models)])
+    fitted, _ = _sort_out(list(rivals), answers[len(models) :])
+    predictions = assemble(task, folds, predictors, fitted, constants, notes)
+    ordered = predictions.ordered or splits.forward
+    return replace(predictions, splitter=splits.name, ordered=ordered), errors
+
+
+def _constants_of_splits(
+    task: Task, splits: Splits, folds: Sequence[Fold]
+) -> list[Constants]:
+    """Fit the Dummy baselines once for all of the splits, or once for each."""
+    if splits.forward:  # the future must stay unseen
+        trains = (np.sort(train) for train, _ in splits.pairs)
+        return [task.fit_constants(rows, ordered=True) for rows in trains]
+    if len(folds) == 1:
+        return [task.fit_constants(splits.pairs[0][0], ordered=False)]
+    # A constant from all of y can only flatter the baseline; one refitted on each fold
+    # leans against that fold's test rows.
+    constants, target = task.fit_constants(ordered=False), task.data.target
+    folds = [fold for fold in folds if fold.target.total]
+    totals = [fold.target.total for fold in folds]
+    if task.baselines.auto and folds and max(totals) > _UNEVEN_FOLDS * min(totals):
+        # In a mean over folds, the rows of a small fold count for more.
+        shares = np.zeros(len(target))
+        for fold in folds:
+            shares[fold.rows] += 1 / fold.target.total
+        weights = shares if target.weights is None else shares * target.weights
+        averaged = [
+            m for m in task.metrics if not (m.definition and m.definition.pooled)
+        ]
+        levelled = replace(target, weights=weights)
+        best = with_best_for(
+            constants, averaged, levelled, task.data.X, "folds weighted equally"
+        )
+        constants = {**constants, **best}
+    return [constants]
+
+
+def _predict_frozen(
+    task: Task, models: Mapping[str, Any], may_fail: bool
+) -> tuple[Predictions, dict[str, Exception]]:
+    data, rivals = task.data, task.baselines.models
+    if thawed := [
+        name for name, e in [*models.items(), *rivals.items()] if not is_frozen(e)
+    ]:
+        raise ValueError(
+            f"A frozen model is scored on these rows as a held-out set, so {thawed} "
+            "have no rows to be fitted on. Fit them on the training rows, and wrap "
+            "each in FrozenEstimator too."
+        )
+
+    def answer(model: Any, may_fail: bool) -> list[Responses | Exception]:
+        try:
+            return [store_responses(model, data.X, data.target, task.metrics)]
+        except Exception as error:
+            if may_fail:
+                return [error]
+            raise
+
+    predictors, errors = _sort_out(
+        list(models), [answer(m, may_fail) for m in models.values()]
+    )
+    fixed, _ = _sort_out(list(rivals), [answer(m, False) for m in rivals.values()])
+    text = (
+        "The model is frozen, so it was not cross-validated: these rows are its "
+        "held-out set. The result holds only if it was not trained on them."
+    )
+    return held_out(task, predictors, fixed, None, [Note(text, "frozen_model")]), errors
+
+
+def _sort_out(
+    names: Sequence[str], answers: Sequence[Sequence[Responses | Exception]]
+) -> tuple[list[Predictor], dict[str, Exception]]:
+    predictors, errors = [], {}
+    for name, results in zip(names, answers, strict=True):
+        if failures := [result for result in results if isinstance(result, Exception)]:
+            errors[name] = failures[0]
+        else:
+            predictors.append(
+                Predictor(name, [r for r in results if isinstance(r, Responses)])
+            )
+    return predictors, errors

@@ -1,0 +1,330 @@
+"""Resampling schemes: what a resample draws, and how much evidence that is.
+
+A resample is the count of each unit, so a batch of them is (units, resamples), as
+bytes or floats.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from .._inference._effective_size import EffectiveSize
+from .._metrics._lookup import Metric
+from .._metrics._target import Target
+from .._predictions._assembly import Predictions
+from .._results._note import Note
+from .._utils._groups import in_order_of_appearance
+from .._utils._options import Options
+from ._counting import effective_count, limited_by_classes, memory
+from ._folds import ScoredRows, as_cells, as_large
+from ._multinomial import multinomial
+
+BUCKETS_ABOVE = 200_000
+N_BUCKETS = 4096
+MOST_BLOCKS, FEWEST_BLOCKS = 10, 6
+# The jackknife leaves out one of at most this many parts, so its cost is linear.
+MAX_PARTS = 200
+# With this many models, and rows of each class in a fold, curves enter by influence.
+_CROWD, _CROWD_CLASS_SIZE = 20, 400
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Each unit's part, or for units of many rows, their rows in each part."""
+
+    parts: np.ndarray
+    n_parts: int
+
+    def without(self, start: int, stop: int) -> np.ndarray:
+        """Return the counts with each of the parts `start` to `stop` left out."""
+        if self.parts.ndim == 2:
+            return self.parts.sum(axis=1, keepdims=True) - self.parts[:, start:stop]
+        counts = np.ones((len(self.parts), stop - start), dtype=np.uint8)
+        units = np.flatnonzero((start <= self.parts) & (self.parts < stop))
+        counts[units, self.parts[units] - start] = 0
+        return counts
+
+
+@dataclass(eq=False)
+class Scheme:
+    """Draws as many units as there are, with replacement (Efron, 1979).
+
+    Attributes
+    ----------
+    target : The target of each scored row, once.
+    groups : (rows,) the group of each, if the data has groups.
+    ordered : Whether the rows are in time order.
+    block_size : The option of that name.
+    """
+
+    name: ClassVar[str]
+    needs_time_order: ClassVar[bool] = False
+
+    target: Target
+    groups: np.ndarray | None = None
+    ordered: bool = False
+    block_size: int | None = None
+    seed: int = 0
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """(rows,) the unit of each row; None if each row is its own."""
+        return None
+
+    @property
+    def n_units(self) -> int:
+        """The number of units that a resample counts."""
+        return len(self.target)
+
+    @property
+    def n_draws(self) -> int:
+        """The number of random draws that make up a resample."""
+        return self.n_units
+
+    def observed(self) -> np.ndarray:
+        """Return the (units, 1) counts of the sample itself."""
+        return np.ones((self.n_units, 1))
+
+    def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
+        """Return the (units, resamples) counts of some resamples."""
+        return multinomial(rng, self.n_units, n_resamples)
+
+    def partition(self, rng: np.random.Generator) -> Partition:
+        """Divide the sample into the parts that the jackknife leaves out in turn."""
+        n_parts = min(self.n_units, MAX_PARTS)
+        return Partition(rng.permutation(self.n_units) % n_parts, n_parts)
+
+    def effective_size(self, rests_on: str) -> EffectiveSize:
+        """Count the independent observations behind a score that `rests_on` these."""
+        n_rows = effective_count(self.target)
+        size = EffectiveSize(n_rows, "rows", n_rows, n_rows)
+        return limited_by_classes(size, self.target, rests_on, "rows")
+
+    def shortcut(
+        self, metric: Metric, folds: list[ScoredRows], n_models: int
+    ) -> tuple["Scheme", list[ScoredRows]]:
+        """Return a scheme and folds on which a kernel gives the same, sooner."""
+        return self, folds
+
+    def notes(self) -> list[Note]:
+        """Return what the scheme leaves out of the intervals."""
+        if self.groups is not None:
+            rows, code = "grouped", "groups_ignored"
+        elif self.ordered:
+            rows, code = "in time order", "order_ignored"
+        else:
+            return []
+        text = (
+            f"The rows are {rows}, but resampling={self.name!r} treats them as "
+            "independent, so the intervals are probably too narrow."
+        )
+        return [Note(text, code)]
+
+
+class Rows(Scheme):
+    """Draws rows."""
+
+    name = "rows"
+
+    def shortcut(
+        self, metric: Metric, folds: list[ScoredRows], n_models: int
+    ) -> tuple[Scheme, list[ScoredRows]]:
+        assert metric.definition is not None
+        if cells := as_cells(metric, folds, self.n_units):
+            return Cells(self.target, sizes=cells[1]), cells[0]
+        if n_models >= _CROWD and metric.definition.reads == "scores":
+            size = self.effective_size(metric.definition.rests_on).size
+            smallest = min(len(fold.rows) for fold in folds)
+            if size * smallest >= _CROWD_CLASS_SIZE * self.n_units:
+                return self, as_large(folds, crowded=True)
+        return self, folds
+
+
+@dataclass(eq=False)
+class Cells(Scheme):
+    """Draws rows, where each unit stands for `sizes` rows that no score tells apart.
+
+    The counts are exactly those of drawing the rows, at the cost of the few cells.
+    """
+
+    sizes: np.ndarray = field(kw_only=True)
+
+    @property
+    def n_units(self) -> int:
+        return len(self.sizes)
+
+    def observed(self) -> np.ndarray:
+        return self.sizes[:, np.newaxis].astype(float)
+
+    def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
+        n_rows = self.sizes.sum()
+        return rng.multinomial(n_rows, self.sizes / n_rows, n_resamples).T.astype(float)
+
+    def partition(self, rng: np.random.Generator) -> Partition:
+        parts = rng.multinomial(self.sizes, np.full(MAX_PARTS, 1 / MAX_PARTS))
+        return Partition(parts.astype(float), MAX_PARTS)
+
+
+class Stratified(Scheme):
+    """Draws rows within each class."""
+
+    name = "stratified"
+
+    @cached_property
+    def _strata(self) -> list[np.ndarray]:
+        order = np.argsort(self.target.y, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.target.y[order])) + 1)
+
+    def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
+        counts = np.empty((self.n_units, n_resamples), dtype=np.uint8)
+        for rows in self._strata:
+            counts[rows] = multinomial(rng, len(rows), n_resamples)
+        return counts
+
+    def notes(self) -> list[Note]:
+        text = (
+            "Stratified resampling fixes the class counts, so for a metric that "
+            "depends on them, such as accuracy or F1, the intervals are too narrow."
+        )
+        return [*super().notes(), Note(text, "class_counts_fixed")]
+
+
+class Buckets(Scheme):
+    """Draws buckets into which the rows are dealt at random (Chamandy et al., 2012)."""
+
+    name = "buckets"
+
+    @property
+    def n_units(self) -> int:
+        return min(len(self.target), N_BUCKETS)
+
+    @cached_property
+    def units(self) -> np.ndarray | None:
+        if len(self.target) <= N_BUCKETS:
+            return None
+        rng = np.random.default_rng([self.seed, 0])
+        return rng.integers(N_BUCKETS, size=len(self.target))
+
+    def shortcut(
+        self, metric: Metric, folds: list[ScoredRows], n_models: int
+    ) -> tuple[Scheme, list[ScoredRows]]:
+        return self, folds if self.units is None else as_large(folds)
+
+    def notes(self) -> list[Note]:
+        text = (
+            f"The rows were dealt at random into at most {N_BUCKETS:,} buckets, which "
+            "were resampled in their place; resampling='rows' agrees but is slower."
+        )
+        return [*super().notes(), Note(text, "buckets")]
+
+
+class Clusters(Scheme):
+    """Draws whole groups (Field and Welsh, 2007)."""
+
+    name = "groups"
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        assert self.groups is not None
+        return in_order_of_appearance(self.groups)
+
+    @cached_property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
+    def effective_size(self, rests_on: str) -> EffectiveSize:
+        n_groups = effective_count(self.target, self.units)
+        rows_in_each = effective_count(self.target) / n_groups
+        size = EffectiveSize(n_groups, "groups", n_groups, n_groups, rows_in_each)
+        return limited_by_classes(size, self.target, rests_on, "groups", self.units)
+
+    def notes(self) -> list[Note]:
+        text = (
+            "Whole groups were resampled, not blocks of time, so the intervals leave "
+            "out whatever the groups have in common from one period to the next."
+        )
+        return [Note(text, "shared_shocks_ignored")] * self.ordered
+
+
+@dataclass(eq=False)
+class Blocks(Scheme):
+    """Draws runs of rows that wrap around the end (Politis and Romano, 1992)."""
+
+    name = "blocks"
+    needs_time_order = True
+
+    def __post_init__(self) -> None:
+        n, self._memory = self.n_units, memory(self.target)
+        # Three times the target's memory, if enough such blocks fit.
+        fitting = np.clip(3 * self._memory, n // MOST_BLOCKS, n // FEWEST_BLOCKS)
+        self.block_size: int = int(np.clip(self.block_size or fitting, 1, n))
+
+    @property
+    def n_draws(self) -> int:
+        return -(-self.n_units // self.block_size)
+
+    def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
+        n = self.n_units
+        lengths = np.diff(np.append(np.arange(0, n, self.block_size), n))
+        starts = rng.integers(n, size=(n_resamples, len(lengths)))
+        wraps, ends = np.divmod(starts + lengths, n)
+        # The count steps up where a block starts, and down where it ends.
+        offsets = n * np.arange(n_resamples)[:, np.newaxis]
+        steps = np.bincount((starts + offsets).ravel(), minlength=n * n_resamples)
+        np.subtract.at(steps, (ends + offsets).ravel(), 1)
+        steps = steps.reshape(n_resamples, n)
+        steps[:, 0] += wraps.sum(axis=1)
+        return np.cumsum(steps, axis=1, out=steps).T.astype(float, order="C")
+
+    def partition(self, rng: np.random.Generator) -> Partition:
+        n_parts = min(max(self.n_units // self.block_size, 1), MAX_PARTS)
+        return Partition(np.arange(self.n_units) * n_parts // self.n_units, n_parts)
+
+    def effective_size(self, rests_on: str) -> EffectiveSize:
+        n_rows, n_blocks = effective_count(self.target), self.n_units / self.block_size
+        n, of = (n_blocks, "blocks") if n_blocks < n_rows else (n_rows, "rows")
+        size = EffectiveSize(n, of, n, n_rows / self._memory)
+        return limited_by_classes(
+            size, self.target, rests_on, "episodes", memory=self._memory
+        )
+
+    def notes(self) -> list[Note]:
+        text = (
+            "The target stays correlated for longer than a block of "
+            f"{self.block_size:,} rows. If the errors do too, the intervals are too "
+            "narrow."
+        )
+        return [Note(text, "long_memory")] * (self._memory > max(self.block_size, 2))
+
+
+SCHEMES = {kind.name: kind for kind in (Rows, Stratified, Buckets, Clusters, Blocks)}
+
+
+def choose_scheme(
+    predictions: Predictions, options: Options
+) -> tuple[Scheme, list[np.ndarray | None]]:
+    """Return the scheme, and each fold's units. A row has one unit in all splits."""
+    data, folds = predictions.data, predictions.folds
+    kind = SCHEMES.get(options.resampling)
+    if kind is None and data.groups is not None:
+        kind = Clusters
+    elif kind is None and predictions.ordered:
+        kind = Blocks
+    rows, target = folds[0]
+    places: list[np.ndarray | None] = [None]
+    if len(folds) > 1 or (rows[1:] <= rows[:-1]).any():
+        tested = np.concatenate([fold.rows for fold in folds])
+        rows, first = np.unique(tested, return_index=True)
+        if not (kind and kind.needs_time_order):  # a fold's units then lie side by side
+            rows = tested[np.sort(first)]
+        positions = np.empty(len(data.target), dtype=np.intp)
+        positions[rows] = np.arange(len(rows))
+        target, places = data.target.take(rows), [positions[f.rows] for f in folds]
+    kind = kind or (Buckets if len(rows) > BUCKETS_ABOVE else Rows)
+    groups = None if data.groups is None else data.groups[rows]
+    scheme = kind(target, groups, predictions.ordered, options.block_size, options.seed)
+    if (units := scheme.units) is None:
+        return scheme, places
+    return scheme, [units if own is None else units[own] for own in places]
