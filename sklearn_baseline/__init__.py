@@ -15,6 +15,7 @@ from ._selection._compare_models import compare_models
 from ._selection._compare_search import compare_search
 from ._selection._refit import OneStandardError, one_standard_error
 from ._selection._scorer import BaselineScorer, make_baseline_scorer
+from ._utils._version import __version__ as __version__
 
 __all__ = [
     "Background",
@@ -39,7 +40,9 @@ __all__ = [
     "one_standard_error",
 ]
 
-# Pickles then name the public path, and survive any move of a private module.
+# Pickles then name the public path, and survive any move of a private module. The
+# price is that `inspect.getsource`, which reads the same attribute, finds a class's
+# methods but not the class.
 for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__

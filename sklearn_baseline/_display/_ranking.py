@@ -57,8 +57,9 @@ def ranking_report(
         _table(results, label, procedure)
         for results, label in zip(by_metric[1:], labels[1:], strict=True)
     ]
-    corrected = allowance(n_candidates)
-    method = method_in_words(procedure) + f" {corrected}" * (n_candidates > 1)
+    method = method_in_words(procedure)
+    if n_candidates > 1:
+        method += f" {allowance(n_candidates)}"
     first_with = {error: name for name, error in reversed(list(failed.items()))}
     failures = [
         f"{name} failed: {textwrap.shorten(error, _LONGEST_ERROR)}"
@@ -66,7 +67,10 @@ def ranking_report(
         if first_with[error] == name
     ][:MOST_NAMED]
     own_notes = [
-        (name, [note for own in results for note in own.notes if note != corrected])
+        (
+            name,
+            [n for own in results for n in own.notes if n.code != "allows_for_choice"],
+        )
         for name, results in models.items()
     ]
     every_note = dict.fromkeys([*notes, *failures, *attributed(own_notes)])

@@ -14,14 +14,16 @@ from .._display._outputs import Outputs, as_frame
 from .._display._report import Report
 from .._display._score_charts import comparison_charts
 from .._utils._inputs import check_option
-from ._json import dump, load, require
+from .._utils._state import Versioned
+from ._json import dump, expect, load
+from ._note import Note
 from ._values import Interval, MetricResult, Procedure
 
 VERDICTS = ("better", "worse", "equivalent", "inconclusive")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Comparison(Outputs):
+class Comparison(Outputs, Versioned):
     """Whether a model beats its baselines, and by how much.
 
     A comparison is immutable. ``comparison["f1"]`` is the comparison on one metric;
@@ -139,8 +141,8 @@ class Comparison(Outputs):
         return self.results[0].p_value
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """Plain sentences on whatever limits the verdict."""
+    def notes(self) -> tuple[Note, ...]:
+        """Plain sentences on whatever limits the verdict, each with its code."""
         return self.results[0].notes
 
     @property
@@ -207,7 +209,7 @@ class Comparison(Outputs):
         str
             The JSON text.
         """
-        return dump(self, indent)
+        return dump("Comparison", self, indent)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -223,7 +225,7 @@ class Comparison(Outputs):
         Comparison
             Equal to the one that was written.
         """
-        comparison = load(cls, text)
+        comparison = load("Comparison", text, Comparison=cls)
         check_loaded(comparison, "Comparison")
         return comparison
 
@@ -231,14 +233,14 @@ class Comparison(Outputs):
 def check_loaded(comparison: Comparison, path: str) -> None:
     """Refuse a comparison whose fields have the right types but make no sense."""
     procedure = comparison.procedure
-    require(comparison.results, f"{path}.results", "a list of one or more")
-    require(procedure.n_resamples > 0, f"{path}.procedure.n_resamples", "positive")
+    expect(comparison.results, f"{path}.results", "a list of one or more")
+    expect(procedure.n_resamples > 0, f"{path}.procedure.n_resamples", "positive")
     level = f"{path}.procedure.confidence_level"
-    require(0 < procedure.confidence_level < 1, level, "between 0 and 1")
+    expect(0 < procedure.confidence_level < 1, level, "between 0 and 1")
     for i, result in enumerate(comparison.results):
         own = f"{path}.results[{i}]"
-        require(result.against, f"{own}.against", "a list of one or more")
-        require(result.verdict in VERDICTS, f"{own}.verdict", f"one of {VERDICTS}")
-        require(0 <= result.p_value <= 1, f"{own}.p_value", "from 0 to 1")
-        require(0 <= result.margin < np.inf, f"{own}.margin", "zero or more")
-        require(np.isfinite(result.distribution).all(), f"{own}.distribution", "finite")
+        expect(result.against, f"{own}.against", "a list of one or more")
+        expect(result.verdict in VERDICTS, f"{own}.verdict", f"one of {VERDICTS}")
+        expect(0 <= result.p_value <= 1, f"{own}.p_value", "from 0 to 1")
+        expect(0 <= result.margin < np.inf, f"{own}.margin", "zero or more")
+        expect(np.isfinite(result.distribution).all(), f"{own}.distribution", "finite")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from .._display._chart import Chart
 from .._display._comparison import comparison_records
@@ -12,13 +12,16 @@ from .._display._outputs import Outputs, as_frame
 from .._display._ranking import ranking_report
 from .._display._report import Report
 from .._display._score_charts import ranking_chart
+from .._utils._state import Migrations, Versioned
 from ._comparison import Comparison, check_loaded
-from ._json import dump, load, require
+from ._json import dump, expect, load
+from ._migrations import as_notes, code_the_notes
+from ._note import Note
 from ._values import Interval, Procedure
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Ranking(Outputs):
+class Ranking(Outputs, Versioned):
     """Which models beat the baseline, which tie with the best, and how good it is.
 
     A ranking is immutable. ``ranking["name"]`` is one model's :class:`Comparison`,
@@ -35,7 +38,7 @@ class Ranking(Outputs):
         The winner's score, less the optimism of having picked it on these rows.
     n_candidates : int
         The number of candidates that the correction counts.
-    notes : tuple of str
+    notes : tuple of Note
         Plain sentences on whatever limits the ranking as a whole.
     pairs : tuple of tuple of Interval
         ``pairs[i][j]`` is model ``i`` minus model ``j < i``; see :meth:`difference`.
@@ -64,9 +67,14 @@ class Ranking(Outputs):
     tied_with_best: tuple[str, ...]
     selection_adjusted_score: float
     n_candidates: int
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     pairs: tuple[tuple[Interval, ...], ...]
     errors: tuple[tuple[str, str], ...]
+
+    _migrations: ClassVar[Migrations] = {1: code_the_notes}
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", as_notes(self.notes))
 
     def __getitem__(self, name: str) -> Comparison:
         return self.comparisons[self._position(name)]
@@ -196,7 +204,7 @@ class Ranking(Outputs):
         str
             The JSON text.
         """
-        return dump(self, indent)
+        return dump("Ranking", self, indent)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -212,17 +220,17 @@ class Ranking(Outputs):
         Ranking
             Equal to the one that was written.
         """
-        ranking = load(cls, text)
+        ranking = load("Ranking", text, Ranking=cls, Comparison=Comparison)
         names = list(ranking)
         distinct = 0 < len(names) == len(set(names))
-        require(distinct, "Ranking.comparisons", "one or more, each with its own name")
+        expect(distinct, "Ranking.comparisons", "one or more, each with its own name")
         for i, comparison in enumerate(ranking.comparisons):
             path = f"Ranking.comparisons[{i}]"
             check_loaded(comparison, path)
             alike = comparison.metrics == ranking.comparisons[0].metrics
-            require(alike, path, "on the same metrics as the first")
+            expect(alike, path, "on the same metrics as the first")
         tied = {ranking.best} <= set(ranking.tied_with_best) <= set(names)
-        require(tied, "Ranking.tied_with_best", "ranked models, the best among them")
+        expect(tied, "Ranking.tied_with_best", "ranked models, the best among them")
         triangle = [len(row) for row in ranking.pairs] == list(range(len(names)))
-        require(triangle, "Ranking.pairs", "an interval for each pair of models")
+        expect(triangle, "Ranking.pairs", "an interval for each pair of models")
         return ranking

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from .._display._numbers import format_interval
+from .._utils._state import Migrations, Versioned
+from ._migrations import as_notes, code_the_notes
+from ._note import Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ class Interval:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Procedure:
+class Procedure(Versioned):
     """How a result was obtained.
 
     Attributes
@@ -106,7 +110,7 @@ class Procedure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MetricResult:
+class MetricResult(Versioned):
     """The figures for one metric. Read them through :class:`Comparison`.
 
     Attributes
@@ -143,6 +147,11 @@ class MetricResult:
     margin: float
     verdict: str
     p_value: float
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     n_undefined: int
     distribution: tuple[float, ...] = field(repr=False)
+
+    _migrations: ClassVar[Migrations] = {1: code_the_notes}
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", as_notes(self.notes))

@@ -48,7 +48,7 @@ def changed(result, path, value):
 def test_any_name_and_any_float_come_back(make, name, estimate, low, high):
     result = make.comparison(name, model=Interval(estimate, low, high))
     text = result.to_json()
-    assert strictly(text)["version"] == 1
+    assert strictly(text)["version"] == 2
     again = Comparison.from_json(text)
     assert again == result and again.to_json() == text
 
@@ -98,7 +98,7 @@ def test_version_1_is_still_read():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 2, "version 2.*Upgrade"),
+        (["version"], 3, "version 3.*Upgrade"),
         (["version"], True, "version must be a whole number"),
         (["format"], "sklearn_baseline.Ranking", "not a Comparison"),
         (["surprise"], 1, "surprise must be absent"),

@@ -1,0 +1,79 @@
+"""The fields of each record in JSON, version by version.
+
+This is the format. It is written apart from the classes, so that no change to a class
+can alter it unawares. Never edit a version that has been released: add another, with
+its migration in `_migrations`.
+
+A field's kind is one of these.
+
+- ``str``, ``int``, ``bool`` or ``float``, or the name of another record.
+- ``[kind]``: a list of any length.
+- ``(kind, kind)``: a list with exactly these items.
+- ``{type, None}``: a value of any of these types, where None stands for null.
+"""
+
+from typing import Any
+
+Schema = dict[str, dict[str, Any]]
+
+_VERSION_1: Schema = {
+    "Interval": {"estimate": float, "low": float, "high": float},
+    "Procedure": {
+        "evaluation": str,
+        "n_rows": int,
+        "n_splits": int,
+        "splitter": {str, None},
+        "resampling": str,
+        "n_units": int,
+        "block_size": {int, None},
+        "weighted": bool,
+        "n_resamples": int,
+        "confidence_level": float,
+        "method": str,
+        "rule": str,
+        "seed": int,
+    },
+    "MetricResult": {
+        "metric": str,
+        "label": str,
+        "is_loss": bool,
+        "model": "Interval",
+        "skill": "Interval",
+        "against": [(str, "Interval", "Interval")],
+        "margin": float,
+        "verdict": str,
+        "p_value": float,
+        "notes": [str],
+        "n_undefined": int,
+        "distribution": [float],
+    },
+    "Comparison": {
+        "model_name": str,
+        "results": ["MetricResult"],
+        "procedure": "Procedure",
+    },
+    "Ranking": {
+        "comparisons": ["Comparison"],
+        "tied_with_best": [str],
+        "selection_adjusted_score": float,
+        "n_candidates": int,
+        "notes": [str],
+        "pairs": [["Interval"]],
+        "errors": [(str, str)],
+    },
+}
+
+# Version 2 only adds fields, so a program that parses version 1 can parse it too.
+_ADDED_IN_2: Schema = {
+    "MetricResult": {
+        "note_codes": [str],
+    },
+    "Ranking": {
+        "note_codes": [str],
+    },
+}
+
+SCHEMAS: dict[int, Schema] = {
+    1: _VERSION_1,
+    2: {name: own | _ADDED_IN_2.get(name, {}) for name, own in _VERSION_1.items()},
+}
