@@ -27,14 +27,6 @@ from ._report import Report, Table
 _LONGEST_ERROR = 160
 
 
-def allowance(n_candidates: int) -> str:
-    """Return the sentence that says that figures are corrected for a search."""
-    return (
-        "Differences and verdicts allow for the choice among "
-        f"{n_candidates:,} candidates."
-    )
-
-
 def ranking_report(
     models: Mapping[str, Sequence[Result]],
     *,
@@ -59,7 +51,10 @@ def ranking_report(
     ]
     method = method_in_words(procedure)
     if n_candidates > 1:
-        method += f" {allowance(n_candidates)}"
+        method += (
+            " Differences and verdicts allow for the choice among "
+            f"{n_candidates:,} candidates."
+        )
     first_with = {error: name for name, error in reversed(list(failed.items()))}
     failures = [
         f"{name} failed: {textwrap.shorten(error, _LONGEST_ERROR)}"

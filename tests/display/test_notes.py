@@ -23,16 +23,22 @@ def documented():
 
 
 def in_the_source():
-    """Return the codes written in calls of `Note`. Each must be a literal."""
-    codes = set()
+    """Return the codes given to `Note`, directly or through a variable `code`."""
+    given = []
     for path in Path(sklearn_baseline.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Note":
-                code = [*node.args, *(keyword.value for keyword in node.keywords)][1]
-                either = [code.body, code.orelse] if type(code) is ast.IfExp else [code]
-                if path.name != "_migrations.py":
-                    codes.update(getattr(c, "value", ast.unparse(c)) for c in either)
-    return codes
+                given += [*node.args, *(word.value for word in node.keywords)][1:]
+            elif isinstance(node, ast.Assign):
+                sides = (node.targets[0], node.value)
+                pairs = zip(*(getattr(s, "elts", [s]) for s in sides), strict=False)
+                given += [value for name, value in pairs if ast.unparse(name) == "code"]
+    return {
+        node.value
+        for code in given
+        for node in ast.walk(code)
+        if isinstance(node, ast.Constant) and re.fullmatch(r"[a-z]\w+", str(node.value))
+    }
 
 
 def test_the_page_lists_each_code_once():
