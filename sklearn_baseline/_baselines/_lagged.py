@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from .._metrics._answers import Predictor, Responses, with_certainty
 from .._metrics._target import Fold, Target
 from .._utils._inputs import count_rows, is_integer, read_labels
+from .._utils._state import Versioned
 
 
-class LaggedTarget(BaseEstimator):
+class LaggedTarget(Versioned, BaseEstimator):
     """A baseline for ordered rows: the target `lag` rows earlier.
 
     In a comparison, each row is answered with the observed target `lag` rows before

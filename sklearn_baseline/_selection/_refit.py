@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils._state import Versioned
 from .._utils._warn import warn
 
 # Parameters that make a model simpler as they grow.
@@ -30,7 +31,7 @@ def split_scores(results: Mapping[str, Any], metric: str) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class OneStandardError:
+class OneStandardError(Versioned):
     """The ``refit=`` rule that :func:`one_standard_error` returns.
 
     Attributes

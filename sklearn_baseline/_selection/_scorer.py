@@ -22,13 +22,14 @@ from .._predictions._task import make_task
 from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search
 from .._utils._options import Options, read_options
+from .._utils._state import Versioned
 from .._utils._warn import warn
 from ..exceptions import WeakEvidenceWarning
 from ._candidates import scorer_identity
 from ._rank import estimates_only
 
 
-class BaselineScorer:
+class BaselineScorer(Versioned):
     """The scorer that :func:`make_baseline_scorer` returns.
 
     Parameters

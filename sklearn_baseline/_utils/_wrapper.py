@@ -16,6 +16,8 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ._state import Versioned
+
 _DELEGATED = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
@@ -32,7 +34,7 @@ def _inner_has(method: str) -> Callable[[Any], bool]:
     return check
 
 
-class Wrapper(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
+class Wrapper(Versioned, TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     """An estimator that predicts exactly as the estimator inside it does."""
 
     estimator: Any
