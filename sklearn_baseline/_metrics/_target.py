@@ -1,13 +1,14 @@
 """The true answers, encoded once for every metric."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._utils._inputs import as_array
+from .._utils._inputs import as_array, take_rows
 from ._tally import Tally
 
 
@@ -26,6 +27,8 @@ class Target:
     large: bool = False
     # Scored for so many models that even a curve of a few hundred turns is too slow.
     crowded: bool = False
+    # Further values for each row, in any container. They follow the rows in `take`.
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -82,7 +85,11 @@ class Target:
     def take(self, rows: np.ndarray | slice) -> "Target":
         """Return the target of these rows."""
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, y=self.y[rows], weights=weights)
+        metadata = {
+            name: values[rows] if isinstance(rows, slice) else take_rows(values, rows)
+            for name, values in self.metadata.items()
+        }
+        return replace(self, y=self.y[rows], weights=weights, metadata=metadata)
 
     def position(self, label: Any) -> int:
         """Return the position of the positive class `label`; None is the last."""
