@@ -1,6 +1,11 @@
 """The errors and warnings of sklearn_baseline."""
 
-__all__ = ["InfeasibleReferenceError", "NeutralityWarning", "WeakEvidenceWarning"]
+__all__ = [
+    "InfeasibleReferenceError",
+    "NeutralityWarning",
+    "RequirementError",
+    "WeakEvidenceWarning",
+]
 
 
 class InfeasibleReferenceError(ValueError):
@@ -15,6 +20,25 @@ class InfeasibleReferenceError(ValueError):
     ... except InfeasibleReferenceError:
     ...     print("out of reach")
     out of reach
+    """
+
+
+class RequirementError(AssertionError):
+    """A comparison misses what :meth:`~sklearn_baseline.Comparison.require` asked.
+
+    Its message lists every unmet requirement, with the figures.
+
+    Examples
+    --------
+    >>> from sklearn_baseline import compare_predictions
+    >>> from sklearn_baseline.exceptions import RequirementError
+    >>> comparison = compare_predictions([0, 1] * 30, [0, 0, 1] * 20, random_state=0)
+    >>> try:
+    ...     comparison.require("better")
+    ... except RequirementError as error:
+    ...     print(error)
+    The model misses 1 requirement:
+    - accuracy must be better, but the verdict is inconclusive: ...
     """
 
 

@@ -1,7 +1,8 @@
 """A picture as a few kinds of mark, for matplotlib and for SVG to draw alike.
 
 The x axis is in the data's units. The y axis counts rows downwards: row ``i`` lies
-between ``i - 0.5`` and ``i + 0.5``.
+between ``i - 0.5`` and ``i + 0.5``. A chart with a `scale` has no rows, and its y axis
+is in the data's units too.
 """
 
 import textwrap
@@ -56,6 +57,14 @@ class Lines(Mark):
 
 
 @dataclass(frozen=True)
+class Curve(Mark):
+    """A line through points."""
+
+    xs: Sequence[float]
+    ys: Sequence[float]
+
+
+@dataclass(frozen=True)
 class Words(Mark):
     """Text at the left or right edge of a row, for what cannot be drawn there."""
 
@@ -66,13 +75,26 @@ class Words(Mark):
 
 @dataclass(frozen=True)
 class Chart:
-    """Marks on labelled rows, each at least `row_height` lines of text high."""
+    """Marks on labelled rows, each at least `row_height` lines of text high.
+
+    Attributes
+    ----------
+    scale : The name and the limits of a y axis, in place of rows.
+    ticks : Positions on the x axis with their labels, in place of round numbers.
+    """
 
     axis: str
     rows: Sequence[str]
     marks: Sequence[Mark]
     limits: tuple[float, float]
     row_height: float = 1.6
+    scale: tuple[str, float, float] | None = None
+    ticks: Sequence[tuple[float, str]] = ()
+
+    @property
+    def y_limits(self) -> tuple[float, float]:
+        """The y at the bottom, and the y at the top."""
+        return self.scale[1:] if self.scale else (len(self.rows) - 0.5, -0.5)
 
     @property
     def labels(self) -> list[list[str]]:

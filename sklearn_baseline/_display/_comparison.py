@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ._numbers import Digits, format_exact, format_p_value
+from ._numbers import Digits, format_exact, format_p_value, format_rough
 from ._phrases import (
     Procedure,
     Result,
@@ -13,16 +13,22 @@ from ._phrases import (
     digits_of,
     direction,
     heading,
+    is_only_non_inferior,
     labels_of,
     lead_cells,
     level_of,
     listed,
     method_in_words,
+    opponent_of,
     score_cells,
     scores_in_words,
+    subject_of,
+    unbeatable_in_words,
 )
 from ._report import Report, Table
+from ._segments import segment_notes, segments_in_words, segments_table
 
+_NON_INFERIOR = "is non-inferior to"
 _CLAIMS = {
     "better": "beats",
     "worse": "is worse than",
@@ -31,59 +37,78 @@ _CLAIMS = {
 }
 
 
-def comparison_report(
-    name: str, results: Sequence[Result], procedure: Procedure
-) -> Report:
-    """Return the report on the model `name`, with a table for each metric."""
+def comparison_report(comparison: Any) -> Report:
+    """Return the report on a `Comparison`: all its metrics, and then its segments."""
+    name, results = comparison.model_name, comparison.results
+    procedure, segments = comparison.procedure, comparison.segment_results
     labelled = list(zip(labels_of(results), results, strict=True))
-    subject = "The model" if name == "the model" else name
-    claim = _one_claim(results[0]) if len(results) == 1 else _claims(labelled)
-    return Report(
-        answer=f"{subject} {claim}.",
-        tables=[_table(name, label, result, procedure) for label, result in labelled],
-        method=method_in_words(procedure),
-        notes=attributed([(label, result.notes) for label, result in labelled]),
-    )
+    if len(results) == 1:
+        claim, table = _one_claim(results[0]), _table(name, *labelled[0], procedure)
+    else:
+        claim, table = claims(labelled), _table_of_metrics(labelled, procedure)
+    answer, tables = [f"{subject_of(name)} {claim}."], [table]
+    notes = attributed([(label, result.notes) for label, result in labelled])
+    if segments:
+        answer.append(segments_in_words(segments, comparison.worse_segments))
+        tables.append(segments_table(segments, results, procedure))
+        notes += segment_notes(segments, results)
+    unbeatable = unbeatable_in_words(results)
+    # Where no model could have won at all, that is the first thing to know.
+    all_lost = len(unbeatable) == len(results)
+    answer = [*unbeatable, *answer] if all_lost else [*answer, *unbeatable]
+    return Report(" ".join(answer), tables, method_in_words(procedure), notes)
+
+
+def _verb(result: Result) -> str:
+    if result.verdict == "inconclusive" and is_only_non_inferior(result):
+        return _NON_INFERIOR
+    return _CLAIMS[result.verdict]
 
 
 def _one_claim(result: Result) -> str:
-    claim = f"{_CLAIMS[result.verdict]} the baseline"
-    if result.verdict != "equivalent":
-        claim += by_margin(result)
-    elif result.margin:
-        claim += f", within the margin of {format_exact(result.margin)}"
-    return f"{claim}: {scores_in_words(result)}"
+    verb, opponent = _verb(result), opponent_of(result)
+    within = f", within the margin of {format_exact(result.margin)}"
+    if verb == _NON_INFERIOR:
+        how = f"{within}, but is not shown to beat it by more than that"
+    elif result.verdict == "equivalent":
+        how = within * (result.margin > 0)
+    else:
+        how = by_margin(result)
+    return f"{verb} {opponent}{how}: {scores_in_words(result, opponent)}"
 
 
-def _claims(labelled: Sequence[tuple[str, Result]]) -> str:
-    by_verdict: dict[str, list[str]] = {}
+def claims(labelled: Sequence[tuple[str, Result]]) -> str:
+    """Return "beats the baseline on MAE, but is worse than it on R²"."""
+    groups: dict[tuple[str, str], list[str]] = {}
     for label, result in labelled:
         margin = f" (margin {format_exact(result.margin)})" * (result.margin > 0)
-        by_verdict.setdefault(result.verdict, []).append(label + margin)
-    clauses = [
-        f"{_CLAIMS[verdict]} {'it' if i else 'the baseline'} on "
-        + listed(labels, "or" if verdict == "inconclusive" else "and")
-        for i, (verdict, labels) in enumerate(by_verdict.items())
-    ]
-    joint = ", but " if "better" in by_verdict else ", and "
+        key = (_verb(result), opponent_of(result))
+        groups.setdefault(key, []).append(label + margin)
+    clauses, previous = [], None
+    for (verb, opponent), labels in groups.items():
+        same = opponent == previous and " and " not in opponent
+        metrics = listed(labels, "or" if verb == _CLAIMS["inconclusive"] else "and")
+        clauses.append(f"{verb} {'it' if same else opponent} on {metrics}")
+        previous = opponent
+    good = [verb in (_CLAIMS["better"], _NON_INFERIOR) for verb, _ in groups]
+    joint = ", and " if all(good) or not any(good) else ", but "
     return joint.join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
 
 
-def _table(name: str, label: str, result: Result, procedure: Procedure) -> Table:
-    digits, interval = digits_of(result), f"{level_of(procedure)} interval"
-    rows = [(name, *score_cells(result, result.model, digits), "", "")]
-    rows += [
-        (other, *score_cells(result, score, digits), *lead_cells(result, lead, digits))
-        for other, score, lead in result.against
+def _baseline_rows(result: Result, prefix: str = "") -> list[tuple[str, ...]]:
+    digits = digits_of(result)
+    return [
+        (
+            prefix + name,
+            *score_cells(result, score, digits),
+            *lead_cells(result, lead, digits),
+        )
+        for name, score, lead in result.against
     ]
-    tail = (1 - procedure.confidence_level) / 2
-    p_value = format_p_value(result.p_value, tail, procedure.n_resamples)
-    if result.verdict != "better":  # or p = 0.04 would look like a win
-        p_value += f"; a win needs p < {format_exact(tail)}"
-    footer = f"Verdict: {result.verdict} (one-sided {p_value})."
-    if not math.isnan(result.skill.estimate):
-        skill = Digits.following(result.skill).cells(result.skill, [0.0])
-        footer += f" Skill: {' '.join(skill).strip()}."
+
+
+def _table(name: str, label: str, result: Result, procedure: Procedure) -> Table:
+    interval = f"{level_of(procedure)} interval"
     header = (
         heading(result, label),
         "Loss" if result.is_loss else "Score",
@@ -91,7 +116,47 @@ def _table(name: str, label: str, result: Result, procedure: Procedure) -> Table
         f"Model {direction(result)} by",
         interval,
     )
-    return Table(header, rows, "lrlrl", footer)
+    own = (name, *score_cells(result, result.model, digits_of(result)), "", "")
+    footer = f"Verdict: {_verdict_in_words(result, procedure)}"
+    return Table(header, [own, *_baseline_rows(result)], "lrlrl", [footer])
+
+
+def _table_of_metrics(
+    labelled: Sequence[tuple[str, Result]], procedure: Procedure
+) -> Table:
+    """Return the model's score on each metric, with the baselines beneath it."""
+    rows: list[tuple[str, ...]] = []
+    headings, footers = [], []
+    for label, result in labelled:
+        headings.append(len(rows))
+        own = score_cells(result, result.model, digits_of(result))
+        rows.append((heading(result, label), *own, "", "", result.verdict))
+        status = "non-inferior" * is_only_non_inferior(result)
+        rows += [(*row, status) for row in _baseline_rows(result, "vs ")]
+        footers.append(f"{label}: {_verdict_in_words(result, procedure)}")
+    interval = f"{level_of(procedure)} interval"
+    header = ("Metric", "Score", interval, "Better by", interval, "Verdict")
+    return Table(header, rows, "lrlrll", footers, headings)
+
+
+def _verdict_in_words(result: Result, procedure: Procedure) -> str:
+    tail = (1 - procedure.confidence_level) / 2
+    p_value = format_p_value(result.p_value, tail, procedure.n_resamples)
+    if result.verdict != "better":  # or p = 0.04 would look like a win
+        p_value += f"; a win needs p < {format_exact(tail)}"
+    text = f"{result.verdict} (one-sided {p_value})"
+    text += ", and non-inferior." if is_only_non_inferior(result) else "."
+    if not math.isnan(result.skill.estimate):
+        skill = Digits.following(result.skill).cells(result.skill, [0.0])
+        text += f" Skill: {' '.join(skill).strip()}."
+    if result.verdict == "inconclusive" and math.isfinite(
+        least := result.detectable_difference
+    ):
+        text += (
+            " These rows could have shown a true difference of about "
+            f"{format_rough(least, result.margin)} or more (80% power)."
+        )
+    return text
 
 
 def comparison_records(

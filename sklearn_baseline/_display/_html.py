@@ -8,6 +8,7 @@ from ._chart import Chart
 from ._report import Report, Table, visible
 from ._svg import as_svg
 
+_HEADING = "font: 600 1.6em system-ui, sans-serif; overflow-wrap: anywhere"
 _PAGE = """\
 <!DOCTYPE html>
 <html lang="en">
@@ -18,7 +19,7 @@ _PAGE = """\
 <title>{title}</title>
 </head>
 <body style="max-width: 880px; margin: 2em auto; padding: 0 1em">
-{fragment}
+{body}
 </body>
 </html>
 """
@@ -42,10 +43,12 @@ def as_fragment(report: Report, charts: Sequence[Chart]) -> str:
     return _ascii("\n".join(parts))
 
 
-def as_page(report: Report, charts: Sequence[Chart]) -> str:
-    """Return the report as a whole page."""
-    title = _ascii(escape(visible(report.answer)))
-    return _PAGE.format(title=title, fragment=as_fragment(report, charts))
+def as_page(report: Report, charts: Sequence[Chart], title: str | None) -> str:
+    """Return the report as a whole page, headed by the `title` if there is one."""
+    name = _ascii(escape(visible(title or report.answer)))
+    head = f'<h1 style="{_HEADING}">{name}</h1>\n'
+    body = head * bool(title) + as_fragment(report, charts)
+    return _PAGE.format(title=name, body=body)
 
 
 def _ascii(html: str) -> str:
@@ -56,12 +59,20 @@ def _ascii(html: str) -> str:
 def _table(table: Table) -> str:
     classes = [' class="skb-r"' if side == "r" else "" for side in table.align]
 
-    def row(tag: str, cells: Sequence[str]) -> str:
+    def row(tag: str, cells: Sequence[str], kind: str = "") -> str:
         pairs = zip(cells, classes, strict=True)
-        return f"<tr>{''.join(f'<{tag}{c}>{cell}</{tag}>' for cell, c in pairs)}</tr>"
+        inside = "".join(f"<{tag}{c}>{cell}</{tag}>" for cell, c in pairs)
+        return f'<tr class="skb-{kind}">{inside}</tr>' if kind else f"<tr>{inside}</tr>"
 
-    body = "\n".join(row("td", cells) for cells in table.rows)
+    body = "\n".join(
+        row(
+            "td",
+            cells,
+            "nested" if table.is_nested(i) else "head" * (i in table.headings),
+        )
+        for i, cells in enumerate(table.rows)
+    )
     return (
         f'<div class="skb-scroll"><table>\n<thead>{row("th", table.header)}</thead>\n'
         f"<tbody>\n{body}\n</tbody></table></div>"
-    ) + (f"\n<p>{table.footer}</p>" if table.footer else "")
+    ) + "".join(f"\n<p>{footer}</p>" for footer in table.footers)

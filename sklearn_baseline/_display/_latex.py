@@ -72,7 +72,8 @@ def as_latex(report: Report) -> str:
         head += [_row(table.header), r"\midrule"]
         lines += head
         height += _LINES_AROUND_TABLE
-        for (name, *_), row in zip(plain.rows, table.rows, strict=True):
+        for i, ((name, *_), row) in enumerate(zip(plain.rows, table.rows, strict=True)):
+            row = [r"\quad " * table.is_nested(i) + row[0], *row[1:]]
             if height >= _LINES_PER_PAGE:  # a float cannot break across pages
                 lines += [_FOOT, _END, _BEGIN, _STYLE, "(continued)", "", *head]
                 height = 0
@@ -82,7 +83,7 @@ def as_latex(report: Report) -> str:
                 row, height = ["", *row[1:]], height + 1 + len(name) // 80
             lines.append(_row(row))
             height += 1
-        lines += [_FOOT, table.footer, ""]
+        lines += [_FOOT, "\n\n".join(table.footers), ""]
     lines += [r"\medskip\raggedright", text.method + r"\par"]
     lines += [rf"Note: {note}\par" for note in text.notes]
     return "\n".join([*lines, _END, ""])

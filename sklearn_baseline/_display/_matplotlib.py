@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._utils._extras import import_extra
-from ._chart import Bars, Chart, Lines, Mark, Whisker, Words
+from ._chart import Bars, Chart, Curve, Lines, Mark, Whisker, Words
 from ._report import visible
 
 _INCHES_PER_LINE = 0.17
@@ -24,12 +24,18 @@ def draw(chart: Chart, ax: Any = None) -> Any:
             "other option by name."
         )
     artists = {id(mark): _draw_mark(mark, ax) for mark in chart.marks}
-    ax.set(xlim=chart.limits, ylim=(len(labels) - 0.5, -0.5))
+    ax.set(xlim=chart.limits, ylim=chart.y_limits)
     ax.set_xlabel(visible(chart.axis), parse_math=False)
-    ax.set_yticks(range(len(labels)), map("\n".join, labels), parse_math=False)
+    if chart.ticks:
+        positions, texts = zip(*chart.ticks, strict=True)
+        ax.set_xticks(positions, map(visible, texts), parse_math=False)
+    if chart.scale:
+        ax.set_ylabel(visible(chart.scale[0]), parse_math=False)
+    else:
+        ax.set_yticks(range(len(labels)), map("\n".join, labels), parse_math=False)
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "right", "top"]].set_visible(False)
-    ax.grid(axis="x", alpha=0.25)
+    ax.grid(axis="both" if chart.scale else "x", alpha=0.25)
     ax.set_axisbelow(True)
     if chart.legend:
         legend = ax.legend(
@@ -60,6 +66,8 @@ def _draw_mark(mark: Mark, ax: Any) -> Any:
         case Lines(xs, top, bottom, dashed):
             style = {"color": color, "linestyle": "--" if dashed else "-"}
             return ax.vlines(xs, top, bottom, linewidth=1.2, **style)
+        case Curve(xs, ys):
+            return ax.plot(xs, ys, color=color, linewidth=1.6)[0]
         case Words(y, text, right):
             style = {"ha": "right" if right else "left", "va": "center", "color": color}
             edge = ax.get_yaxis_transform()

@@ -97,6 +97,11 @@ def format_exact(value: float) -> str:
     return f"{value:,.12g}"
 
 
+def format_rough(value: float, above: float = 0.0) -> str:
+    """Return `value` with two digits of the amount by which it is `above` another."""
+    return format_number(value, _decimals_for(abs(value - above) or 1.0))
+
+
 def format_p_value(p: float, tail: float, n_resamples: int) -> str:
     """Return "p = ..." or "p < ...", on the same side of `tail` as `p` itself."""
     at_floor, significant = p <= 1 / (n_resamples + 1), p < tail

@@ -48,20 +48,32 @@ class Outputs(ABC):
         """
         return as_latex(self._report())
 
-    def to_html(self) -> str:
+    def to_html(self, title: str | None = None) -> str:
         """Return the report as a web page with its plots inside.
 
         The page has no script, needs no network, and follows the reader's light or
         dark theme. Making it needs no extra.
+
+        Parameters
+        ----------
+        title : str, default=None
+            The page's heading and its name in the browser. By default there is no
+            heading, and the answer names the page.
 
         Returns
         -------
         str
             A whole HTML document.
         """
-        return as_page(self._report(), self._charts())
+        if not isinstance(title, str | None):
+            raise TypeError(
+                f"title must be a string, not a {type(title).__name__}. To save the "
+                "page, write the text that to_html returns to a file."
+            )
+        return as_page(self._report(), self._charts(), title)
 
 
-def as_frame(data: Any) -> Any:
+def as_frame(data: Any, dtype: Any = None) -> Any:
     """Return records or columns as a pandas frame."""
-    return import_extra("pandas", extra="pandas", needed_by="to_frame").DataFrame(data)
+    pandas = import_extra("pandas", extra="pandas", needed_by="to_frame")
+    return pandas.DataFrame(data, dtype=dtype)

@@ -14,6 +14,7 @@ Result = Any
 Procedure = Any
 
 MOST_NAMED = 3  # in a note; a search can have hundreds of candidates
+_MOST_CLASSES = 12
 _METHODS = {"auto": "calibrated", "bca": "BCa"}
 
 
@@ -25,6 +26,42 @@ def counted(n: int, noun: str) -> str:
 def listed(items: Sequence[str], joint: str) -> str:
     """Return "a", "a and b" or "a, b and c", with `joint` for "and"."""
     return f" {joint} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def subject_of(name: str) -> str:
+    """Return the model's name as the start of a sentence."""
+    return "The model" if name == "the model" else name
+
+
+def has_note(result: Result, code: str) -> bool:
+    """Return whether the result has a note with this code."""
+    return any(note.code == code for note in result.notes)
+
+
+def opponent_of(result: Result) -> str:
+    """Return what the verdict is about: a rival by its name, or "the baseline"."""
+    strongest = result.against[0][0]
+    if has_note(result, "baseline_unbeaten"):
+        return "every baseline"
+    if strongest in result.rivals:
+        return strongest
+    beaten = result.rivals if result.verdict == "better" else ()
+    return listed(["the baseline", *beaten], "and")
+
+
+def is_only_non_inferior(result: Result) -> bool:
+    """Return whether being non-inferior is worth saying, as a win implies it."""
+    return result.margin > 0 and result.non_inferior and result.verdict != "better"
+
+
+def unbeatable_in_words(results: Sequence[Result]) -> list[str]:
+    """Return a sentence for each metric on which a baseline is already perfect."""
+    return [
+        f"No model can beat {result.against[0][0]} on {label}, where it is already "
+        "perfect."
+        for label, result in zip(labels_of(results), results, strict=True)
+        if has_note(result, "perfect_baseline") and not result._withholding_notes
+    ]
 
 
 def labels_of(results: Sequence[Result]) -> list[str]:
@@ -73,8 +110,8 @@ def lead_cells(result: Result, lead: Triple, digits: Digits) -> tuple[str, str]:
     return digits.cells(lead, (-result.margin, result.margin))
 
 
-def scores_in_words(result: Result) -> str:
-    """Return "MAE 43.1 against 65.0 for the median"."""
+def scores_in_words(result: Result, just_named: str = "") -> str:
+    """Return "MAE 43.1 against 65.0 for the median", without a name `just_named`."""
     name, score, _ = result.against[0]
     own, other = (
         score_cells(result, s, digits_of(result))[0] for s in (result.model, score)
@@ -83,7 +120,9 @@ def scores_in_words(result: Result) -> str:
     if UNDEFINED in (own, other):
         whose = f" for {name}" * (not math.isnan(result.model.estimate))
         return f"{result.label} is undefined on these rows{whose}"
-    return f"{result.label} {own} against {other} for {name}"
+    return f"{result.label} {own} against {other}" + f" for {name}" * (
+        name != just_named
+    )
 
 
 def by_margin(result: Result) -> str:
@@ -94,29 +133,47 @@ def by_margin(result: Result) -> str:
 
 
 def method_in_words(procedure: Procedure) -> str:
-    """Return how the rows were scored and resampled."""
+    """Return how the rows were scored and resampled, and by which release."""
     p = procedure
     row, by = "weighted " * p.weighted + "row", f" by {p.splitter}" * bool(p.splitter)
+    over = f" over {counted(p.n_periods, 'period')}" if p.n_periods else ""
     if p.evaluation == "held out":
-        scored = f"Scored on {counted(p.n_rows, f'held-out {row}')}"
+        scored = f"Scored on {counted(p.n_rows, f'held-out {row}')}{over}"
         scored += f" (split{by})" * bool(by)
     else:
-        scored = f"Scored out of fold on {counted(p.n_rows, row)}"
+        scored = f"Scored out of fold on {counted(p.n_rows, row)}{over}"
         scored += f" ({counted(p.n_splits, 'split')}{by})"
-    block = counted(p.block_size or 1, "row")
+    block = counted(p.block_size or 1, "period" if p.n_periods else "row")
     units = {
         "stratified": "rows within each class",
         "groups": counted(p.n_units, "group"),
         "buckets": f"{counted(p.n_units, 'bucket')} of rows",
         "blocks": f"{counted(p.n_units, 'block')} of {block}",
     }.get(p.resampling, p.resampling)
-    text = (
-        f"{scored}; {_METHODS.get(p.method, p.method)} intervals from "
-        f"{counted(p.n_resamples, 'resample')} of {units}; seed {p.seed}."
-    )
+    source = f"{counted(p.n_resamples, 'resample')} of {units}"
+    if p.cosine_test:
+        source = f"the cosine test over {'periods' if p.n_periods else 'ordered rows'}"
+    method = _METHODS.get(p.method, p.method)
+    text = f"{scored}; {method} intervals from {source}; seed {p.seed}."
     if p.rule == "overlap":
         text += " A verdict needs the scores' own intervals to be disjoint."
-    return text
+    if p.class_counts:
+        text += f" {_classes_in_words(p.class_counts)}"
+    return text + f" Made by sklearn_baseline {p.version}." * bool(p.version)
+
+
+def _classes_in_words(counts: Sequence[tuple[str, int]]) -> str:
+    if len(counts) > _MOST_CLASSES:
+        (rare, fewest), *_, (common, most) = sorted(counts, key=lambda pair: pair[1])
+        return (
+            f"The {len(counts):,} classes have from {counted(fewest, 'row')} "
+            f"(class {rare}) to {most:,} (class {common})."
+        )
+    (first, n_first), *rest = counts
+    others = [f"class {label} has {n:,}" for label, n in rest]
+    return (
+        f"{listed([f'Class {first} has ' + counted(n_first, 'row'), *others], 'and')}."
+    )
 
 
 def attributed(notes: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
@@ -127,11 +184,12 @@ def attributed(notes: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
             owners.setdefault(text, {})[name] = None
     everyone = {name for name, _ in notes}
     return [
-        text if set(names) == everyone else f"({_some_of(list(names))}) {text}"
+        text if set(names) == everyone else f"({some_of(list(names))}) {text}"
         for text, names in owners.items()
     ]
 
 
-def _some_of(names: Sequence[str]) -> str:
+def some_of(names: Sequence[str]) -> str:
+    """Return the first few names, and the number of the rest."""
     rest = [f"and {len(names) - MOST_NAMED:,} more"] * (len(names) > MOST_NAMED)
     return "; ".join([*names[:MOST_NAMED], *rest])

@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 
+from ._comparison import claims
 from ._numbers import format_exact, format_number
 from ._phrases import (
     MOST_NAMED,
@@ -15,12 +16,16 @@ from ._phrases import (
     digits_of,
     direction,
     heading,
+    is_only_non_inferior,
     labels_of,
     lead_cells,
     level_of,
+    listed,
     method_in_words,
     score_cells,
     scores_in_words,
+    some_of,
+    unbeatable_in_words,
 )
 from ._report import Report, Table
 
@@ -75,6 +80,10 @@ def ranking_report(
         metric=labels[0] if len(labels) > 1 else None,
         complete=not failed and n_candidates == len(models),
     )
+    best = next(iter(models.values()))
+    if others := list(zip(labels, best, strict=True))[1:]:
+        answer += f" The first {claims(others)}."
+    answer = " ".join([answer, *unbeatable_in_words(best)])
     return Report(answer, tables, method, list(every_note))
 
 
@@ -88,7 +97,9 @@ def _answer(
     """Claim nothing of the other metrics, nor of models that were not ranked."""
     (best, result), n = next(iter(results.items())), len(results)
     n_better = sum(own.verdict == "better" for own in results.values())
-    baseline = f"the baseline{f' on {metric}' if metric else ''}{by_margin(result)}"
+    trivial = ["the baseline"] * (len(result.against) > len(result.rivals))
+    baseline = listed([*result.rivals, *trivial], "and")
+    baseline += f"{f' on {metric}' if metric else ''}{by_margin(result)}"
     model, scores = "model" if complete else "ranked model", scores_in_words(result)
     if not n_better:
         return f"No {model} is shown to beat {baseline}; first is {best} ({scores})."
@@ -130,6 +141,8 @@ def _table(
     footer += f"; the margin is {format_exact(best.margin)}." if best.margin else "."
     if len(tied) > 1:
         footer += " A * marks the models that tie for best."
+    if safe := [name for name, own in results.items() if is_only_non_inferior(own)]:
+        footer += f" Non-inferior, though not shown to be better: {some_of(safe)}."
     if not math.isnan(adjusted_score):
         value = -adjusted_score if best.is_loss else adjusted_score
         footer += (
@@ -138,4 +151,4 @@ def _table(
         )
     score = "Loss" if best.is_loss else "Score"
     header = (heading(best, label), score, interval, f"{way} by", interval, "Verdict")
-    return Table(header, rows, "lrlrll", footer)
+    return Table(header, rows, "lrlrll", [footer])

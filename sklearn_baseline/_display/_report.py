@@ -10,17 +10,23 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of text, with a line beneath them.
+    """Cells of text, with lines beneath them.
 
     Attributes
     ----------
     align : "l" or "r" for each column. The first column holds names.
+    headings : The positions of the rows that head a group. The rest are indented.
     """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str
-    footer: str = ""
+    footers: Sequence[str] = ()
+    headings: Sequence[int] = ()
+
+    def is_nested(self, row: int) -> bool:
+        """Return whether this row stands under a heading."""
+        return bool(self.headings) and row not in self.headings
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Report:
                 table,
                 header=[clean(cell) for cell in table.header],
                 rows=[[clean(cell) for cell in row] for row in table.rows],
-                footer=clean(table.footer),
+                footers=[clean(footer) for footer in table.footers],
             )
             for table in self.tables
         ]

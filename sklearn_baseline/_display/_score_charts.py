@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from ._chart import (
     ORANGE,
     Bars,
     Chart,
+    Curve,
     Lines,
     Mark,
     Whisker,
@@ -29,17 +32,22 @@ from ._phrases import (
 )
 
 _N_BINS = 30
+_TICK_CHARACTERS = 56  # that fit side by side on an axis
 _FARTHEST = 4  # in spans of the rows that matter most
 
 
-def comparison_charts(
-    name: str, results: Sequence[Result], procedure: Procedure
-) -> list[Chart]:
-    """Return, for each metric in turn, the scores and then their difference."""
-    charts = []
-    for label, result in zip(labels_of(results), results, strict=True):
-        charts.append(_scores({name: result}, [name], ("Model", ""), label, procedure))
-        charts.append(_difference(result, label, procedure))
+def comparison_charts(comparison: Any, i: int) -> dict[str, Chart]:
+    """Return each kind of picture that a `Comparison` has for its metric `i`."""
+    name, procedure = comparison.model_name, comparison.procedure
+    result, label = comparison.results[i], labels_of(comparison.results)[i]
+    charts = {
+        "scores": _scores({name: result}, [name], ("Model", ""), label, procedure),
+        "difference": _difference(result, label, procedure),
+    }
+    if segments := [(k, own.results[i]) for k, own in comparison.segment_results]:
+        charts["segments"] = _segments([("All rows", result), *segments], label)
+    if result.cumulative:
+        charts["time"] = _time(result, label)
     return charts
 
 
@@ -113,14 +121,69 @@ def _difference(result: Result, label: str, procedure: Procedure) -> Chart:
     elif len(values):
         marks.append(Lines([values[0]], -0.46, 0.32, color=GREY, legend="Resamples"))
     marks.append(_whisker(0.41, lead, limits, BLUE, f"{level_of(procedure)} interval"))
-    marks.append(Lines([0.0], -0.5, 0.5, color=ORANGE, legend="No difference"))
-    if margin:
-        name = f"Margin ±{format_exact(margin)}"
-        marks.append(
-            Lines([-margin, margin], -0.5, 0.5, True, color=ORANGE, legend=name)
-        )
-    axis = f"How much {direction(result)} the model's {label} is than the baseline's"
-    return Chart(axis, [""], marks, limits, row_height=9)
+    marks += _zero_and_margin(margin, 1, ORANGE)
+    return Chart(_lead_in_words(result, label), [""], marks, limits, row_height=9)
+
+
+def _zero_and_margin(margin: float, n_rows: int, color: str) -> list[Mark]:
+    span, name = (-0.5, n_rows - 0.5), f"Margin ±{format_exact(margin)}"
+    zero = Lines([0.0], *span, color=color, legend="No difference")
+    margins = Lines([-margin, margin], *span, True, color=color, legend=name)
+    return [zero, margins] if margin else [zero]
+
+
+def _lead_in_words(result: Result, label: str) -> str:
+    strongest = result.against[0][0]
+    other = f"that of {strongest}" if strongest in result.rivals else "the baseline's"
+    return f"How much {direction(result)} the model's {label} is than {other}"
+
+
+def _segments(rows: Sequence[tuple[str, Result]], label: str) -> Chart:
+    """Return a forest plot of the leads in `rows`: the whole, then each segment."""
+    whole, leads = rows[0][1], [result.against[0][2] for _, result in rows]
+    # A segment with no verdict can have any interval, and must not set the axis.
+    judged = [
+        v
+        for (_, r), lead in zip(rows, leads, strict=True)
+        if not r._withholding_notes
+        for v in lead
+    ]
+    limits = limits_around([*judged, *leads[0], -whole.margin, whole.margin])
+    marks = _zero_and_margin(whole.margin, len(rows), GREY)
+    for row, ((_, result), lead) in enumerate(zip(rows, leads, strict=True)):
+        if result._withholding_notes:
+            color, legend = GREY, "No verdict"
+        elif result.verdict == "worse":
+            color, legend = ORANGE, "Worse"
+        else:
+            color, legend = BLUE, "Better" if result.verdict == "better" else "Neither"
+        filled = result.verdict in ("better", "worse")
+        marks.append(_whisker(row, lead, limits, color, legend, filled))
+    same = len({result.against[0][0] for _, result in rows}) == 1
+    axis = _lead_in_words(whole if same else replace(whole, rivals=()), label)
+    return Chart(axis, [name for name, _ in rows], marks, limits)
+
+
+def _time(result: Result, label: str) -> Chart:
+    """Return the lead as it was gathered: the model wins wherever the line rises."""
+    periods, totals = zip(*result.cumulative, strict=True)
+    xs, last = np.flatnonzero(np.isfinite(totals)), len(periods) - 1
+    marks = [
+        Curve([0, max(last, 1)], [0, 0], color=ORANGE),
+        Curve(xs.tolist(), np.take(totals, xs).tolist(), color=BLUE),
+    ]
+    n_ticks = np.clip(_TICK_CHARACTERS // (max(map(len, periods)) + 2), 2, 7)
+    at = np.unique(np.linspace(0, last, n_ticks).round().astype(int)).tolist()
+    name = result.against[0][0]
+    return Chart(
+        f"Time: where the line rises, the model is beating {name}",
+        [""],
+        marks,
+        (-0.02 * last, 1.02 * max(last, 1)),
+        row_height=13,
+        scale=(f"Cumulative lead in {label}", *limits_around([0, *totals])),
+        ticks=[(i, periods[i]) for i in at],
+    )
 
 
 def _bin_edges(values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from html import escape
 
 import numpy as np
 
-from ._chart import Bars, Chart, Lines, Mark, Whisker, Words
+from ._chart import Bars, Chart, Curve, Lines, Mark, Whisker, Words
 from ._numbers import format_number
 from ._report import visible
 
@@ -21,35 +21,45 @@ class _Frame:
     left: float
     right: float
     top: float
-    row: float
+    height: float
+    y_limits: tuple[float, float] = (0.5, -0.5)
 
     def x(self, value: float) -> str:
         low, high = self.limits
         share = min(max((value - low) / (high - low), 0), 1)
         return f"{self.left + share * (self.right - self.left):.1f}"
 
-    def y(self, row: float) -> str:
-        return f"{self.top + (row + 0.5) * self.row:.1f}"
+    def y(self, value: float) -> str:
+        bottom, top = self.y_limits
+        return f"{self.top + (value - top) / (bottom - top) * self.height:.1f}"
 
 
 def as_svg(chart: Chart) -> str:
     """Return the chart as an `svg` element."""
     labels, axis = chart.labels, visible(chart.axis)
-    longest = max((len(line) for label in labels for line in label), default=0)
+    levels = _ticks(*chart.y_limits) if chart.scale else []
+    texts = [*(line for label in labels for line in label), *(t for _, t in levels)]
     frame = _Frame(
         chart.limits,
-        left=24 + _CHARACTER * longest,
-        right=_WIDTH - 24,
-        top=2 * _LINE if chart.legend else 4,
-        row=_LINE * chart.lines_per_row,
+        left=24 + _CHARACTER * max(map(len, texts), default=0),
+        right=_WIDTH - 24 - 20 * bool(chart.ticks),
+        top=2 * _LINE if chart.legend or chart.scale else 4,
+        height=_LINE * chart.lines_per_row * len(labels),
+        y_limits=chart.y_limits,
     )
-    bottom = frame.top + frame.row * len(labels)
+    bottom = frame.top + frame.height
     parts = []
-    for value, text in _ticks(*chart.limits):
+    if chart.scale:
+        parts.append(_text(visible(chart.scale[0]), frame.left, 10.5, "start"))
+    for value, text in levels:
+        path = f"M{frame.left:.1f} {frame.y(value)}H{frame.right}"
+        parts.append(f'<path d="{path}" stroke="currentColor" opacity=".15"/>')
+        parts.append(_text(text, frame.left - 10, float(frame.y(value)), "end"))
+    for value, text in chart.ticks or _ticks(*chart.limits):
         x = frame.x(value)
         path = f"M{x} {frame.top}V{bottom:.1f}"
         parts.append(f'<path d="{path}" stroke="currentColor" opacity=".15"/>')
-        parts.append(_text(text, x, bottom + 0.8 * _LINE, "middle"))
+        parts.append(_text(visible(text), x, bottom + 0.8 * _LINE, "middle"))
     for row, label in enumerate(labels):
         first = float(frame.y(row)) - _LINE * (len(label) - 1) / 2
         for i, line in enumerate(label):
@@ -99,6 +109,9 @@ def _mark(mark: Mark, frame: _Frame) -> str:
             path = "".join(dict.fromkeys(f"M{x(v)} {y(top)}V{y(bottom)}" for v in xs))
             dashes = ' stroke-dasharray="5 3"' * dashed
             return f'<path d="{path}" stroke="{color}" stroke-width="1.5"{dashes}/>'
+        case Curve(xs, ys):
+            path = "L".join(f"{x(a)} {y(b)}" for a, b in zip(xs, ys, strict=True))
+            return f'<path d="M{path}" stroke="{color}" stroke-width="2" fill="none"/>'
         case Words(row, text, right):
             edge, anchor = (frame.right, "end") if right else (frame.left, "start")
             return f'<g fill="{color}">{_text(text, edge, float(y(row)), anchor)}</g>'
@@ -117,7 +130,7 @@ def _legend(chart: Chart) -> list[str]:
                 sample = Bars(0.4, np.array([0, 1]), np.array([0.8]), color=color)
             case Lines():
                 sample = Lines([0.8], -0.5, 0.5, mark.dashed, color=color)
-        frame = _Frame((0, 1), left, left + 16, top=4, row=13)
+        frame = _Frame((0, 1), left, left + 16, top=4, height=13)
         parts += [_mark(sample, frame), _text(name, left + 21, 10.5, "start")]
         left += width
     return parts

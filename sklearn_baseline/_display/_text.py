@@ -28,7 +28,8 @@ def as_text(report: Report) -> str:
         padded = _padded([*header, *rows], table.align)
         padded.insert(len(header), ["-" * _width(cell) for cell in padded[0]])
         lines = ["  ".join(row).rstrip() for row in padded]
-        blocks.append("\n".join([*lines, _fill(table.footer)]).rstrip())
+        indent = "  " * (len(table.footers) > 1)
+        blocks.append("\n".join([*lines, *(_fill(f, indent) for f in table.footers)]))
     notes = [_fill(f"Note: {note}", indent="  ") for note in report.notes]
     return "\n\n".join([*blocks, "\n".join([_fill(report.method), *notes])])
 
@@ -38,13 +39,17 @@ def as_markdown(report: Report) -> str:
     report = report.escaped(lambda text: _MARKUP.sub(r"\\\g<0>", text))
     blocks = [f"**{report.answer}**"]
     for table in report.tables:
-        header, *rows = _padded([table.header, *table.rows], table.align)
+        body = [
+            [f"**{name}**" if i in table.headings else name, *rest]
+            for i, (name, *rest) in enumerate(table.rows)
+        ]
+        header, *rows = _padded([table.header, *body], table.align)
         rule = [
             (":{}" if side == "l" else "{}:").format("-" * max(_width(cell) - 1, 1))
             for cell, side in zip(header, table.align, strict=True)
         ]
         lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-        blocks += ["\n".join(lines), table.footer]
+        blocks += ["\n".join(lines), *table.footers]
     blocks += [report.method, "\n".join(f"- Note: {note}" for note in report.notes)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -79,9 +84,11 @@ def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
 
 def _fitted(table: Table) -> tuple[list[Sequence[str]], list[Sequence[str]]]:
     """Return the lines of the header and of the body, wrapped if they are too wide."""
-    widths = _widths([table.header, *table.rows])
+    insets = ["  " * table.is_nested(i) for i in range(len(table.rows))]
+    rows = [(inset + r[0], *r[1:]) for inset, r in zip(insets, table.rows, strict=True)]
+    widths = _widths([table.header, *rows])
     if sum(widths) + 2 * len(widths[1:]) > WIDTH:
-        figures = [max(width, _NARROWEST_FIGURES) for width in _widths(table.rows)[1:]]
+        figures = [max(width, _NARROWEST_FIGURES) for width in _widths(rows)[1:]]
         room = WIDTH - sum(map(min, figures, widths[1:])) - 2 * len(figures)
         widths = [max(room, _NARROWEST_NAMES), *figures]
 
@@ -89,7 +96,11 @@ def _fitted(table: Table) -> tuple[list[Sequence[str]], list[Sequence[str]]]:
         cells = (_wrap(c, width, indent) for c, width in zip(row, widths, strict=True))
         return list(zip_longest(*cells, fillvalue=""))
 
-    body = [line for row in table.rows for line in lines(row, "  ")]
+    body = [
+        line
+        for row, inset in zip(rows, insets, strict=True)
+        for line in lines(row, f"  {inset}")
+    ]
     return lines(table.header, ""), body
 
 

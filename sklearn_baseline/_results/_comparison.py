@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,11 +11,15 @@ from .._display._chart import Chart
 from .._display._comparison import comparison_records, comparison_report
 from .._display._matplotlib import draw
 from .._display._outputs import Outputs, as_frame
-from .._display._report import Report
+from .._display._phrases import counted, subject_of
+from .._display._report import Report, visible
 from .._display._score_charts import comparison_charts
 from .._utils._inputs import check_option
-from .._utils._state import Versioned
+from .._utils._state import Migrations, Versioned
+from ..exceptions import RequirementError
+from ._gate import unmet_requirements
 from ._json import dump, expect, load
+from ._migrations import complete_the_results
 from ._note import Note
 from ._values import Interval, MetricResult, Procedure
 
@@ -27,8 +31,10 @@ class Comparison(Outputs, Versioned):
     """Whether a model beats its baselines, and by how much.
 
     A comparison is immutable. ``comparison["f1"]`` is the comparison on one metric;
-    the attributes of the comparison itself are those of its first metric. Scores keep
-    scikit-learn's sign, so a positive difference always favours the model.
+    the attributes of the comparison itself are those of its first metric, except
+    :attr:`non_inferior` and :attr:`worse_segments`, which cover every metric, as
+    :meth:`require` does. Scores keep scikit-learn's sign, so a positive difference
+    always favours the model.
 
     Attributes
     ----------
@@ -38,6 +44,8 @@ class Comparison(Outputs, Versioned):
         The figures for each metric.
     procedure : Procedure
         How they were obtained: rows, splits, resampling and seed.
+    segment_results : tuple of (str, Comparison)
+        The name and the comparison of each segment; see :attr:`segments`.
 
     Examples
     --------
@@ -56,11 +64,15 @@ class Comparison(Outputs, Versioned):
     model_name: str
     results: tuple[MetricResult, ...]
     procedure: Procedure
+    segment_results: tuple[tuple[str, "Comparison"], ...] = ()
+
+    _migrations: ClassVar[Migrations] = {1: complete_the_results}
 
     def __getitem__(self, metric: str) -> "Comparison":
         for result in self.results:
             if result.metric == metric:
-                return replace(self, results=(result,))
+                segments = tuple((k, own[metric]) for k, own in self.segment_results)
+                return replace(self, results=(result,), segment_results=segments)
         raise KeyError(f"No metric {metric!r} here. Use one of {list(self.metrics)}.")
 
     def __iter__(self) -> Iterator[str]:
@@ -136,6 +148,16 @@ class Comparison(Outputs, Versioned):
         return self.verdict == "better"
 
     @property
+    def non_inferior(self) -> bool:
+        """Whether, on every metric, the model is shown to lose less than the margin.
+
+        The lower end of the difference must be above ``-margin`` against every
+        baseline, and the verdict must not be withheld.
+        With no margin, that takes a win.
+        """
+        return all(result.non_inferior for result in self.results)
+
+    @property
     def p_value(self) -> float:
         """One-sided; below ``(1 - confidence_level) / 2`` exactly when "better"."""
         return self.results[0].p_value
@@ -150,11 +172,118 @@ class Comparison(Outputs, Versioned):
         """The number of resamples left out because the metric was undefined."""
         return self.results[0].n_undefined
 
+    @property
+    def segments(self) -> Mapping[str, "Comparison"]:
+        """Each segment's comparison by name, corrected for the number of segments."""
+        return MappingProxyType(dict(self.segment_results))
+
+    @property
+    def worse_segments(self) -> tuple[str, ...]:
+        """The segments whose verdict is "worse" on any metric, worst first.
+
+        Differences on two metrics cannot be compared, so those that are worse on the
+        first metric come first, by their difference on it; then those of the next.
+        """
+        worse = sorted(
+            (i, result.against[0][2].estimate, name)
+            for name, segment in self.segment_results
+            for i, result in enumerate(segment.results)
+            if result.verdict == "worse"
+        )
+        return tuple(dict.fromkeys(name for _, _, name in worse))
+
+    def require(
+        self,
+        requirement: str | Mapping[str, str] = "better",
+        *,
+        segments: str | None = None,
+    ) -> Self:
+        """Raise unless the model meets every requirement: a gate for a test or for CI.
+
+        A withheld verdict never passes. Every requirement must hold, so their number
+        needs no correction.
+
+        Parameters
+        ----------
+        requirement : {"better", "non_inferior"} or dict, default="better"
+            What must be shown on every metric; or on those that a dict names. Each is
+            judged with its own margin, against every baseline.
+        segments : {"not_worse", "non_inferior", "better"}, default=None
+            What must also hold in every segment, on the same metrics. ``"not_worse"``
+            passes an inconclusive segment, but not one that is too small to be judged:
+            merge that with another, or check :attr:`worse_segments` instead.
+
+        Returns
+        -------
+        Comparison
+            This comparison.
+
+        Raises
+        ------
+        RequirementError
+            An ``AssertionError`` that lists every unmet requirement with its figures.
+
+        Examples
+        --------
+        >>> from sklearn_baseline import compare_predictions
+        >>> y_true = [0, 1] * 100
+        >>> y_pred = [0, 1] * 90 + [1, 0] * 10
+        >>> comparison = compare_predictions(y_true, y_pred, random_state=0)
+        >>> comparison.require("better").verdict
+        'better'
+        """
+        __tracebackhide__ = True  # pytest then points at the user's line
+        if unmet := unmet_requirements(self, requirement, segments):
+            subject = visible(subject_of(self.model_name))
+            head = f"{subject} misses {counted(len(unmet), 'requirement')}:"
+            raise RequirementError("\n- ".join([head, *unmet]))
+        return self
+
+    def rows_needed(
+        self, difference: float | None = None, *, power: float = 0.8
+    ) -> int:
+        """Return the rows that would show a true difference on the first metric.
+
+        The new rows are taken to be like these: the same mix of classes, sizes of
+        groups and spread of the difference. The figure is for planning, and is no more
+        precise than the width of today's interval.
+
+        Parameters
+        ----------
+        difference : float, default=None
+            The true difference from the strongest baseline, beyond the margin. If it is
+            positive the rows are those for "better", and if negative for "worse". None
+            is the observed difference, which is itself uncertain: prefer the smallest
+            difference that you would not want to miss.
+        power : float, default=0.8
+            The chance of reaching that verdict.
+
+        Returns
+        -------
+        int
+            The number of rows to score in all.
+
+        Raises
+        ------
+        ValueError
+            If the difference is inside the margin, or the verdict is withheld.
+
+        Examples
+        --------
+        >>> from sklearn_baseline import compare_predictions
+        >>> y_true, y_pred = [0, 1] * 50, [0, 1] * 28 + [1, 0] * 22
+        >>> comparison = compare_predictions(y_true, y_pred, random_state=0)
+        >>> comparison.verdict, comparison.rows_needed(0.05) > 1000
+        ('inconclusive', True)
+        """
+        return self.results[0].rows_needed(difference, power=power)
+
     def _report(self) -> Report:
-        return comparison_report(self.model_name, self.results, self.procedure)
+        return comparison_report(self)
 
     def _charts(self) -> list[Chart]:
-        return comparison_charts(self.model_name, self.results, self.procedure)
+        by_metric = (comparison_charts(self, i) for i in range(len(self)))
+        return [chart for charts in by_metric for chart in charts.values()]
 
     def to_frame(self, *, all_baselines: bool = False) -> Any:
         """Return the figures with a row for each metric, in scikit-learn's sign.
@@ -171,10 +300,19 @@ class Comparison(Outputs, Versioned):
             The columns are ``model``, ``metric`` and ``baseline``; ``score``,
             ``baseline_score``, ``difference`` and ``skill``, each followed by its
             ``_low`` and ``_high``; then ``margin``, ``p_value`` and ``verdict``.
+            With segments, their rows follow, and two more columns: ``segment``, which
+            is missing on the rows of the whole, and ``n_rows``.
         """
-        return as_frame(
-            comparison_records(self.model_name, self.results, all_baselines)
-        )
+        records = []
+        for name, own in [(None, self), *self.segment_results]:
+            where = {"segment": name, "n_rows": own.procedure.n_rows}
+            records += [
+                record | (where if self.segment_results else {})
+                for record in comparison_records(
+                    self.model_name, own.results, all_baselines
+                )
+            ]
+        return as_frame(records)
 
     def plot(self, ax: Any = None, *, kind: str = "scores") -> Any:
         """Draw the first metric; ``comparison["f1"].plot()`` draws another.
@@ -183,18 +321,25 @@ class Comparison(Outputs, Versioned):
         ----------
         ax : matplotlib.axes.Axes, default=None
             The axes to draw on. By default, those of a new figure.
-        kind : {"scores", "difference"}, default="scores"
-            The model and the baselines with their intervals; or the resampled
-            difference from the strongest baseline, with zero and the margin.
+        kind : {"scores", "difference", "segments", "time"}, default="scores"
+            The model and the baselines with their intervals; the resampled
+            difference from the strongest baseline, with zero and the margin; that
+            difference in each segment; or how it was gathered over ordered rows.
 
         Returns
         -------
         matplotlib.axes.Axes
             The axes drawn on.
         """
-        kinds = ("scores", "difference")
-        check_option("kind", kind, kinds)
-        return draw(self._charts()[kinds.index(kind)], ax)
+        check_option("kind", kind, ("scores", "difference", "segments", "time"))
+        charts = comparison_charts(self, 0)
+        if kind not in charts:
+            argument = "segments" if kind == "segments" else "periods"
+            raise ValueError(
+                f"kind={kind!r} has nothing to draw, as this comparison holds no "
+                f"{argument}. Pass {argument}= to fit, compare or compare_predictions."
+            )
+        return draw(charts[kind], ax)
 
     def to_json(self, *, indent: int | None = None) -> str:
         """Return strict, versioned JSON from which :meth:`from_json` rebuilds this.
@@ -244,3 +389,14 @@ def check_loaded(comparison: Comparison, path: str) -> None:
         expect(0 <= result.p_value <= 1, f"{own}.p_value", "from 0 to 1")
         expect(0 <= result.margin < np.inf, f"{own}.margin", "zero or more")
         expect(np.isfinite(result.distribution).all(), f"{own}.distribution", "finite")
+        for key in ("n_rows", "effective_size", "fold_factor"):
+            value = getattr(result, key)
+            expect(value is None or 0 < value < np.inf, f"{own}.{key}", "positive")
+        inside = result.tail is None or 0 < result.tail < 0.5
+        expect(inside, f"{own}.tail", "between 0 and 0.5")
+    distinct = len(comparison.segments) == len(comparison.segment_results)
+    expect(distinct, f"{path}.segment_results", "a list with each name once")
+    for i, (_, segment) in enumerate(comparison.segment_results):
+        own = f"{path}.segment_results[{i}][1]"
+        check_loaded(segment, own)
+        expect(segment.metrics == comparison.metrics, own, "on the same metrics")

@@ -5,8 +5,11 @@ the next version stores them. The records inside it are objects, and already cur
 A new field that only needs its default needs no step.
 """
 
+import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 from .._utils._state import State
 from ._note import Note
@@ -82,3 +85,36 @@ def _code_of(text: str) -> str:
 def code_the_notes(state: State) -> State:
     """From version 1: give each note its code."""
     return state | {"notes": as_notes(state["notes"])}
+
+
+def name_the_release(state: State) -> State:
+    """From version 1: a procedure records the release, and only one wrote version 1."""
+    return state | {"version": "0.1.0"}
+
+
+def complete_the_results(state: State) -> State:
+    """From version 1: give a comparison's results what its procedure implies."""
+    results = tuple(_completed(own, state["procedure"]) for own in state["results"])
+    return state | {"results": results}
+
+
+def _completed(result: Any, procedure: Any) -> Any:
+    n_candidates = 1
+    for note in result.notes:
+        if found := re.search(r"the choice among ([1-9][\d,]*) candidates\.$", note):
+            n_candidates = int(found[1].replace(",", ""))
+    lower_bound = None
+    if procedure.rule == "overlap":
+        gaps = (result.model.low - score.high for _, score, _ in result.against)
+        # A ranking judged by wider intervals than it kept, so only a win is known.
+        lower_bound = min(gaps, default=math.nan) if n_candidates == 1 else -math.inf
+    widened = procedure.n_splits > 1 and procedure.method == "auto"
+    return replace(
+        result,
+        lower_bound=lower_bound,
+        # Bonferroni's bound stands in for a ranking's correction, which was not kept.
+        tail=(1 - procedure.confidence_level) / 2 / n_candidates,
+        n_rows=procedure.n_rows,
+        effective_size=float(procedure.n_units),
+        fold_factor=math.sqrt(2) if widened else 1.0,
+    )

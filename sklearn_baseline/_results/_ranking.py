@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from .._display._chart import Chart
 from .._display._comparison import comparison_records
 from .._display._matplotlib import draw
@@ -18,6 +20,23 @@ from ._json import dump, expect, load
 from ._migrations import as_notes, code_the_notes
 from ._note import Note
 from ._values import Interval, Procedure
+
+Params = tuple[tuple[str, tuple[tuple[str, str | float | None], ...]], ...]
+
+
+def plain_params(candidates: Mapping[str, Mapping[str, Any]]) -> Params:
+    """Return each candidate's parameters, as values that JSON gives back unchanged."""
+
+    def plain(value: Any) -> str | float | None:
+        value = value.item() if isinstance(value, np.generic) else value
+        finite = type(value) is float and np.isfinite(value)
+        kept = finite or value is None or type(value) in (str, int, bool)
+        return value if kept else " ".join(repr(value).split())
+
+    return tuple(
+        (name, tuple((key, plain(value)) for key, value in params.items()))
+        for name, params in candidates.items()
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -44,6 +63,9 @@ class Ranking(Outputs, Versioned):
         ``pairs[i][j]`` is model ``i`` minus model ``j < i``; see :meth:`difference`.
     errors : tuple of (str, str)
         The name and the error of each model that failed; see :attr:`failed`.
+    params : tuple of (str, tuple of (str, object))
+        For a search, each candidate's name and its parameters. A value that is not a
+        string, a finite number, a bool or None is kept as its ``repr``.
 
     Examples
     --------
@@ -70,6 +92,7 @@ class Ranking(Outputs, Versioned):
     notes: tuple[Note, ...]
     pairs: tuple[tuple[Interval, ...], ...]
     errors: tuple[tuple[str, str], ...]
+    params: Params = ()
 
     _migrations: ClassVar[Migrations] = {1: code_the_notes}
 
@@ -164,9 +187,10 @@ class Ranking(Outputs, Versioned):
         -------
         pandas.DataFrame
             The columns of :meth:`Comparison.to_frame`, then ``rank`` (from 1) and
-            ``tied_with_best``, which both follow the first metric.
+            ``tied_with_best``, which both follow the first metric. For a search, a
+            column ``param_<name>`` follows for each parameter, as in ``cv_results_``.
         """
-        return as_frame(
+        frame = as_frame(
             [
                 record | {"rank": rank, "tied_with_best": name in self.tied_with_best}
                 for rank, (name, c) in enumerate(
@@ -175,6 +199,13 @@ class Ranking(Outputs, Versioned):
                 for record in comparison_records(name, c.results)
             ]
         )
+        params = {name: dict(own) for name, own in self.params}
+        for key in dict.fromkeys(key for own in params.values() for key in own):
+            values = [params.get(name, {}).get(key, np.nan) for name in frame["model"]]
+            # Among numbers, pandas would turn max_depth=None into a missing value.
+            dtype = object if None in values else None
+            frame[f"param_{key}"] = as_frame({key: values}, dtype)[key]
+        return frame
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the scores on the first metric, marking the models tied with the best.

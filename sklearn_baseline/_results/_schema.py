@@ -65,11 +65,26 @@ _VERSION_1: Schema = {
 
 # Version 2 only adds fields, so a program that parses version 1 can parse it too.
 _ADDED_IN_2: Schema = {
+    "Procedure": {
+        "n_periods": {int, None},
+        "cosine_test": bool,
+        "class_counts": [(str, int)],
+        "version": {str, None},
+    },
     "MetricResult": {
         "note_codes": [str],
+        "rivals": [str],
+        "lower_bound": {float, None},
+        "tail": {float, None},
+        "n_rows": {int, None},
+        "effective_size": {float, None},
+        "fold_factor": float,
+        "cumulative": [(str, float)],
     },
+    "Comparison": {"segment_results": [(str, "Comparison")]},
     "Ranking": {
         "note_codes": [str],
+        "params": [(str, [(str, {str, int, float, bool, None})])],
     },
 }
 

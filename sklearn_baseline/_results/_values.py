@@ -8,8 +8,9 @@ import numpy as np
 
 from .._display._numbers import format_interval
 from .._utils._state import Migrations, Versioned
-from ._migrations import as_notes, code_the_notes
-from ._note import Note
+from ._migrations import as_notes, code_the_notes, name_the_release
+from ._note import WITHHOLDS, Note
+from ._power import detectable_difference, rows_needed
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +78,21 @@ class Procedure(Versioned):
     n_units : int
         The number of rows, groups, blocks or buckets in one resample.
     block_size : int or None
-        The rows in a block, for block resampling.
+        The rows in a block of time, or its periods if `n_periods` is set.
     weighted : bool
         Whether the rows had weights.
     n_resamples, confidence_level, method, rule
         The options of the same names.
     seed : int
         Pass it as ``random_state`` to get the same result again.
+    n_periods : int or None
+        The number of periods that were scored, if blocks count periods and not rows.
+    cosine_test : bool
+        Whether the intervals take their width from the cosine test for ordered rows.
+    class_counts : tuple of (str, int)
+        Each class as it is printed, with its number of scored rows.
+    version : str or None
+        The version of sklearn_baseline that gave the result.
 
     Examples
     --------
@@ -107,6 +116,12 @@ class Procedure(Versioned):
     method: str
     rule: str
     seed: int
+    n_periods: int | None = None
+    cosine_test: bool = False
+    class_counts: tuple[tuple[str, int], ...] = ()
+    version: str | None = None
+
+    _migrations: ClassVar[Migrations] = {1: name_the_release}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +144,23 @@ class MetricResult(Versioned):
         As in :class:`Comparison`.
     distribution : tuple of float
         Sorted, evenly spaced quantiles of the resampled difference, before widening.
+    rivals : tuple of str
+        The names of the baselines that are models, and not trivial answers.
+    lower_bound : float or None
+        The lowest end of a lead over any baseline, by the rule that gave the verdict.
+        If None, it is read from `against`.
+    tail : float or None
+        The probability that a difference's interval leaves out on each side, after any
+        correction for the number of models or segments.
+    n_rows : int or None
+        The number of distinct rows that were scored.
+    effective_size : float or None
+        The independent rows, groups, blocks or rows of a class that the score rests on.
+    fold_factor : float
+        How much the intervals were widened because folds share training rows.
+    cumulative : tuple of (str, float)
+        For ordered rows, evenly spaced periods, each with the lead over the strongest
+        baseline that has been gathered by then. The last is the whole difference.
 
     Examples
     --------
@@ -150,8 +182,56 @@ class MetricResult(Versioned):
     notes: tuple[Note, ...]
     n_undefined: int
     distribution: tuple[float, ...] = field(repr=False)
+    rivals: tuple[str, ...] = ()
+    lower_bound: float | None = None
+    tail: float | None = None
+    n_rows: int | None = None
+    effective_size: float | None = None
+    fold_factor: float = 1.0
+    cumulative: tuple[tuple[str, float], ...] = field(default=(), repr=False)
 
     _migrations: ClassVar[Migrations] = {1: code_the_notes}
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "notes", as_notes(self.notes))
+
+    @property
+    def _withholding_notes(self) -> list[Note]:
+        return [note for note in self.notes if note.code in WITHHOLDS]
+
+    @property
+    def _lowest_lead(self) -> float:
+        if self.lower_bound is None:
+            return float(np.min([lead.low for _, _, lead in self.against]))
+        return self.lower_bound
+
+    @property
+    def non_inferior(self) -> bool:
+        """Whether every lead's lower end is above ``-margin``, with a verdict given."""
+        clears = self.verdict == "better" or self._lowest_lead > -self.margin
+        return bool(clears) and not self._withholding_notes
+
+    @property
+    def detectable_difference(self) -> float:
+        """The least true lead that as many rows would call "better" 80% of the time.
+
+        It is NaN where :meth:`rows_needed` has no answer.
+        """
+        return detectable_difference(self, 0.8)
+
+    def rows_needed(
+        self, difference: float | None = None, *, power: float = 0.8
+    ) -> int:
+        """Return the rows that would show a true difference on this metric.
+
+        Parameters
+        ----------
+        difference, power
+            As in :meth:`Comparison.rows_needed`.
+
+        Returns
+        -------
+        int
+            The number of rows to score in all.
+        """
+        return rows_needed(self, difference, power)

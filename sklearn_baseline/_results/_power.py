@@ -1,0 +1,108 @@
+"""Power: the rows that a difference needs, and the difference that these rows can show.
+
+A true difference ``d`` is shown with probability `power` when it clears the margin by
+the interval's half-width and by ``z_power`` standard errors, which is the usual formula
+for a sample size. With ``s = sqrt(n_rows / n)``, a standard error on ``n`` rows is
+``s`` times today's. So is the part of the half-width that the normal approximation
+gives. The rest allows for a small sample, and is taken to shrink as ``s**2``:
+
+    d - margin = first_order * s + second_order * s**2
+"""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._display._numbers import format_exact
+from .._display._phrases import has_note
+
+# Fewer effective units than this get a note, and half as many get no verdict.
+_FEWEST_UNITS = 10
+
+
+def rows_needed(result: Any, difference: float | None, power: float) -> int:
+    """Return the rows on which a `MetricResult` would show this true `difference`."""
+    observed = result.against[0][2].estimate
+    if obstacle := _obstacle(result):
+        raise ValueError(
+            f"Cannot estimate the rows needed on {result.label}. {obstacle}"
+        )
+    if not (_is_number(power) and result.tail < power < 1):
+        raise ValueError(
+            f"power={power!r} must be a probability below 1 and above the rate of "
+            "false wins, such as 0.8."
+        )
+    whose = "The observed difference" if difference is None else "A difference"
+    difference = observed if difference is None else difference
+    if not (_is_number(difference) and math.isfinite(difference)):
+        raise ValueError(
+            f"difference={difference!r} must be a number in the units of "
+            f"{result.label}, positive where the model is better; or None."
+        )
+    if abs(difference) <= result.margin:
+        raise ValueError(
+            f"{whose} of {difference:.3g} is inside the margin of "
+            f"{format_exact(result.margin)}, so no number of rows would show it. Pass "
+            "a difference beyond the margin, or compare again with a smaller margin."
+        )
+    if difference > 0 and has_note(result, "perfect_baseline"):
+        raise ValueError(
+            f"No model can beat {result.against[0][0]} on {result.label}, however many "
+            "rows there are. Use another metric, or compare with a rival alone."
+        )
+    ahead, first_order, second_order = _terms(result, power, wins=difference > 0)
+    room = abs(difference) - result.margin + ahead
+    root = np.hypot(first_order, 2 * np.sqrt(second_order) * np.sqrt(room))
+    growth = float(np.max((first_order + root) / (2 * room))) ** 2  # 1 / s**2
+    return math.ceil(result.n_rows * max(growth, _FEWEST_UNITS / result.effective_size))
+
+
+def detectable_difference(result: Any, power: float) -> float:
+    """Return the least true lead that a `MetricResult`'s rows would show, or NaN."""
+    if _obstacle(result) or has_note(result, "perfect_baseline"):
+        return math.nan
+    ahead, first_order, second_order = _terms(result, power, wins=True)
+    return result.margin + float(np.max(first_order + second_order - ahead))
+
+
+def _terms(result: Any, power: float, *, wins: bool) -> tuple[np.ndarray, ...]:
+    """Return each lead beyond the strongest baseline's, and the formula's two terms.
+
+    Each has shape (n_baselines,) for a win, which must be over all of them, and shape
+    (1,) for a loss, which is to the strongest.
+    """
+    leads = np.array([tuple(lead) for _, _, lead in result.against])
+    estimate, low, high = (leads if wins else leads[:1]).T
+    half_width = np.maximum(estimate - low if wins else high - estimate, 0)
+    z, values = -ndtri(result.tail), np.array(result.distribution)
+    unit = np.ptp(leads[0]) or 1.0  # squares can overflow
+    normal = z * result.fold_factor * unit * np.std(values / unit)
+    share = normal / half_width[0] if normal < half_width[0] else 1.0
+    # What rule="overlap" asks beyond the interval of the difference.
+    stricter = max(leads[:, 1].min() - result._lowest_lead, 0)
+    first_order = half_width * share * (1 + ndtri(power) / z) + stricter
+    return estimate - estimate[0], first_order, half_width * (1 - share)
+
+
+def _obstacle(result: Any) -> str | None:
+    """Return why the spread of the difference is unknown, if it is."""
+    if result._withholding_notes:
+        return (
+            f"These rows give no verdict to start from: {result._withholding_notes[0]}"
+        )
+    if None in (result.n_rows, result.tail, result.effective_size):
+        return "This result was built without n_rows, tail and effective_size."
+    leads = np.array([tuple(lead) for _, _, lead in result.against])
+    finite = np.isfinite(leads).all() and np.isfinite(result._lowest_lead)
+    if not (finite and len(result.distribution)):
+        return "The ends of a difference are not known. Compare again, on more rows."
+    if not np.ptp(leads, axis=1).any():
+        return "The difference does not vary on these rows. Score more rows first."
+    return None
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
