@@ -136,6 +136,34 @@ def curve_kernel(curves: Sequence[Curve], area: Area) -> Kernel:
     return Kernel(terms, roc if area.roc else precision)
 
 
+def partial_roc_kernel(
+    scores: np.ndarray, positive: np.ndarray, limit: float
+) -> Kernel:
+    """Return the kernel of the ROC area up to a false positive rate of `limit`.
+
+    It is standardised so that chance is a half (McClish, 1989).
+    """
+    rows = np.argsort(scores)[::-1]
+    positive = positive[rows]
+    bins, tied = _bins(scores[rows], positive, True)
+    sides = positive, ~positive & ~tied, ~positive & tied
+    terms = tuple(Tally(bins[s], int(bins[-1]) + 1, rows=rows[s]) for s in sides)
+
+    def finish(total: np.ndarray, hits: Any, above: Any, level: Any) -> np.ndarray:
+        # The false positive rate climbs to `end` while a bin's positives are passed.
+        end = np.cumsum(above + level, axis=0)
+        n_positive, n_negative = hits.sum(axis=0), end[-1]
+        cut = limit * n_negative
+        reach = np.searchsorted((end > cut).all(axis=1), True) + 1
+        hits, level, end = hits[:reach], level[:reach], end[:reach]
+        low, high = np.minimum(end - level, cut), np.minimum(end, cut)
+        areas = hits * (cut - (low + high) / 2) * divide(high - low, level, 1.0)
+        area = divide(areas.sum(axis=0), n_positive * n_negative, np.nan)
+        return (1 + (area - limit**2 / 2) / (limit - limit**2 / 2)) / 2
+
+    return Kernel(terms, finish)
+
+
 # Curves with few turns have few positives, or few distinct scores: keep them exact.
 _MAX_EXACT_BINS = 2048
 _MAX_CROWDED_BINS = 128

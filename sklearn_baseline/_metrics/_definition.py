@@ -30,6 +30,7 @@ class Definition:
         weighs the classes by size. "classes": it needs every class, however rare.
     chance : The value for rows that the model knows nothing about, if not `worst`.
     among_predicted : The class whose predictions alone are scored, as in precision.
+    positive : The position of the one class that the score rests on, if it is one.
     pooled : Whether folds are pooled before scoring, and not scored one by one.
     scores_guesses : Whether `kernel` takes a `Guess` itself.
     caveat : Why no interval for this metric can be trusted, if that is so.
@@ -44,6 +45,7 @@ class Definition:
     rests_on: Literal["rows", "errors", "classes"] = "rows"
     chance: float | None = None
     among_predicted: int | None = None
+    positive: int | None = None
     pooled: bool = False
     scores_guesses: bool = False
     caveat: str | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,12 @@ _GUESS_POWERS = (1, 0, 0.5, 1.5, 2, 3, 5)
 
 
 def _from_confusion(
-    label: str, formula: Formula, best: float = 1.0, worst: float = 0.0, **traits: Any
+    label: str,
+    formula: Formula,
+    best: float = 1.0,
+    worst: float = 0.0,
+    listed: np.ndarray | None = None,
+    **traits: Any,
 ) -> Definition:
     """Define a metric by a formula; never a classes by classes table is built."""
 
@@ -43,7 +49,7 @@ def _from_confusion(
         return Kernel(terms, lambda total, *sums: formula(*sums))
 
     def trivial(target: Target) -> Trivial:
-        return _search_labels(target, kernel, np.sign(best - worst))
+        return _search_labels(target, kernel, np.sign(best - worst), listed)
 
     return Definition(
         label=label,
@@ -68,24 +74,39 @@ def _blind(target: Target, chances: np.ndarray, formula: Formula) -> Kernel:
 
 
 def _search_labels(
-    target: Target, kernel: Callable[[Target, Any], Kernel], sign: float = 1.0
+    target: Target,
+    kernel: Callable[[Target, Any], Kernel],
+    sign: float = 1.0,
+    listed: np.ndarray | None = None,
 ) -> Trivial:
-    """Return the constant or the random guess that scores best; constants win ties."""
-    constants = list(_trivial.candidate_constants(target))
-    guesses: list[Answer] = []
-    rows = target
+    """Return the constant or the random guess that scores best; constants win ties.
+
+    Where only the classes at the `listed` positions are scored, they are tried too.
+    """
+    rows, views = target, {"": target}
     if target.y.ndim == 1:
         rows = Target(np.arange(target.n_classes), target.frequencies, target.classes)
-        guesses = [Guess((_trivial.guess_chances(target, p),)) for p in _GUESS_POWERS]
+        shares = target.frequencies * np.isin(
+            rows.y, rows.y if listed is None else listed
+        )
+        if listed is not None and shares.any():
+            views[" among the listed classes"] = replace(rows, weights=shares)
+    constants = [c for own in views.values() for c in _trivial.candidate_constants(own)]
+    guesses = list(product(views, _GUESS_POWERS)) if target.y.ndim == 1 else []
     unit = np.zeros(len(rows), dtype=np.intp)
     kernels = [kernel(rows, repeat(codes, len(rows))) for codes in constants]
-    kernels += [kernel(rows, guess) for guess in guesses]
+    kernels += [
+        kernel(rows, Guess((_trivial.guess_chances(views[among], power),)))
+        for among, power in guesses
+    ]
     score = KernelStatistic(kernels, len(rows), rows.weights, unit)
     scores = np.nan_to_num(sign * score(np.ones((1, 1)))[1:, 0], nan=-np.inf)
     winner = int(np.argmax(scores >= scores.max() - 1e-6))
     if winner < len(constants):
         return _trivial.always(target, constants[winner])
-    return _trivial.guess(target, _GUESS_POWERS[winner - len(constants)])
+    among, power = guesses[winner - len(constants)]
+    best = _trivial.guess(views[among], power)
+    return best._replace(name=best.name + among)
 
 
 # Takes hits, true and predicted weight; returns a numerator and a denominator.
@@ -208,23 +229,33 @@ def _averaged(
     """Define a ratio for each class, averaged as precision and recall are."""
     if average not in ("binary", "micro", "macro", "weighted", "samples"):
         raise NoKernel
-    require_all_labels(target, labels)
     if zero_division not in ("warn", 0, 1):
         raise NoKernel
     label = name if average == "binary" else f"{average} {name}"
     kinds = {"binary": ["binary"], "samples": ["multilabel"]}.get(average, _CLASSES)
     fix = "Choose an average that suits it, as in scoring='f1_macro'."
     require(target, label, kinds, fix if target.kind in _CLASSES else "")
-    positive = target.position(pos_label) if average == "binary" else 0
+    listed = None if average == "binary" else _listed(target, labels)
+    positive = target.position(pos_label) if average == "binary" else None
+    if listed is not None:
+        label = f"{label} of {len(listed)} classes"
+        if len(listed) == 1 and listed[0] >= 0 and target.y.ndim == 1:
+            positive = int(listed[0])
+            label = f"{name} of class {target.classes[0].tolist()[positive]!r}"
     # Unless they are listed, classes that neither side mentions are left out.
     every_class = labels is not None or target.y.ndim == 2
 
     def score(hits: Any, true: Any, predicted: Any) -> np.ndarray:
         return divide(*ratio(hits, true, predicted), float(zero_division == 1))
 
+    def scored(table: np.ndarray) -> np.ndarray:
+        """Keep the listed classes of a (classes, ...) table; unknown ones are empty."""
+        return table if listed is None else table[listed] * (listed >= 0)[:, np.newaxis]
+
     def formula(*sums: np.ndarray) -> np.ndarray:
-        if average == "binary":
+        if positive is not None:
             return score(*(column[positive] for column in sums))
+        sums = tuple(map(scored, sums))
         if average == "micro":
             return score(*(column.sum(axis=0) for column in sums))
         scores, true = score(*sums), sums[1]
@@ -234,14 +265,34 @@ def _averaged(
 
     def per_row(target: Target, predicted: np.ndarray) -> Kernel:
         sums = (target.y * predicted, target.y, predicted)
-        return mean_of(score(*(table.sum(axis=1) for table in sums)))
+        return mean_of(score(*(scored(table.T).sum(axis=0) for table in sums)))
 
     if average == "samples":
         best = partial(_search_labels, kernel=per_row)
         return replace(_accuracy(target), label=label, kernel=per_row, trivial=best)
     rests_on = {"micro": "rows", "weighted": "errors"}.get(average, "classes")
-    among = positive if label == "precision" else None
-    return _from_confusion(label, formula, rests_on=rests_on, among_predicted=among)
+    return _from_confusion(
+        label,
+        formula,
+        listed=listed,
+        rests_on=rests_on if listed is None else "classes",
+        among_predicted=positive if name == "precision" else None,
+        positive=positive,
+    )
+
+
+def _listed(target: Target, labels: Any) -> np.ndarray | None:
+    """Return the position of each of `labels`, or -1; None if they are all classes."""
+    if labels is None:
+        return None
+    known = (
+        target.classes[0].tolist() if target.y.ndim == 1 else range(target.y.shape[1])
+    )
+    places = {label: i for i, label in enumerate(known)}
+    listed = np.array([places.get(label, -1) for label in labels], dtype=np.intp)
+    if not (listed >= 0).any() or (target.y.ndim == 2 and (listed < 0).any()):
+        raise NoKernel
+    return None if np.array_equal(np.sort(listed), range(len(known))) else listed
 
 
 @defines("precision_score")

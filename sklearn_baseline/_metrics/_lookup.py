@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import check_scoring, get_scorer, make_scorer
 
-from . import _labels, _probabilities, _quantiles, _ranking, _regression  # noqa: F401
+from . import (  # noqa: F401
+    _labels,
+    _probabilities,
+    _quantiles,
+    _queries,
+    _ranking,
+    _regression,
+)
 from ._answers import METHODS
 from ._definition import BUILDERS, Definition, NoKernel
 from ._own_score import own_scoring, plain_scoring

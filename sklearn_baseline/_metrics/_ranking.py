@@ -1,6 +1,7 @@
 """Ranking metrics: ROC AUC and average precision, over classes, labels or pairs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,14 @@ from scipy.special import digamma
 
 from . import _trivial
 from ._answers import Answer, Guess, is_repeated, per_label
-from ._curves import Area, Curve, bin_curve, curve_kernel, large_curve_kernel
+from ._curves import (
+    Area,
+    Curve,
+    bin_curve,
+    curve_kernel,
+    large_curve_kernel,
+    partial_roc_kernel,
+)
 from ._definition import Definition, NoKernel, defines, require, require_all_labels
 from ._kernel import Kernel, divide
 from ._one_vs_one import large_pairs_kernel, pairs_kernel
@@ -101,8 +109,11 @@ def _roc_auc(
     average: str = "macro",
     multi_class: str = "raise",
     labels: Any = None,
+    max_fpr: float = 1,
 ) -> Definition:
     require_all_labels(target, labels)
+    if max_fpr != 1:
+        return _partial_roc_auc(target, max_fpr)
     if target.kind != "multiclass":
         multi_class = "ovr"
     if multi_class == "raise":
@@ -113,6 +124,23 @@ def _roc_auc(
     if multi_class not in ("ovr", "ovo") or (multi_class, average) == ("ovo", "micro"):
         raise NoKernel
     return _area(target, roc=True, layout=multi_class, average=average)
+
+
+def _partial_roc_auc(target: Target, max_fpr: float) -> Definition:
+    if target.kind != "binary" or not 0 < max_fpr < 1:
+        raise NoKernel
+    whole = _area(target, roc=True, layout="ovr", average="macro")
+
+    def kernel(target: Target, answer: Answer) -> Kernel:
+        if isinstance(answer, Guess) or is_repeated(answer):
+            return whole.kernel(target, answer)
+        scores = answer[:, -1] if answer.ndim == 2 else answer
+        return partial_roc_kernel(scores, target.y == 1, max_fpr)
+
+    label = f"ROC AUC up to {100 * max_fpr:g}% false positives"
+    return replace(
+        whole, label=label, kernel=kernel, worst=(1 - max_fpr) / (2 - max_fpr)
+    )
 
 
 @defines("average_precision_score")

@@ -20,7 +20,7 @@ _EPS = np.finfo(float).eps
 
 def output_weights(target: Target, label: str, multioutput: Any) -> np.ndarray:
     """Return each output's share of the score."""
-    if target.classes and all(own.dtype.kind in "iuf" for own in target.classes):
+    if target.classes and all(own.dtype.kind in "biuf" for own in target.classes):
         raise NoKernel  # classes that are numbers, such as grades, have errors too
     require(target, label, ["regression"])
     n_outputs = target.y.shape[1]

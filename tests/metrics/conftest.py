@@ -105,6 +105,17 @@ def _cases():
     yield from each(
         "f1_score", ["multiclass"], average=["macro"], labels=[[0, 1, 2, 3]]
     )
+    yield from each(
+        "f1_score precision_score",
+        ["multiclass"],
+        average=["micro", "macro", "weighted"],
+        labels=[[2], [3, 0, 7]],
+    )
+    yield from each(
+        "f1_score", ["multilabel"], average=["macro", "samples"], labels=[[2, 0]]
+    )
+    yield from each("roc_auc_score", ["binary"], max_fpr=[0.1, 0.5])
+    yield from each("ndcg_score", ["multi-output"], k=[None, 2])
     yield from each("roc_auc average_precision", ["binary", "multilabel"])
     yield from each("average_precision_score", ["binary"], pos_label=[0])
     yield from each("roc_auc_score", ["multilabel"], average=["micro", "weighted"])
