@@ -12,8 +12,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._utils._calls import call
 from .._utils._inputs import as_array, check_length, count_rows
-from ._target import Target, locate
+from ._classes import locate
+from ._target import Target
 
 METHODS = ("predict", "predict_proba", "decision_function")
 
@@ -108,7 +110,7 @@ def ask(model: Any, X: Any, methods: Iterable[str], target: Target) -> Answers:
     answers: Answers = {}
     for method in methods:
         name = f"the output of {type(model).__name__}.{method}"
-        output = getattr(model, method)(X)
+        output = call(model, method, X)
         if method == "predict":
             values = target.encode(name, output)
         elif len(target.classes) == 1:

@@ -4,7 +4,7 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import RFE, RFECV
 from sklearn.frozen import FrozenEstimator
@@ -15,14 +15,15 @@ from sklearn.linear_model import (
     RANSACRegressor,
     TweedieRegressor,
 )
-from sklearn.metrics import d2_tweedie_score, get_scorer_names, make_scorer
+from sklearn.metrics import d2_tweedie_score, get_scorer_names, make_scorer, r2_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
+from sklearn.utils import get_tags
 
-from .._utils._layers import innermost
+from .._utils._layers import innermost, searched_values
 from .._utils._wrapper import Wrapper
 from ._answers import METHODS
 
@@ -44,6 +45,15 @@ _ACCURACY_OR_R2 = {
         DummyRegressor,
     )
 }
+# Their `score` is accuracy or R² too, but it reads the trees and not `predict`.
+_CATBOOST = ("CatBoostClassifier", "CatBoostRegressor")
+
+
+def _scores_as_search(model: Any) -> bool:
+    """Return whether the `score` of `model` is its `scoring` of the model it chose."""
+    author = _author(type(model))
+    is_optuna = author is not None and author.__name__ == "OptunaSearchCV"
+    return is_optuna or author in (_author(GridSearchCV), RFECV)
 
 
 def _scores_as_inner(model: Any) -> bool:
@@ -58,14 +68,21 @@ def _scores_as_inner(model: Any) -> bool:
 
 def own_scoring(estimator: Any) -> Any:
     """Return a `scoring` that gives the same number as `estimator.score`."""
-    estimator = innermost(estimator, _scores_as_inner, fitted=False)
+    estimator = innermost(estimator, _scores_as_inner)
     author = _author(type(estimator))
-    if author in _ACCURACY_OR_R2:
+    written_in = author.__name__ if author else None
+    if (
+        written_in == "CatBoostRegressor"
+        and get_tags(estimator).target_tags.multi_output
+    ):
+        return make_scorer(r2_score, multioutput="variance_weighted")
+    if author in _ACCURACY_OR_R2 or written_in in _CATBOOST:
         return "accuracy" if is_classifier(estimator) else "r2"
     if author is RANSACRegressor:  # around its default, a linear regression
         return "r2"
-    if author in (_author(GridSearchCV), RFECV):
-        return plain_scoring(_search_scoring(estimator), estimator.estimator)
+    if _scores_as_search(estimator):
+        chosen = getattr(estimator, "best_estimator_", estimator.estimator)
+        return plain_scoring(_search_scoring(estimator, chosen), chosen)
     if author is LogisticRegressionCV:
         scoring = estimator.scoring
         return (
@@ -89,6 +106,23 @@ def own_scoring(estimator: Any) -> Any:
     return partial(_borrowed_score, estimator)
 
 
+def tunes_own_score(estimator: Any) -> bool:
+    """Return whether a search must be fitted before its own score is known."""
+    search = innermost(estimator, _scores_as_inner)
+    settled = not _scores_as_search(search) or hasattr(search, "best_estimator_")
+    if settled or search.scoring is not None:
+        return False
+    template = search.estimator
+    for name, value in searched_values(search):
+        if name.endswith("power") or (
+            hasattr(value, "fit") and hasattr(value, "score")
+        ):
+            candidate = clone(template).set_params(**{name: value})
+            if repr(own_scoring(candidate)) != repr(own_scoring(template)):
+                return True
+    return False
+
+
 def plain_scoring(scoring: Any, estimator: Any) -> Any:
     """Return `scoring` with each `make_baseline_scorer` replaced by its metric."""
     if hasattr(scoring, "_plain_scoring"):
@@ -102,10 +136,10 @@ def plain_scoring(scoring: Any, estimator: Any) -> Any:
     return plain
 
 
-def _search_scoring(search: Any) -> Any:
+def _search_scoring(search: Any, chosen: Any) -> Any:
     scoring, refit = search.scoring, getattr(search, "refit", None)
     if scoring is None:
-        return own_scoring(search.estimator)
+        return own_scoring(chosen)
     if isinstance(scoring, str) or callable(scoring):
         return scoring
     if isinstance(refit, str):

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import get_tags
 
-from .._metrics._target import Target, find_classes, make_target
+from .._metrics._classes import find_classes
+from .._metrics._target import Target, make_target
 from .._utils._groups import read_groups
 from .._utils._inputs import as_array, as_weights, check_length, count_rows, read_labels
+from .._utils._layers import estimator_type
+from .._utils._warn import brief
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +31,11 @@ def classifies(estimators: Iterable[Any]) -> bool:
     for estimator in estimators:
         if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
             raise TypeError(
-                f"{estimator!r} is not a scikit-learn estimator. Pass an instance, "
-                "such as Ridge(), or use compare_predictions on its predictions."
+                f"{brief(estimator)} is not a scikit-learn estimator. Pass an "
+                "instance, such as Ridge(), or use compare_predictions on its "
+                "predictions."
             )
-        kind = get_tags(estimator).estimator_type
+        kind = estimator_type(estimator)
         if kind not in ("classifier", "regressor"):
             raise ValueError(
                 f"{type(estimator).__name__} is neither a classifier nor a regressor. "

@@ -13,10 +13,11 @@ from .._metrics._answers import Responses, ask
 from .._metrics._lookup import Metric, methods_needed
 from .._metrics._scorers import check_stored
 from .._metrics._target import Target
+from .._utils._calls import private_copy
 from .._utils._inputs import count_rows, take_rows
-from .._utils._layers import components, is_search
+from .._utils._layers import components, is_search, responder
 from .._utils._options import Options
-from .._utils._routing import fit_params
+from .._utils._routing import fit_params_of_each
 from ._data import Data
 
 
@@ -36,14 +37,13 @@ def store_responses(
     model: Any, X: Any, target: Target, metrics: Sequence[Metric], *, check: bool = True
 ) -> Responses:
     """Ask a fitted model for what the metrics read."""
-    answers = ask(
-        model, X, methods_needed(metrics, model, type(model).__name__), target
-    )
+    methods = methods_needed(metrics, responder(model), type(model).__name__)
+    answers = ask(model, X, methods, target)
     callables = [metric for metric in metrics if metric.parts is None]
     # Only a plain callable can need the model again, so no other keeps it in memory.
     stored = Responses(answers, model if callables else None)
     for metric in callables if check else ():
-        check_stored(metric, stored, X, target)
+        check_stored(metric, stored, private_copy(X), target)
     return stored
 
 
@@ -57,7 +57,7 @@ def cross_predict(
 ) -> list[list[Responses | Exception]]:
     """Return each estimator's answers on each split; the first few may fail."""
     options.announce(f"Fitting {len(estimators)} estimator(s) on {len(pairs)} split(s)")
-    params = [fit_params(estimator, data.metadata) for estimator in estimators]
+    params = fit_params_of_each(estimators, data.metadata)
     results = Parallel(options.n_jobs, verbose=10 * bool(options.verbose))(
         delayed(_fit_and_ask)(
             clone(estimator),

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._metrics._answers import Answers
+from .._metrics._classes import locate
 from .._metrics._lookup import Metric, scorer_parts
-from .._metrics._target import Target, locate
+from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import as_array, check_length
 

@@ -1,14 +1,11 @@
 """Checking a set of candidates, and taking them through one shared task."""
 
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._baselines._option import distinct_names
 from .._comparison._comparator import BaselineComparator
@@ -21,9 +18,8 @@ from .._predictions._task import task_of_estimators
 from .._results._ranking import Ranking
 from .._utils._layers import is_frozen, layers, with_last_step
 from .._utils._options import Options
-from .._utils._warn import warn
-from .._utils._wrapper import routing_enabled
-from ..exceptions import WeakEvidenceWarning
+from .._utils._routing import check_taken
+from .._utils._warn import brief
 from ._rank import rank, require_survivor
 
 
@@ -39,7 +35,9 @@ def named_models(models: Any) -> dict[str, Any]:
     if not models:
         raise ValueError("models is empty. Pass at least one estimator.")
     if unnamed := [name for name in models if not isinstance(name, str)]:
-        raise TypeError(f"The model name {unnamed[0]!r} is not a string. Use strings.")
+        raise TypeError(
+            f"The model name {brief(unnamed[0])} is not a string. Use strings."
+        )
     classifies(models.values())
     return dict(models)
 
@@ -81,29 +79,6 @@ def shared_scorers(scoring: Any, models: Mapping[str, Any]) -> dict[str, Any]:
     return shared
 
 
-@contextmanager
-def _each_warning_once() -> Iterator[None]:
-    """Hold warnings back, as a hundred candidates would raise each a hundred times."""
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", WeakEvidenceWarning)
-            yield
-    finally:
-        for category, text in {(w.category, str(w.message)): w for w in caught}:
-            warn(text, category)
-
-
-def _check_routing(models: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
-    """With routing on, refuse metadata that no model has requested."""
-    if routing_enabled():
-        router = MetadataRouter(owner="compare_models").add(
-            method_mapping=MethodMapping().add(caller="fit", callee="fit"),
-            **{f"model_{i}": model for i, model in enumerate(models.values())},
-        )
-        extra = metadata.keys() - {"sample_weight", "groups"}
-        router.validate_metadata(method="fit", params=dict.fromkeys(extra))
-
-
 def rank_candidates(
     models: Mapping[str, Any],
     X: Any,
@@ -120,31 +95,30 @@ def rank_candidates(
     """Fit the models on shared splits and rank them, setting aside any that fail."""
     scorers = shared_scorers(scoring, models)
     models = {name: _bare(model) for name, model in models.items()}
-    _check_routing(models, metadata)
-    with _each_warning_once():
-        task = task_of_estimators(
-            list(models.values()),
-            X,
-            y,
-            metadata,
-            scorers=scorers,
-            baselines=baselines,
-            options=options,
-        )
-        # Only now are the keys of a scorer that returns a dict known.
-        metrics = sorted(task.metrics, key=lambda metric: metric.name != first_metric)
-        unable: dict[str, Exception] = {}
-        for name, model in models.items():
-            try:
-                check_methods(metrics, model, name)
-            except ValueError as error:
-                unable[name] = error
-        able = {name: model for name, model in models.items() if name not in unable}
-        require_survivor(len(able), unable)
-        predictions, errors = predict_out_of_fold(
-            replace(task, metrics=metrics), able, cv, may_fail=True
-        )
-        return rank(predictions, options, unable | errors, unseen)
+    task = task_of_estimators(
+        list(models.values()),
+        X,
+        y,
+        metadata,
+        scorers=scorers,
+        baselines=baselines,
+        options=options,
+    )
+    check_taken([*models.values(), *task.baselines.models.values()], metadata)
+    # Only now are the keys of a scorer that returns a dict known.
+    metrics = sorted(task.metrics, key=lambda metric: metric.name != first_metric)
+    unable: dict[str, Exception] = {}
+    for name, model in models.items():
+        try:
+            check_methods(metrics, model, name)
+        except ValueError as error:
+            unable[name] = error
+    able = {name: model for name, model in models.items() if name not in unable}
+    require_survivor(len(able), unable)
+    predictions, errors = predict_out_of_fold(
+        replace(task, metrics=metrics), able, cv, may_fail=True
+    )
+    return rank(predictions, options, unable | errors, unseen)
 
 
 def gather_metadata(sample_weight: Any, groups: Any, params: Any) -> dict[str, Any]:

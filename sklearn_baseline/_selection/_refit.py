@@ -8,13 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from .._utils._inputs import is_integer
 from .._utils._state import Versioned
-from .._utils._warn import warn
+from .._utils._warn import brief, warn
 
 # Parameters that make a model simpler as they grow.
 _SIMPLIFYING = re.compile(
     r"(.*__)?((ccp_|reg_)?alpha|reg_lambda|l2_regularization|n_neighbors"
     r"|min_(samples_(leaf|split)|impurity_decrease|child_(samples|weight)))"
+)
+# Limits that boosters lift at zero; any limit is lifted by a negative value.
+_UNLIMITED_AT_ZERO = ("max_depth", "max_leaves", "max_delta_step")
+# Parameters whose integers are counts, and whose floats are shares of a total.
+_COUNT_OR_SHARE = re.compile(
+    r"max_(features|samples|df)|min_(samples_(leaf|split)|df|frequency)"
+    r"|n_(components|features_to_select)"
 )
 
 
@@ -54,13 +62,15 @@ class OneStandardError(Versioned):
     def __post_init__(self) -> None:
         if not (isinstance(self.complexity, str) or callable(self.complexity)):
             raise TypeError(
-                f"complexity={self.complexity!r} must be the name of a parameter, or a "
-                "function that takes a candidate's parameters and returns a number."
+                f"complexity={brief(self.complexity)} must be the name of a parameter, "
+                "or a function that takes a candidate's parameters and returns a "
+                "number."
             )
         size = self.test_size
         if size is not None and not (isinstance(size, Real) and 0 < float(size) < 1):
             raise ValueError(
-                f"test_size={size!r} must be None or a share of the rows, such as 0.2."
+                f"test_size={brief(size)} must be None or a share of the rows, such "
+                "as 0.2."
             )
 
     def __call__(self, cv_results: Mapping[str, Any]) -> int:
@@ -69,7 +79,7 @@ class OneStandardError(Versioned):
         metric = metrics[0] if self.metric is None else self.metric
         if metric not in metrics:
             raise ValueError(
-                f"The search has no metric {metric!r}. Use one of {metrics}."
+                f"The search has no metric {brief(metric)}. Use one of {metrics}."
             )
         scores = split_scores(cv_results, metric)
         n_splits = scores.shape[1]
@@ -91,35 +101,55 @@ class OneStandardError(Versioned):
         variance = scores[rows[np.argmax(means)]].var(ddof=1)
         # Folds share training rows, so their mean varies more than it seems to.
         error = np.sqrt(variance * (1 / n_splits + share / (1 - share)))
-        choices = [
-            (self._measure(cv_results["params"][row]), -mean, row)
-            for row, mean in zip(rows, means, strict=True)
-        ]
+        tried = [cv_results["params"][row] for row in rows]
+        choices = zip(self._complexities(tried), -means, rows, strict=True)
         floor = means.max() - error
         return int(min(choice for choice in choices if -choice[1] >= floor)[2])
 
-    def _measure(self, params: dict[str, Any]) -> tuple[float, ...]:
+    def _complexities(self, tried: list[dict[str, Any]]) -> list[tuple[float, ...]]:
+        """Return each candidate's complexity, as numbers to compare in turn."""
         if callable(self.complexity):
-            value = self.complexity(dict(params))
-        elif self.complexity in params:
-            value = params[self.complexity]
-            # LightGBM writes "no limit" as -1, and XGBoost as 0.
-            depth = self.complexity.endswith("max_depth")
-            value = np.inf if value is None or (depth and value in (-1, 0)) else value
+            values = [self.complexity(dict(params)) for params in tried]
+            # A tuple from a function is an order of priority.
+            keys = [v if isinstance(v, tuple) else (v,) for v in values]
         else:
+            values = _sizes(self.complexity, tried)
+            keys = [(value,) for value in values]
+        for params, value, key in zip(tried, values, keys, strict=True):
+            if not all(isinstance(v, Real | np.bool_) and v == v for v in key):
+                raise ValueError(
+                    f"The complexity of {brief(params)} is {brief(value)}, which is "
+                    "not a number. Pass a function of the parameters that returns one."
+                )
+        return [tuple(map(float, key)) for key in keys]
+
+
+def _sizes(name: str, tried: list[dict[str, Any]]) -> list[Any]:
+    """Return one parameter of each candidate, with infinity for "no limit"."""
+    for params in tried:
+        if name not in params:
             raise ValueError(
-                f"A candidate has no parameter {self.complexity!r}, only "
-                f"{list(params)}. Name one of those, or pass a function of them."
+                f"A candidate has no parameter {brief(name)}, only {list(params)}. "
+                "Name one of those, or pass a function of them."
             )
-        # A tuple from a function is an order of priority; a parameter's is ambiguous.
-        ordered = callable(self.complexity) and isinstance(value, tuple)
-        values = value if ordered else (value,)
-        if not all(isinstance(v, Real | np.bool_) and v == v for v in values):
+    values, own = [params[name] for params in tried], name.rpartition("__")[2]
+    counts = [v for v in values if is_integer(v)]
+    if _COUNT_OR_SHARE.fullmatch(own) and counts:
+        shares = [v for v in values if isinstance(v, Real) and not is_integer(v)]
+        if set(shares) - {1.0}:
             raise ValueError(
-                f"The complexity of {params} is {value!r}, which is not a number. Pass "
-                "a function of the parameters that returns one."
+                f"{name} is a count in some candidates, {brief(counts)}, and a share "
+                f"in others, {brief(shares)}, so their order is in doubt. Pass a "
+                "function of the parameters that returns the count."
             )
-        return tuple(map(float, values))
+        values = [None if v == 1 and not is_integer(v) else v for v in values]
+
+    def is_unlimited(value: Any) -> bool:
+        if not (isinstance(value, Real) and own.startswith("max_")):
+            return value is None
+        return value < 0 or (value == 0 and own in _UNLIMITED_AT_ZERO)
+
+    return [np.inf if is_unlimited(value) else value for value in values]
 
 
 def one_standard_error(
@@ -137,8 +167,9 @@ def one_standard_error(
     Parameters
     ----------
     complexity : str or callable
-        The name of a parameter that is larger for a more complex model; None, as in
-        ``max_depth=None``, counts as the largest, as does a ``max_depth`` of -1 or 0.
+        The name of a parameter that is larger for a more complex model. "No limit"
+        counts as the largest: None, a booster's ``max_depth=-1`` or ``max_leaves=0``,
+        and ``max_features=1.0``. Other shares among counts are an error.
         Or a function that takes the dict of a candidate's parameters and returns a
         number, or a tuple of numbers to compare in turn. A penalty is simpler when
         larger: use ``lambda p: -p["alpha"]``, as its bare name gets a warning.

@@ -23,7 +23,7 @@ from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search
 from .._utils._options import Options, read_options
 from .._utils._state import Versioned
-from .._utils._warn import warn
+from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
 from ._candidates import scorer_identity
 from ._rank import estimates_only
@@ -48,8 +48,8 @@ class BaselineScorer(Versioned):
         check_option("statistic", statistic, ("skill", "difference", "low"))
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise ValueError(
-                f"scoring={scoring!r} is not one metric. Make a scorer for each "
-                "metric, and pass them in a dict."
+                f"scoring={brief(scoring)} is not one metric. Make a scorer for "
+                "each metric, and pass them in a dict."
             )
         if scoring is not None:
             check_scoring(scoring=scoring)

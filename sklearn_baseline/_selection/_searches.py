@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from inspect import isroutine
 from typing import Any
 
@@ -32,9 +33,12 @@ class Search:
     around: list[Any]  # the layers outside it
     comparator: BaselineComparator | None  # around the search or inside it
 
-    @property
+    @cached_property
     def results(self) -> Mapping[str, Any]:
         """A row for every candidate tried, in every round."""
+        if hasattr(self.fitted, "trials_"):  # Optuna keeps the parameters apart
+            scores = {k: np.asarray(v) for k, v in self.fitted.cv_results_.items()}
+            return {**scores, "params": [trial.params for trial in self.fitted.trials_]}
         # From scikit-learn 1.10, a halving search's cv_results_ is its last round only.
         return getattr(self.fitted, "all_cv_results_", self.fitted.cv_results_)
 
@@ -43,7 +47,8 @@ class Search:
         """The row of the candidate that the search chose, if it chose one."""
         if not hasattr(self.fitted, "best_index_"):
             return None
-        n_earlier = len(self.results["params"]) - len(self.fitted.cv_results_["params"])
+        last_round = self.fitted.cv_results_[f"mean_test_{self.metric}"]
+        n_earlier = len(self.results["params"]) - len(last_round)
         return n_earlier + int(self.fitted.best_index_)
 
     @property
@@ -66,7 +71,10 @@ class Search:
     @property
     def scores_plainly(self) -> bool:
         """Whether its scores are on all rows, and in the metric's own units."""
-        return not (self.halves or isinstance(self._scorer, BaselineScorer))
+        subsampled = getattr(self.fitted, "subsample", 1.0) != 1.0
+        return not (
+            self.halves or subsampled or isinstance(self._scorer, BaselineScorer)
+        )
 
     @property
     def scoring(self) -> Any:
@@ -187,7 +195,7 @@ def read_search(outer: Any) -> Search:
             f"{type(search).__name__} is not a search. Pass a fitted GridSearchCV, "
             "RandomizedSearchCV or halving search, or use compare_models."
         )
-    check_is_fitted(search, "cv_results_")
+    check_is_fitted(search, ["cv_results_", "study_"], all_or_any=any)
     inner = innermost(search.estimator, of_type(Pipeline))
     fallback = inner if isinstance(inner, BaselineComparator) else None
     return Search(search, around, comparators[-1] if comparators else fallback)

@@ -1,13 +1,26 @@
 """Reading rows, targets, weights and options in the forms that users hold them."""
 
 from collections.abc import Collection
+from datetime import date, timedelta
 from decimal import Decimal
+from functools import cache
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import _safe_indexing, indexable  # both are documented as public
+
+from ._layers import comes_from
+from ._warn import brief
+
+# NumPy gives every string the room of the longest, so longer ones stay objects.
+_LONGEST_TEXT = 32
+TIMES_AS_NUMBERS = (
+    "Convert dates and durations to numbers in a unit of your choice, as in "
+    "durations / np.timedelta64(1, 'D')."
+)
 
 
 def count_rows(data: Any) -> int:
@@ -37,7 +50,8 @@ def check_option(name: str, value: Any, options: Collection[str]) -> None:
     """Refuse a value that is not one of the named options."""
     if not isinstance(value, str) or value not in options:
         raise ValueError(
-            f"Unknown {name}={value!r}. Use one of {', '.join(map(repr, options))}."
+            f"Unknown {name}={brief(value)}. Use one of "
+            f"{', '.join(map(repr, options))}."
         )
 
 
@@ -59,8 +73,33 @@ def as_seed(random_state: Any) -> int:
         return int(np.random.default_rng(random_state).integers(2**31 - 1))
     raise ValueError(
         "random_state must be an integer from 0 to 2**32 - 1, a RandomState, a "
-        f"Generator or None, got {random_state!r}."
+        f"Generator or None, got {brief(random_state)}."
     )
+
+
+def to_numpy(data: Any) -> np.ndarray:
+    """Return any container as an array, without padding strings or making new ones."""
+    if sparse.issparse(data):
+        return data.toarray()
+    if isinstance(data, list | tuple):
+        # NumPy would turn a NaN among strings into the label "nan".
+        nested = len(data) and all(isinstance(row, list | tuple) for row in data)
+        types = set(map(type, chain.from_iterable(data) if nested else data))
+        has_text = any(issubclass(kind, str) for kind in types)
+        return np.asarray(data, dtype=object if has_text else None)
+    array = np.asarray(data.to_numpy() if comes_from("polars", data) else data)
+    is_long = array.dtype.kind == "U" and array.itemsize > 4 * _LONGEST_TEXT
+    return array.astype(object) if is_long or array.dtype.kind == "T" else array
+
+
+def is_text(array: np.ndarray) -> bool:
+    """Return whether an array from `as_array` holds strings."""
+    return array.dtype.kind in "USO"
+
+
+def is_interval(value: Any) -> bool:
+    """Return whether `value` is one of the labels that `pandas.cut` makes."""
+    return comes_from("pandas", value) and type(value).__name__ == "Interval"
 
 
 def as_array(name: str, data: Any) -> np.ndarray:
@@ -69,14 +108,11 @@ def as_array(name: str, data: Any) -> np.ndarray:
         raise ValueError(
             f"Input {name} has masked entries. Remove those rows or fill them in."
         )
-    array = data.toarray() if sparse.issparse(data) else np.asarray(data)
+    array = to_numpy(data)
     if array.ndim == 0:
-        raise ValueError(f"{name} must have one entry for each row, got {data!r}.")
+        raise ValueError(f"{name} must have one entry for each row, got {brief(data)}.")
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: pass real numbers as {name}.")
-    if array.dtype.kind == "U" and isinstance(data, list | tuple):
-        # NumPy has turned any NaN among the strings into the label "nan".
-        array = np.asarray(data, dtype=object)
     if array.dtype == object:
         array = _from_objects(name, array)
     if array.dtype.kind in "fmM" and not (finite := np.isfinite(array)).all():
@@ -90,17 +126,22 @@ def as_array(name: str, data: Any) -> np.ndarray:
 
 def _from_objects(name: str, array: np.ndarray) -> np.ndarray:
     types = set(map(type, array.flat))
+    if len(types) == 1 and is_interval(array.flat[0]):
+        array, types = np.frompyfunc(cache(str), 1, 1)(array), {str}
     if all(issubclass(kind, str) for kind in types):
-        return array.astype(str)
+        longest = max(map(len, set(array.flat)), default=0)
+        return array if longest > _LONGEST_TEXT else array.astype(str)
     if all(issubclass(kind, Real | np.bool_) for kind in types):
         return np.array(array.tolist())
     if all(issubclass(kind, Real | Decimal) for kind in types):
         return array.astype(float)
     found = ", ".join(sorted(kind.__name__ for kind in types))
+    if all(issubclass(kind, date | timedelta) for kind in types):
+        raise ValueError(f"Input {name} holds {found} values. {TIMES_AS_NUMBERS}")
     raise ValueError(
-        f"Input {name} contains missing values (NaN, None or NA) or mixed types: found "
-        f"{found}. Remove or fill in those rows, so that it holds only numbers or "
-        "only strings."
+        f"Input {name} contains missing values (NaN, None or NA), or types that are "
+        f"mixed or not supported: found {found}. Remove or fill in those rows, so that "
+        "it holds only numbers or only strings."
     )
 
 

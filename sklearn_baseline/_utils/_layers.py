@@ -1,15 +1,18 @@
 """Looking through Pipelines, searches and other wrappers to the model inside."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
+from ._calls import call
 from ._wrapper import Wrapper
 
 THRESHOLD_CLASSIFIERS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+_TEMPLATES = ("estimator", "regressor", "base_estimator")
 
 
 def is_search(estimator: Any) -> bool:
@@ -33,7 +36,7 @@ def layers(
 
     With `fitted`, that is the fitted copy where there is one, and else the template.
     """
-    names = ("best_estimator_", "estimator_") * fitted + ("estimator", "regressor")
+    names = ("best_estimator_", "estimator_") * fitted + _TEMPLATES
     while model is not None:
         yield model
         if not through(model):
@@ -43,7 +46,8 @@ def layers(
         elif isinstance(model, FrozenEstimator):  # it forwards the other names
             model = model.estimator
         else:
-            model = next((getattr(model, n) for n in names if hasattr(model, n)), None)
+            inside = (getattr(model, name, None) for name in names)
+            model = next((own for own in inside if hasattr(own, "fit")), None)
 
 
 def innermost(
@@ -81,7 +85,7 @@ def innermost_input(
 ) -> Any:
     """Return `X` as the innermost model sees it."""
     for step in transformers(model, through):
-        X = step.transform(X)
+        X = call(step, "transform", X)
     return X
 
 
@@ -101,11 +105,40 @@ def is_frozen(estimator: Any) -> bool:
     return isinstance(last, FrozenEstimator) and all(map(is_frozen, steps))
 
 
-def components(estimator: Any) -> list[Any]:
-    """Return `estimator` and all of its parameters, at any depth."""
-    return [estimator, *estimator.get_params(deep=True).values()]
+def components(estimator: Any) -> Iterator[Any]:
+    """Yield `estimator` and all of its parameters, at any depth."""
+    params = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    for part in [estimator, *params.values()]:
+        yield part
+        if isinstance(part, FrozenEstimator):  # it lists no parameters of its model
+            yield from components(part.estimator)
 
 
 def comes_from(package: str, model: Any) -> bool:
     """Return whether `model` is of a class from `package`, without importing it."""
     return any(kind.__module__.split(".")[0] == package for kind in type(model).__mro__)
+
+
+def searched_values(search: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each parameter that a search varies, with each value or distribution."""
+    spaces = getattr(search, "param_grid", getattr(search, "param_distributions", ()))
+    for space in [spaces] if isinstance(spaces, Mapping) else spaces:
+        for name, values in space.items():
+            values = getattr(values, "choices", values)  # Optuna's categories
+            for value in values if isinstance(values, Iterable) else [values]:
+                yield name, value
+
+
+def estimator_type(estimator: Any) -> str | None:
+    """Return "classifier", "regressor" or another kind, which a search may not tell."""
+    kinds = (
+        get_tags(layer).estimator_type for layer in layers(estimator, fitted=False)
+    )
+    return next(filter(None, kinds), None)
+
+
+def responder(model: Any) -> Any:
+    """Return the layer whose methods `model` really has; Optuna's search claims all."""
+    outer = of_type(Pipeline, FrozenEstimator, Wrapper)
+    found = list(layers(model, lambda layer: outer(layer) or is_search(layer)))
+    return found[-1] if any(map(is_search, found)) else model

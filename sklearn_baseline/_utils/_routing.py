@@ -1,6 +1,7 @@
 """Bringing weights, groups and other metadata to a model's `fit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from inspect import signature
 from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
@@ -12,6 +13,11 @@ from sklearn.ensemble import (
 )
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
+from sklearn.multioutput import (
+    MultiOutputClassifier,
+    MultiOutputRegressor,
+    RegressorChain,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -20,49 +26,125 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-from ._layers import innermost, is_search, layers, of_type
+from ._layers import innermost, is_frozen, is_search, layers, searched_values
 from ._warn import warn
-from ._wrapper import routing_enabled
+from ._wrapper import Wrapper, routing_enabled
 
 _COMMITTEES = (StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor)
+_PER_OUTPUT = (MultiOutputClassifier, MultiOutputRegressor)
+# With routing off, scikit-learn's other wrappers refuse keywords for their model.
+_FORWARDERS = (RFE, RegressorChain, TransformedTargetRegressor, *_PER_OUTPUT)
 
 
-def fit_params(estimator: Any, metadata: dict[str, Any]) -> dict[str, Any]:
-    """Return the keywords that bring `metadata` to `estimator.fit`.
+def fit_params(estimator: Any, metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords that bring `metadata` to `estimator.fit`."""
+    return fit_params_of_each([estimator], metadata)[0]
 
-    With routing on, the estimator's own requests decide. With it off, weights go to
-    the final model, groups to a splitter that needs them, and the rest as given.
+
+def fit_params_of_each(
+    estimators: Sequence[Any], metadata: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """Return, for each estimator, the keywords that bring it the `metadata` it takes.
+
+    With routing on, its own requests decide. With it off, weights go to the final
+    model, groups to a splitter that may need them, and the rest to a `fit` that takes
+    them.
     """
-    params = {name: value for name, value in metadata.items() if value is not None}
-    if isinstance(estimator, FrozenEstimator):
-        return {}
+    given = {name: value for name, value in metadata.items() if value is not None}
     if routing_enabled():
-        mapping = MethodMapping().add(caller="fit", callee="fit")
-        router = MetadataRouter(owner="sklearn_baseline").add(
-            model=estimator, method_mapping=mapping
-        )
-        return dict(router.route_params(caller="fit", params=params).model.fit)
-    if (groups := params.pop("groups", None)) is not None:
-        prefix, model = _destination(estimator, of_type(Pipeline))
-        if not isinstance(model, FrozenEstimator) and _takes_groups(model):
-            params.setdefault(f"{prefix}groups", groups)
-    if (weights := params.pop("sample_weight", None)) is not None:
-        prefix, model = _destination(estimator, _passes_weights_on)
-        if _takes_weights(model):
-            params.setdefault(f"{prefix}sample_weight", weights)
-        elif not isinstance(model, FrozenEstimator):
-            routes = isinstance(model, _COMMITTEES) or _inner(model) is not model
-            warn(
-                f"{type(model).__name__}.fit takes no sample_weight"
-                f"{' with metadata routing off' if routes else ''}, so it is fitted "
-                "without weights. They still apply to everything computed from its "
-                "predictions."
+        return [
+            {}
+            if isinstance(estimator, FrozenEstimator)
+            else dict(
+                _router([estimator]).route_params(caller="fit", params=given)["0"].fit
             )
-    return params
+            for estimator in estimators
+        ]
+    groups, weights = given.pop("groups", None), given.pop("sample_weight", None)
+    each, unweighted = [], {}
+    for estimator in estimators:
+        params = {name: own for name, own in given.items() if takes(estimator, name)}
+        prefix, model = _destination(estimator, _takes_groups)
+        if groups is not None and _takes_groups(model):
+            params.setdefault(f"{prefix}groups", groups)
+        prefix, model = _destination(estimator, _takes_weights)
+        if weights is not None and _takes_weights(model):
+            params.setdefault(f"{prefix}sample_weight", weights)
+        elif weights is not None and not isinstance(model, FrozenEstimator):
+            unweighted[type(model).__name__] = model
+        each.append(params)
+    for name, model in unweighted.items():
+        routes = isinstance(model, _COMMITTEES) or _inner(model) is not model
+        warn(
+            f"{name}.fit takes no sample_weight"
+            f"{' with metadata routing off' if routes else ''}, so it is fitted "
+            "without weights. They still apply to everything computed from its "
+            "predictions."
+        )
+    return each
 
 
-def _destination(estimator: Any, through: Callable[[Any], bool]) -> tuple[str, Any]:
-    """Return the prefix of a keyword that passes `through` layers, and its taker."""
+def check_taken(estimators: Sequence[Any], metadata: Mapping[str, Any]) -> None:
+    """Refuse metadata, other than weights and groups, that no estimator takes."""
+    names = [name for name, value in metadata.items() if value is not None]
+    names = [name for name in names if name not in ("sample_weight", "groups")]
+    if routing_enabled():
+        _router(estimators).validate_metadata(method="fit", params=dict.fromkeys(names))
+    elif not all(map(is_frozen, estimators)):
+        for name in names:
+            if not any(takes(estimator, name) for estimator in estimators):
+                raise TypeError(
+                    f"No estimator's fit takes the keyword argument {name!r}. Check "
+                    f"its spelling; for a step of a Pipeline, write 'step__{name}'."
+                )
+
+
+def _router(estimators: Sequence[Any]) -> MetadataRouter:
+    return MetadataRouter(owner="sklearn_baseline").add(
+        method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+        **{str(i): estimator for i, estimator in enumerate(estimators)},
+    )
+
+
+def takes(model: Any, name: str) -> bool:
+    """Return whether the keyword `name` of `fit` has a taker, with routing off."""
+    if isinstance(model, Pipeline):
+        step, _, rest = name.partition("__")
+        return bool(rest) and takes(model.named_steps.get(step), rest)
+    if isinstance(model, FrozenEstimator) or not hasattr(model, "fit"):
+        return model == "passthrough"  # a search may put any step in its place
+    parameters = signature(model.fit).parameters
+    if name in parameters:
+        return True
+    if not any(own.kind is own.VAR_KEYWORD for own in parameters.values()):
+        return False
+    if is_search(model):
+        step, _, rest = name.partition("__")
+        swapped = [own for key, own in searched_values(model) if key == step]
+        return takes(model.estimator, name) or any(takes(own, rest) for own in swapped)
+    if _is_stock(model.fit) or isinstance(model, Wrapper):
+        return _inner(model) is not model and takes(_inner(model), name)
+    return True  # only its own code knows what it does with **kwargs
+
+
+def may_use_groups(splitter: Any) -> bool:
+    """Return whether a splitter may read groups; scikit-learn's own declare it."""
+    return hasattr(splitter, "split") and (
+        not _is_stock(type(splitter))
+        or bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
+    )
+
+
+def _is_stock(definition: Any) -> bool:
+    return getattr(definition, "__module__", "").startswith("sklearn.")
+
+
+def _destination(estimator: Any, is_taker: Callable[[Any], bool]) -> tuple[str, Any]:
+    """Return the prefix that brings a keyword as far in as it goes, and that layer."""
+
+    def through(layer: Any) -> bool:
+        return not is_taker(layer) and _forwards(layer)
+
     found = list(layers(estimator, through, fitted=False))
     names = [layer.steps[-1][0] for layer in found if isinstance(layer, Pipeline)]
     return "".join(f"{name}__" for name in names), found[-1]
@@ -73,8 +155,12 @@ def _inner(model: Any) -> Any:
 
 
 def _takes_groups(model: Any) -> bool:
-    splitter = get_routing_for_object(getattr(model, "cv", None))
-    return splitter.consumes("split", ["groups"]) or has_fit_parameter(model, "groups")
+    if isinstance(model, FrozenEstimator):
+        return False
+    splitter = getattr(model, "cv", None)
+    # A search passes groups to any splitter. Others refuse them, so only a need counts.
+    asks = may_use_groups(splitter) and (is_search(model) or _is_stock(type(splitter)))
+    return asks or has_fit_parameter(model, "groups")
 
 
 def _takes_weights(model: Any) -> bool:
@@ -82,15 +168,19 @@ def _takes_weights(model: Any) -> bool:
         members = [member for _, member in model.estimators]
         members.append(getattr(model, "final_estimator", None))
         return all(_takes_weights(m) for m in members if m not in (None, "drop"))
+    if isinstance(model, _PER_OUTPUT):
+        return has_fit_parameter(model.estimator, "sample_weight")
+    if isinstance(model, TransformedTargetRegressor) and model.regressor is None:
+        return True  # its default is a linear regression
     return has_fit_parameter(model, "sample_weight")
 
 
-def _passes_weights_on(model: Any) -> bool:
-    """Return whether `fit` leaves weights to the model inside, with routing off."""
-    if isinstance(model, FrozenEstimator) or _takes_weights(model):
+def _forwards(model: Any) -> bool:
+    """Return whether `fit` leaves keywords to the model inside, with routing off."""
+    if isinstance(model, FrozenEstimator):
         return False
     if isinstance(model, Pipeline) or isinstance(_inner(model), FrozenEstimator):
         return True
-    if type(model).__module__.startswith("sklearn."):  # most of them refuse to
-        return is_search(model) or type(model) in (RFE, TransformedTargetRegressor)
+    if _is_stock(type(model)):
+        return is_search(model) or type(model) in _FORWARDERS
     return any(has_fit_parameter(model, name) for name in ("params", "fit_params"))
