@@ -31,6 +31,13 @@ from ._phrases import (
     natural,
 )
 
+_VERDICT_STYLES = {
+    "Better": (BLUE, True),
+    "Worse": (ORANGE, True),
+    "Equivalent": (GREY, True),
+    "Inconclusive": (BLUE, False),
+    "No verdict": (GREY, False),
+}
 _N_BINS = 30
 _TICK_CHARACTERS = 56  # that fit side by side on an axis
 _FARTHEST = 4  # in spans of the rows that matter most
@@ -149,15 +156,11 @@ def _segments(rows: Sequence[tuple[str, Result]], label: str) -> Chart:
         for v in lead
     ]
     limits = limits_around([*judged, *leads[0], -whole.margin, whole.margin])
-    marks = _zero_and_margin(whole.margin, len(rows), GREY)
+    zero, *margins = _zero_and_margin(whole.margin, len(rows), GREY)
+    marks = [replace(zero, legend=""), *margins]
     for row, ((_, result), lead) in enumerate(zip(rows, leads, strict=True)):
-        if result._withholding_notes:
-            color, legend = GREY, "No verdict"
-        elif result.verdict == "worse":
-            color, legend = ORANGE, "Worse"
-        else:
-            color, legend = BLUE, "Better" if result.verdict == "better" else "Neither"
-        filled = result.verdict in ("better", "worse")
+        legend = "No verdict" if result._withholding_notes else result.verdict.title()
+        color, filled = _VERDICT_STYLES[legend]
         marks.append(_whisker(row, lead, limits, color, legend, filled))
     same = len({result.against[0][0] for _, result in rows}) == 1
     axis = _lead_in_words(whole if same else replace(whole, rivals=()), label)

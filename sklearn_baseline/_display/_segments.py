@@ -26,7 +26,8 @@ def segments_in_words(segments: Segments, worse: Sequence[str]) -> str:
     total = counted(len(segments), "segment")
     text = f"It is not shown to be worse in any of {total}"
     if worse:
-        text = f"It is worse in {len(worse):,} of {total} ({some_of(worse)})"
+        on = " on some metric" * (len(segments[0][1].results) > 1)
+        text = f"It is worse{on} in {len(worse):,} of {total} ({some_of(worse)})"
     n_withheld = sum(
         any(result._withholding_notes for result in own.results) for _, own in segments
     )
@@ -41,11 +42,15 @@ def segments_table(
     """Return a row for each segment, under each metric if there are several."""
     rows: list[tuple[str, ...]] = []
     headings, labels, any_withheld = [], labels_of(results), False
+    non_inferior = []
     for i, (label, overall) in enumerate(zip(labels, results, strict=True)):
         if len(results) > 1:
             headings.append(len(rows))
             rows.append((heading(overall, label), *[""] * 6))
         own_results = [own.results[i] for _, own in segments]
+        if overall.margin:
+            n = sum(result.non_inferior for result in own_results)
+            non_inferior.append(f"{n:,} of {len(segments):,} on {label}")
         # The overall interval is narrower, and would ask for too many digits.
         digits = digits_of(
             max(segments, key=lambda pair: pair[1].procedure.n_rows)[1].results[i]
@@ -68,6 +73,8 @@ def segments_table(
         "verdicts allow for the number of segments."
     )
     footer += " A * marks those with no verdict." * any_withheld
+    if non_inferior:
+        footer += f" The model is non-inferior in {listed(non_inferior, 'and')}."
     header = (
         "Segment" if headings else f"{heading(results[0], labels[0])} by segment",
         *("Rows", "Model", "Baseline", "Better by"),

@@ -4,12 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._display._numbers import format_exact
-from .._display._phrases import counted, digits_of, labels_of, lead_cells
+from .._display._phrases import counted, digits_of, has_note, lead_cells
 from .._display._report import visible
 from .._utils._inputs import check_option
+from ._note import UNDERSTATES, Note
 from ._values import MetricResult
 
-_WORDS = {"better": "better", "non_inferior": "non-inferior", "not_worse": "not worse"}
+_WORDS = {
+    "not_worse": "must not be worse",
+    "non_inferior": "must be non-inferior",
+    "better": "must be better",
+}
 
 
 def unmet_requirements(
@@ -47,24 +52,33 @@ def _by_metric(requirement: Any, metrics: Sequence[str]) -> Mapping[str, str]:
 def _misses(
     results: Sequence[MetricResult], wanted: Mapping[str, str], where: str
 ) -> Iterator[str]:
-    for label, result in zip(labels_of(results), results, strict=True):
+    for result in results:
         if (own := wanted.get(result.metric)) and not _meets(result, own):
-            name = label if f"({result.metric})" in label else result.metric
-            yield f"{name}{where} must be {_WORDS[own]}, but {_reason(result, own)}"
+            text = f"{result.metric}{where} {_WORDS[own]}, but {_reason(result, own)}"
+            yield " ".join([text, *([] if where else _advice(result, own))])
 
 
 def _meets(result: MetricResult, wanted: str) -> bool:
-    if result._withholding_notes:
+    if _unjudged(result, wanted):
         return False
     if wanted == "not_worse":
         return result.verdict != "worse"
     return result.verdict == "better" if wanted == "better" else result.non_inferior
 
 
+def _unjudged(result: MetricResult, wanted: str) -> list[Note]:
+    """Return the notes that keep the verdict from answering this requirement."""
+    notes = result._withholding_notes
+    if wanted == "not_worse" and result.against[0][2].high < -result.margin:
+        # These hold back the verdict "worse", which must not count as a pass.
+        notes += [note for note in result.notes if note.code in UNDERSTATES]
+    return notes
+
+
 def _reason(result: MetricResult, wanted: str) -> str:
     """Return the verdict, and the figures against each baseline that is in the way."""
-    if result._withholding_notes:
-        return f"has no verdict. {result._withholding_notes[0]}"
+    if notes := _unjudged(result, wanted):
+        return f"has no verdict. {notes[0]}"
     bar = result.margin if wanted == "better" else 0.0 - result.margin
     blocking = [own for own in result.against if not own[2].low > bar]
     if wanted == "not_worse":
@@ -75,15 +89,21 @@ def _reason(result: MetricResult, wanted: str) -> str:
     )
     text = f"the verdict is {result.verdict}: the lead {figures}"
     if wanted == "not_worse":
-        text += f", which is wholly below {format_exact(bar)}."
-    elif blocking:
-        text += f", and the lower end must be above {format_exact(bar)}."
-    else:
-        text += (
-            f", but the rule puts the lower end at {result._lowest_lead:.3g}, and it "
-            f"must be above {format_exact(bar)}."
-        )
+        return f"{text}, which is wholly below {format_exact(bar)}."
+    if blocking:
+        return f"{text}, and the lower end must be above {format_exact(bar)}."
+    return (
+        f"{text}, but the rule puts the lower end at {result._lowest_lead:.3g}, and it "
+        f"must be above {format_exact(bar)}."
+    )
+
+
+def _advice(result: MetricResult, wanted: str) -> Iterator[str]:
+    """Yield a sentence for each way in which the requirement itself may be amiss."""
     if wanted == "non_inferior" and not result.margin:
-        text += " With no margin, that takes a win: set margin to the loss you accept."
-    unbeatable = [note for note in result.notes if note.code == "perfect_baseline"]
-    return " ".join([text, *unbeatable])
+        yield "With no margin, that takes a win: set margin to the loss you accept."
+    if has_note(result, "perfect_baseline"):
+        yield (
+            f"No model can beat {result.against[0][0]} here: to judge against a rival "
+            'alone, leave "auto" out of baselines.'
+        )

@@ -15,8 +15,10 @@ WITHHOLDS = frozenset(
 )
 # These are also raised, as a WeakEvidenceWarning.
 WARNS = WITHHOLDS | {
+    "coding_differs",
     "groups_ignored",
     "groups_in_both_sets",
+    "index_order_differs",
     "order_ignored",
     "rows_in_both_sets",
     "trained_on_future",
