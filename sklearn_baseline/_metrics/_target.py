@@ -9,6 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from .._utils._inputs import as_array, take_rows
+from .._utils._tables import output_order
+from .._utils._warn import brief
+from ._classes import find_classes, locate  # noqa: F401
 from ._tally import Tally
 
 
@@ -23,6 +26,7 @@ class Target:
     y: np.ndarray
     weights: np.ndarray | None
     classes: tuple[np.ndarray, ...]  # one array for each output; none for regression
+    outputs: tuple[Any, ...] = ()  # the names of several outputs, if they have any
     # Very many independent rows, on which a kernel may use its large-sample form.
     large: bool = False
     # Scored for so many models that even a curve of a few hundred turns is too slow.
@@ -97,11 +101,12 @@ class Target:
         if label is None:
             return len(classes) - 1
         if label not in classes:
-            rare = classes[np.argmin(self.frequencies)]
+            rare = brief(classes[np.argmin(self.frequencies)])
             raise ValueError(
-                f"pos_label={label!r} is not a valid label: the classes are {classes}. "
-                f"Name the positive class, such as the rarest, {rare!r}: pass "
-                f"y == {rare!r} as the target, or pos_label={rare!r} to make_scorer."
+                f"pos_label={brief(label)} is not a valid label: the classes are "
+                f"{brief(classes)}. Name the positive class, such as the rarest, "
+                f"{rare}: pass y == {rare} as the target, or pos_label={rare} to "
+                "make_scorer."
             )
         return classes.index(label)
 
@@ -115,6 +120,7 @@ class Target:
                 f"{name} has {columns.shape[1]} columns but y has {n_outputs}. Give "
                 "one prediction for each output; class probabilities belong in y_score."
             )
+        columns = columns[:, output_order(name, values, self.outputs)]
         if not self.classes:
             return _as_floats(name, columns)
         pairs = zip(columns.T, self.classes, strict=True)
@@ -143,68 +149,6 @@ def make_target(
     columns = y.reshape(len(y), -1)
     shape = Target(columns, weights, classes)
     return replace(shape, y=shape.encode("y", columns))
-
-
-def find_classes(*labels: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the sorted classes of each output, over all these arrays of labels."""
-    tables = [array.reshape(len(array), -1) for array in labels]
-    if len({table.dtype.kind in "US" for table in tables}) > 1:
-        raise ValueError(
-            "The labels mix strings and numbers. Use the same labels everywhere."
-        )
-    if len({table.shape[1] for table in tables}) > 1:
-        raise ValueError(
-            f"The labels have {[table.shape[1] for table in tables]} columns. Give "
-            "one column for each output; class probabilities belong in y_score."
-        )
-    found = [
-        np.unique(np.concatenate([_distinct(table[:, output]) for table in tables]))
-        for output in range(tables[0].shape[1])
-    ]
-    for classes in found:
-        if classes.dtype.kind == "f" and (classes % 1).any():
-            raise ValueError(
-                "Unknown label type: continuous values cannot be class labels. Pass "
-                "labels, or use a regression model and metric. In compare_predictions, "
-                "probabilities belong in y_score."
-            )
-    if all(set(classes.tolist()) <= {0, 1} for classes in found):
-        # An indicator has two values, even where these rows show only one.
-        found = [np.array([0, 1], dtype=classes.dtype) for classes in found]
-    return tuple(found)
-
-
-def _distinct(labels: np.ndarray) -> np.ndarray:
-    """Return ``np.unique(labels)``, without sorting or hashing the usual labels."""
-    if labels.dtype.kind in "biuf" and len(labels):
-        ends = np.array([labels.min(), labels.max()])
-        if labels.dtype.kind == "f":
-            if ((labels == ends[0]) | (labels == ends[1])).all():
-                return np.unique(ends)
-        elif int(ends[1]) - int(ends[0]) <= 1:
-            return np.unique(ends)
-    return np.unique(labels)
-
-
-def locate(name: str, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Return the position of each label in the sorted `classes`."""
-    if (
-        labels.dtype.kind in "biu"
-        and classes.dtype.kind in "biu"
-        and (classes[0], classes[-1]) == (0, len(classes) - 1)
-        and 0 <= labels.min(initial=0) <= int(labels.max(initial=0)) < len(classes)
-    ):
-        return labels.astype(np.intp, copy=False)  # they are their own positions
-    if (labels.dtype.kind in "US") == (classes.dtype.kind in "US"):
-        positions = np.searchsorted(classes, labels)
-        known = classes.take(positions, mode="clip") == labels
-        if known.all():
-            return positions
-        labels = labels[~known]
-    raise ValueError(
-        f"{name} holds the label {labels[:1].tolist()[0]!r}, which is not one of the "
-        f"classes {classes[:10].tolist()}. Use the same labels everywhere."
-    )
 
 
 def one_hot(columns: np.ndarray, width: int, values: Any = 1.0) -> sparse.csr_array:

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ._answers import METHODS, Answers, Guess, ask, repeat, with_decisions
-from ._target import Target, locate
+from ._classes import locate
+from ._target import Target
 
 _MAX_CONSTANTS = 20
 
