@@ -10,7 +10,8 @@ from sklearn.base import clone
 from .._metrics import _trivial
 from .._metrics._answers import Predictor, Responses
 from .._metrics._lookup import Metric
-from .._metrics._scorers import stored_score, tentative
+from .._metrics._row_values import scores_ties
+from .._metrics._scorers import can_score, stored_score, tentative
 from .._metrics._target import Fold, Target
 from .._metrics._trivial import Trivial, dummy_answers, fit_dummy
 from ._option import Baselines
@@ -18,6 +19,7 @@ from ._option import Baselines
 Constants = Mapping[str, Sequence[Trivial]]  # for each metric
 
 _LAST = "last training value"
+_SHUFFLED = "random ranking"
 _LEVELS = np.linspace(0, 1, 41)
 
 
@@ -29,12 +31,20 @@ def trivial_baselines(
     standard = _trivial.standard(target, labels=labels)
     if metric.definition:
         return metric.definition.trivial(target), standard
+    if not can_score(metric, X, target):
+        return standard, standard  # the search is left to the rows that are scored
+
+    def stored(candidate: Trivial) -> Responses:
+        return Responses(dummy_answers(candidate.dummy, target), candidate.dummy)
 
     def score(candidate: Trivial) -> float:
-        stored = Responses(dummy_answers(candidate.dummy, target), candidate.dummy)
-        value = tentative(stored_score, metric, stored, X, target)
+        value = tentative(stored_score, metric, stored(candidate), X, target)
         return -np.inf if np.isnan(value) else value
 
+    if not scores_ties(metric, stored(_tied(target)), X, target):
+        shuffled = _trivial.random_ranking(target)
+        if np.isfinite(score(shuffled)):
+            return shuffled, shuffled
     if target.classes:
         candidates = [standard, *_classifiers(target, labels)]
     else:
@@ -43,6 +53,18 @@ def trivial_baselines(
     # The earlier, plainer candidate wins a tie.
     best = np.isclose(scores, scores.max(), rtol=1e-9, atol=0)
     return candidates[np.argmax(best)], standard
+
+
+def _tied(target: Target) -> Trivial:
+    """Return a constant with so few digits that rounding cannot give it a variance."""
+    if target.kind == "binary":
+        return _trivial.probability(target, 0.5)
+    if target.classes:
+        return _trivial.frequencies(target)
+    digits, exponents = np.frexp(np.average(target.y, axis=0, weights=target.weights))
+    return _trivial.constant(
+        target, np.ldexp(digits.astype("f"), exponents, dtype=float), ""
+    )
 
 
 def _classifiers(target: Target, labels: bool) -> Iterator[Trivial]:
@@ -111,14 +133,13 @@ def fit_constants(
         taken = found.name in baselines.names
         return found._replace(name=f"{found.name} (auto)") if taken else found
 
-    return {
-        m.name: [
-            *map(own_name, trivial_baselines(m, target, X)),
-            *shared,
-            *map(own_name, latest),
-        ]
-        for m in metrics
-    }
+    constants = {}
+    for metric in metrics:
+        best, standard = map(own_name, trivial_baselines(metric, target, X))
+        # Where no constant has a score, the last value has none either.
+        ends = [standard if standard.rule == _SHUFFLED else own_name(c) for c in latest]
+        constants[metric.name] = [best, standard, *shared, *ends]
+    return constants
 
 
 def with_best_for(

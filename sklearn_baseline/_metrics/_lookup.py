@@ -1,14 +1,16 @@
 """From whatever `scoring` a user gives to a list of metrics."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import check_scoring, get_scorer, make_scorer
+from sklearn.utils.metadata_routing import get_routing_for_object
 
+from .._utils._wrapper import routing_enabled
 from . import (  # noqa: F401
     _labels,
     _probabilities,
@@ -47,6 +49,15 @@ class Metric:
     scorer: Callable[..., Any]
     parts: ScorerParts | None  # None for a plain callable, which may do anything
     definition: Definition | None
+    # The scorer's parameters that take row values, and their names in Target.metadata.
+    routes: Mapping[str, str] = field(default_factory=dict)
+    keywords: dict[str, Any] = field(default_factory=dict)  # routed, but not per row
+    reads_given_y: bool = False  # whether it needs the user's series or frame
+
+    @property
+    def reads_row_values(self) -> bool:
+        """Whether the score rests on values that come with the scored rows alone."""
+        return self.definition is None and (self.reads_given_y or bool(self.routes))
 
     @property
     def label(self) -> str:
@@ -118,14 +129,42 @@ def find_metrics(
     """Give each scorer its kernel, and refuse one that cannot score this target."""
     metrics = []
     for name, scorer in scorers.items():
+        routes = _routes(scorer)
         if pos_label is not None:
             scorer = _for_class(name, scorer, target, pos_label)
         parts = scorer_parts(scorer)
         definition = _define(parts, target) if parts else None
         if definition is None and target.weights is not None:
             _check_takes_weights(name, parts.function if parts else scorer)
-        metrics.append(Metric(name, scorer, parts, definition))
+        metrics.append(Metric(name, scorer, parts, definition, routes))
     return metrics
+
+
+def _routes(scorer: Any) -> dict[str, str]:
+    """Return the keyword that each of the scorer's parameters requests.
+
+    Plain weights are left out, as every scorer receives those.
+    """
+    if not routing_enabled():
+        return {}
+    request = getattr(get_routing_for_object(scorer), "score", None)
+    names = {
+        parameter: parameter if alias is True else alias
+        for parameter, alias in getattr(request, "requests", {}).items()
+    }
+    return {
+        parameter: name
+        for parameter, name in names.items()
+        if isinstance(name, str)
+        and name.isidentifier()
+        and (parameter, name) != ("sample_weight", "sample_weight")
+    }
+
+
+def requested_metadata(scoring: Any) -> list[str]:
+    """Return the keywords that the scorers in any form of `scoring` request."""
+    scorers = scoring.values() if isinstance(scoring, Mapping) else [scoring]
+    return sorted({name for scorer in scorers for name in _routes(scorer).values()})
 
 
 def _for_class(name: str, scorer: Any, target: Target, pos_label: Any) -> Any:

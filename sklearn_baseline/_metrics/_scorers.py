@@ -1,31 +1,35 @@
 """Running any scorer on stored predictions, through an estimator that stands in."""
 
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
+from itertools import islice
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score, make_scorer, r2_score
 from sklearn.utils import Tags, get_tags
 
+from .._utils._calls import call, private_copy
 from .._utils._inputs import take_rows
 from . import _trivial
-from ._answers import (
-    METHODS,
-    Guess,
-    Responses,
-    with_certainty,
-    with_decisions,
-)
-from ._lookup import Metric
+from ._answers import METHODS, Guess, Responses, with_certainty, with_decisions
+from ._lookup import Metric, ScorerParts
+from ._quiet import quiet
 from ._target import Target
 
-_N_DRAWS = 8
+# Where `Target.metadata` keeps `y` as the user holds it. No keyword has this name.
+GIVEN_Y = "y as given"
+ROUTE_IT = (
+    "Values for each row must reach a scorer through metadata routing: call "
+    "sklearn.set_config(enable_metadata_routing=True), use "
+    "make_scorer(...).set_score_request(worth=True), and pass worth= with the rows."
+)
+# A guess is scored on this many draws, and on the first two of them in a resample.
+_N_DRAWS = 16
 
 
 class _StandIn:
@@ -80,40 +84,87 @@ class _StandIn:
                 "The scorer changes X before it predicts, which stored predictions "
                 "cannot follow. Predict on X as given, and select rows afterwards."
             )
-        return getattr(self._responses.model, method)(X)
+        return call(self._responses.model, method, X)
 
 
-def _draws(responses: Responses, target: Target) -> list[Responses]:
-    """Return `responses` itself, or several draws if it guesses at random."""
-    guess = next(iter(responses.answers.values()))
-    if not isinstance(guess, Guess):
-        return [responses]
-    rng, draws = np.random.default_rng(0), []
-    for _ in range(_N_DRAWS):
-        answers = with_certainty(guess.draw(len(target), rng), target)
-        if guess.hedges:
-            # Noise too small for any loss to notice puts the rows in a random order.
-            noisy = [
-                p * rng.uniform(1, 1 + 1e-9, (len(target), len(p)))
-                for p in guess.chances
-            ]
-            proba = np.hstack([p / p.sum(axis=1, keepdims=True) for p in noisy])
-            answers = with_decisions(answers, proba, target)
-        draws.append(Responses(answers, responses.model))
-    return draws
+class Rows(NamedTuple):
+    """Some rows as a scorer is given them, and their positions among the answers."""
+
+    positions: np.ndarray
+    X: Any
+    y: Any
+    values: dict[str, Any]
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        """Return these of the rows, which may repeat."""
+        return Rows(
+            self.positions[rows],
+            None if self.X is None else take_rows(self.X, rows),
+            take_rows(self.y, rows),
+            {name: take_rows(own, rows) for name, own in self.values.items()},
+        )
 
 
-def call_scorer(metric: Metric, model: Any, X: Any, target: Target) -> Any:
-    """Call the scorer as scikit-learn would, on a real or a stand-in model."""
-    weights = {} if target.weights is None else {"sample_weight": target.weights}
-    return metric.scorer(model, X, target.decode(target.y), **weights)
+def rows_of(metric: Metric, X: Any, target: Target) -> Rows:
+    """Return all the rows, with the weights and whatever is routed to the scorer."""
+    positions, known = np.arange(len(target)), target.metadata
+    values = {} if target.weights is None else {"sample_weight": target.weights}
+    values |= {p: known[name] for p, name in metric.routes.items() if name in known}
+    y = known[GIVEN_Y] if metric.reads_given_y else target.decode(target.y)
+    if metric.parts:  # only a plain callable can read the features
+        return Rows(positions, None, _subtractable(metric.parts, y), values)
+    return Rows(positions, positions if X is None else X, y, values)
 
 
-def stored_output(metric: Metric, responses: Responses, X: Any, target: Target) -> Any:
-    """Return whatever the scorer makes of stored answers that are not a guess."""
-    X = np.arange(len(target)) if X is None else X
-    stand_in = _StandIn(responses, target, X)
-    score = call_scorer(metric, stand_in, X, target)
+def _subtractable(parts: ScorerParts, values: Any) -> Any:
+    """Turn booleans into numbers for scikit-learn's regression metrics."""
+    module = getattr(parts.function, "__module__", None)
+    if module == r2_score.__module__ and getattr(values, "dtype", None) == np.bool_:
+        return values.astype(float)
+    return values
+
+
+def bind(metric: Metric, responses: Responses, target: Target) -> Callable[[Rows], Any]:
+    """Return the function that scores any rows of stored answers that are no guess."""
+    if metric.parts is None:
+        return partial(_call_on_stand_in, metric, responses, target)
+    parts, seen = metric.parts, []
+
+    @wraps(parts.function)  # its signature can name the positive class
+    def record(y: Any, response: Any, **keywords: Any) -> int:
+        seen.append(_subtractable(parts, response))
+        return 0
+
+    # scikit-learn picks the response once. Its scorer takes longer than most metrics.
+    scorer = make_scorer(record, response_method=parts.methods, **parts.keywords)
+    X = np.arange(len(target))
+    scorer(_StandIn(responses, target, X), X, None)
+    return partial(_call_function, parts, parts.keywords | metric.keywords, seen[0])
+
+
+def _call_function(
+    parts: ScorerParts, keywords: dict[str, Any], response: Any, rows: Rows
+) -> Any:
+    if isinstance(response, list):  # the probabilities of several outputs
+        response = [own[rows.positions] for own in response]
+    else:
+        response = response[rows.positions]
+    return parts.sign * parts.function(
+        private_copy(rows.y), response, **keywords | rows.values
+    )
+
+
+def _call_on_model(metric: Metric, model: Any, rows: Rows) -> Any:
+    return metric.scorer(
+        model, rows.X, private_copy(rows.y), **metric.keywords, **rows.values
+    )
+
+
+def _call_on_stand_in(
+    metric: Metric, responses: Responses, target: Target, rows: Rows
+) -> Any:
+    stand_in = _StandIn(responses.take(rows.positions), target, rows.X)
+    score = _call_on_model(metric, stand_in, rows)
     if not stand_in.consulted:
         raise TypeError(
             f"The scorer {metric.name!r} never asked for predictions, so it cannot "
@@ -122,83 +173,192 @@ def stored_output(metric: Metric, responses: Responses, X: Any, target: Target) 
     return score
 
 
-def _stored_number(
-    metric: Metric, responses: Responses, X: Any, target: Target
-) -> float:
-    score = stored_output(metric, responses, X, target)
+def _draws(responses: Responses, target: Target) -> Iterator[Responses]:
+    """Yield `responses` itself, or draws of it if it guesses at random.
+
+    Each draw is followed by its mirror image, and the pairs are evenly spaced (Cranley
+    and Patterson, 1976), so that the luck of each row cancels.
+    """
+    guess = next(iter(responses.answers.values()))
+    if not isinstance(guess, Guess):
+        yield responses
+        return
+    widths = [len(chances) for chances in guess.chances]
+    # A stream of its own: the user's data may well come from the seed 0.
+    uniform = np.random.default_rng([0, 3, 1]).random((len(target), sum(widths)))
+    for shift in np.arange(0, 1, 2 / _N_DRAWS):
+        levels = (uniform + shift) % 1
+        for own in (levels, 1 - levels):
+            blocks = np.split(own, np.cumsum(widths)[:-1], axis=1)
+            yield responses._replace(answers=_guessed(guess, blocks, target))
+
+
+def _guessed(guess: Guess, levels: Sequence[np.ndarray], target: Target) -> Any:
+    """Return the answers at each output's (rows, classes) `levels`, from 0 to 1."""
+    pairs = list(zip(guess.chances, levels, strict=True))
+    # Noise too small for any loss to notice puts the rows in a random order.
+    if not target.classes:
+        ((centre, level),) = pairs
+        spread = 1e-6 * np.ptp(target.y, axis=0) + 1e-9 * np.abs(centre)
+        return {"predict": centre + spread * (level - 0.5)}
+    codes = [np.cumsum(p)[:-1].searchsorted(level[:, 0], "right") for p, level in pairs]
+    labels = codes[0] if len(codes) == 1 else np.column_stack(codes)
+    answers = with_certainty(labels, target)
+    if not guess.hedges:
+        return answers
+    noisy = [p * (1 + 1e-9 * level) for p, level in pairs]
+    proba = np.hstack([p / p.sum(axis=1, keepdims=True) for p in noisy])
+    return with_decisions(answers, proba, target)
+
+
+def _number(metric: Metric, score: Any) -> float:
+    if isinstance(score, float):
+        return score
     if np.ndim(score) or not isinstance(np.asarray(score).item(), Real):
         raise TypeError(
-            f"The scorer {metric.name!r} returned {score!r}. Make it return one number."
+            f"The scorer {metric.name!r} returned a value of type "
+            f"{type(score).__name__}. Make it return one number."
         )
     return float(score)
 
 
+def _mean(scores: Sequence[float]) -> float:
+    """Return the mean over draws; exactly zero where mirror images cancel."""
+    if len(scores) == 1:
+        return scores[0]
+    mean = sum(scores) / len(scores)
+    return 0.0 if abs(mean) < 1e-6 * max(map(abs, scores)) else mean
+
+
 def stored_score(metric: Metric, responses: Responses, X: Any, target: Target) -> float:
     """Return the score of stored answers; that of a guess is a mean over draws."""
-    draws = _draws(responses, target)
-    return float(np.mean([_stored_number(metric, draw, X, target) for draw in draws]))
+    rows = rows_of(metric, X, target)
+    try:
+        scores = [bind(metric, own, target)(rows) for own in _draws(responses, target)]
+    except (ValueError, IndexError, TypeError) as error:
+        _suggest_routing(error, len(target))
+        raise
+    return float(_mean([_number(metric, score) for score in scores]))
+
+
+def _suggest_routing(error: Exception, n_rows: int) -> None:
+    """Add the likely cure to a scorer's error about a length or a missing argument."""
+    if str(n_rows) in str(error) or "required" in str(error):
+        error.add_note(ROUTE_IT)
 
 
 def tentative(score: Callable[..., float], *arguments: Any) -> float:
     """Return a score, or NaN if the metric is undefined for these arguments."""
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        try:
-            return score(*arguments)
-        except (ValueError, ZeroDivisionError):
-            return np.nan
+    with quiet():
+        return _or_nan(score, *arguments)
+
+
+def _or_nan(score: Callable[..., float], *arguments: Any) -> float:
+    try:
+        return score(*arguments)
+    except (ValueError, ZeroDivisionError):
+        return np.nan
 
 
 class ScorerStatistic:
-    """Scores several sets of stored answers on resamples, one scorer call at a time."""
+    """Scores several sets of stored answers on resamples, one scorer call at a time.
+
+    `scores` are their `stored_score`. `units` gives each row's resampling unit, or is
+    None when rows are the units.
+    """
 
     def __init__(
         self,
         metric: Metric,
         responses: Sequence[Responses],
+        scores: Sequence[float],
         X: Any,
         target: Target,
         units: np.ndarray | None,
     ) -> None:
-        self._metric, self._X, self._target, self._units = metric, X, target, units
-        self._draws = [_draws(responses, target) for responses in responses]
+        self.observed = np.array([target.total, *scores])
+        self.n_units = len(target) if units is None else int(units.max()) + 1
+        self._metric, self._weights, self._units = metric, target.weights, units
+        self._rows = rows_of(metric, X, target)
+        self._draws = [
+            [bind(metric, draw, target) for draw in islice(_draws(own, target), 2)]
+            for own in responses
+        ]
+        # Two draws show how a guess moves with the rows, and all of them where it lies.
+        with quiet():
+            self._offsets = [
+                score - self._mean(draws, self._rows) if len(draws) > 1 else 0.0
+                for score, draws in zip(scores, self._draws, strict=True)
+            ]
 
     def __call__(self, counts: np.ndarray) -> np.ndarray:
         """Return the total weight, then each score, for (units, resamples) counts."""
-        with config_context(skip_parameter_validation=True):
-            return np.column_stack([self._score(column) for column in counts.T])
+        counts = counts.T.astype(np.intp, order="C")
+        changed = (counts != 1).any(axis=1)
+        scores = np.tile(self.observed, (len(counts), 1))
+        with config_context(skip_parameter_validation=True), quiet():
+            for i in np.flatnonzero(changed):
+                scores[i] = self._score(counts[i])
+        return scores.T
 
-    def _score(self, counts: np.ndarray) -> list[Any]:
+    def _score(self, counts: np.ndarray) -> list[float]:
         counts = counts if self._units is None else counts[self._units]
-        rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
-        if not len(rows):
+        drawn = self._rows.positions.repeat(counts)
+        if not len(drawn):
             return [0.0] + [np.nan] * len(self._draws)
-        target = self._target.take(rows)
-        X = None if self._X is None else take_rows(self._X, rows)
+        rows = self._rows.take(drawn)
+        total = len(drawn) if self._weights is None else self._weights[drawn].sum()
+        pairs = zip(self._draws, self._offsets, strict=True)
+        return [total, *(self._mean(draws, rows) + offset for draws, offset in pairs)]
 
-        def score(draw: Responses) -> float:
-            return tentative(_stored_number, self._metric, draw.take(rows), X, target)
-
-        total = len(rows) if target.weights is None else target.weights.sum()
-        return [total, *(np.mean([score(d) for d in draws]) for draws in self._draws)]
+    def _mean(self, draws: Sequence[Callable[[Rows], Any]], rows: Rows) -> float:
+        return _mean([_number(self._metric, _or_nan(draw, rows)) for draw in draws])
 
 
-def perfect_responses(target: Target) -> Responses:
-    """Return the answers of a model that is always right."""
-    return Responses(with_certainty(target.y, target))
+def perfect_responses(target: Target, *, anywhere: bool = False) -> Responses:
+    """Return the answers of a model that is always right.
+
+    With `anywhere`, a Dummy answers if a scorer asks about other rows than these.
+    """
+    dummy = _trivial.standard(target, labels=False).dummy if anywhere else None
+    return Responses(with_certainty(target.y, target), dummy)
+
+
+def check_stored(metric: Metric, responses: Responses, X: Any, target: Target) -> None:
+    """Refuse a callable that scores the real model unlike its stored predictions."""
+    stored = stored_score(metric, responses, X, target)
+    real = _call_on_model(metric, responses.model, rows_of(metric, X, target))
+    if not np.isclose(real, stored, rtol=1e-5, atol=1e-9, equal_nan=True):
+        raise ValueError(
+            f"The scorer {metric.name!r} gives {real} for the model but {stored} for "
+            "its stored predictions, so it cannot be resampled. Pass a `scoring` that "
+            "depends only on X, y and the predictions, with no randomness."
+        )
+
+
+def _perfect_output(metric: Metric, X: Any, target: Target) -> Any:
+    score = bind(metric, perfect_responses(target, anywhere=True), target)
+    return tentative(score, rows_of(metric, X, target))
+
+
+def can_score(metric: Metric, X: Any, target: Target) -> bool:
+    """Return whether these rows come with all the values that the scorer needs."""
+    if metric.reads_given_y and GIVEN_Y not in target.metadata:
+        return False
+    if set(metric.routes.values()) - set(target.metadata):
+        try:
+            _perfect_output(metric, X, target)
+        except TypeError:
+            return False
+    return True
 
 
 def unpack(metrics: Iterable[Metric], X: Any, target: Target) -> list[Metric]:
     """Try each callable once, and make a metric of each key if it returns a dict."""
     unpacked = []
     for metric in metrics:
-        output: Any = None
-        if metric.parts is None:
-            # The Dummy answers if the scorer asks about other rows than X.
-            dummy = _trivial.standard(target, labels=False).dummy
-            responses = perfect_responses(target)._replace(model=dummy)
-            output = tentative(stored_output, metric, responses, X, target)
-        if isinstance(output, Mapping):
+        tried = metric.parts is None and can_score(metric, X, target)
+        if tried and isinstance(output := _perfect_output(metric, X, target), Mapping):
             unpacked += [
                 replace(metric, name=key, scorer=partial(_entry, metric.scorer, key))
                 for key in output
@@ -210,15 +370,3 @@ def unpack(metrics: Iterable[Metric], X: Any, target: Target) -> list[Metric]:
 
 def _entry(scorer: Callable[..., Any], key: str, /, *args: Any, **params: Any) -> Any:
     return scorer(*args, **params)[key]
-
-
-def check_stored(metric: Metric, responses: Responses, X: Any, target: Target) -> None:
-    """Refuse a callable that scores the real model unlike its stored predictions."""
-    real = call_scorer(metric, responses.model, X, target)
-    stored = stored_score(metric, responses, X, target)
-    if not np.isclose(real, stored, rtol=1e-5, atol=1e-9, equal_nan=True):
-        raise ValueError(
-            f"The scorer {metric.name!r} gives {real} for the model but {stored} for "
-            "its stored predictions, so it cannot be resampled. Pass a `scoring` that "
-            "depends only on X, y and the predictions, with no randomness."
-        )

@@ -37,6 +37,8 @@ def _fit_to_shares(dummy: Any, target: Target, shares: np.ndarray) -> Any:
 def dummy_answers(dummy: Any, target: Target) -> Answers:
     """Return a fitted Dummy's answers on the rows of `target`, without drawing."""
     one_row = np.empty((1, 0))
+    if getattr(dummy, "shuffles_", False):
+        return {"predict": Guess((dummy.constant_.ravel(),), hedges=True)}
     if isinstance(dummy, DummyRegressor):
         answers = ask(dummy, one_row, ["predict"], target)
     elif dummy.strategy in ("stratified", "uniform"):
@@ -160,7 +162,11 @@ def probability(target: Target, chance: float) -> Trivial:
 
 def random_ranking(target: Target) -> Trivial:
     """Return the baseline that puts the rows in a random order."""
-    dummy = fit_dummy(DummyClassifier(strategy="uniform", random_state=0), target)
+    if target.classes:
+        dummy = fit_dummy(DummyClassifier(strategy="uniform", random_state=0), target)
+    else:  # no DummyRegressor is random, so this is the mean with its ties broken
+        dummy = mean(target).dummy
+        dummy.shuffles_ = True
     return Trivial("random ranking", "random ranking", dummy)
 
 

@@ -1,14 +1,16 @@
 """The function that scores every predictor on a batch of resamples."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
-from .._metrics._answers import Predictor, Responses
+from .._metrics._answers import Predictor
 from .._metrics._kernel import Kernel, KernelStatistic
 from .._metrics._lookup import Metric
+from .._metrics._row_values import check_order
 from .._metrics._scorers import (
     ScorerStatistic,
     perfect_responses,
@@ -16,8 +18,9 @@ from .._metrics._scorers import (
     tentative,
 )
 from .._utils._inputs import take_rows
-from ._folds import FoldAverage, ScoredRows, Scoring, Statistic, answer_for
+from ._folds import FoldAverage, ScoredRows, Scoring, answer_for
 from ._schemes import Scheme
+from ._sparing import FoldScorers
 
 
 def by_kernel(
@@ -70,30 +73,34 @@ def by_scorer(
     features = [
         None if X is None or metric.parts else take_rows(X, s.rows) for s in folds
     ]
-    aside = set()
-    for fold, rows in zip(folds, features, strict=True):
+    scores = np.empty((len(folds), len(predictors)))
+    perfect = []
+    for own, fold, rows in zip(scores, folds, features, strict=True):
         for i, predictor in enumerate(predictors):
-            arguments = metric, fold.responses[i], rows, fold.target
-            if not predictor.optional:
-                stored_score(*arguments)  # so that its error reaches the user
-            elif not np.isfinite(tentative(stored_score, *arguments)):
-                aside.add(i)
-    if len(aside) == len(predictors) - n_models:
-        aside = set()
-    kept = [i for i in range(len(predictors)) if i not in aside]
-
-    def average(responses: Sequence[Sequence[Responses]]) -> Statistic:
-        statistics = [
-            ScorerStatistic(metric, own, rows, fold.target, fold.span[1])
-            for fold, own, rows in zip(folds, responses, features, strict=True)
-        ]
-        return FoldAverage(folds, statistics, scheme.observed(), 1)
-
-    flawless = average([[perfect_responses(fold.target)] for fold in folds])
+            score = partial(stored_score, metric, fold.responses[i], rows, fold.target)
+            # The error of a predictor that the user chose must reach them.
+            own[i] = tentative(score) if predictor.optional else score()
+        flawless = perfect_responses(fold.target)
+        perfect.append(tentative(stored_score, metric, flawless, rows, fold.target))
+    defined = np.isfinite(scores.sum(axis=0))
+    kept = [i for i, own in enumerate(predictors) if defined[i] or not own.optional]
+    if len(kept) == n_models:
+        kept = list(range(len(predictors)))
+    statistics, checks = [], []
+    for own, fold, rows in zip(scores, folds, features, strict=True):
+        responses, where = (
+            [fold.responses[i] for i in kept],
+            (rows, fold.target, fold.span[1]),
+        )
+        statistics.append(
+            ScorerStatistic(metric, responses, own[kept].tolist(), *where)
+        )
+        checks.append(partial(check_order, metric, responses[0], *where))
+    sees_names = metric.parts is None or metric.reads_row_values
     return Scoring(
-        average([[fold.responses[i] for i in kept] for fold in folds]),
+        FoldScorers(folds, statistics, checks, sees_names),
         kept,
-        float(flawless(scheme.observed())[0, 0]),
+        float(np.mean(perfect)),
         [[] for _ in kept],
     )
 

@@ -1,0 +1,215 @@
+"""Resampling a scorer that has no kernel, in few calls and with no false repeats."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._inference._replicates import Draws
+from .._metrics._scorers import ScorerStatistic
+from ._folds import ScoredRows
+from ._schemes import Partition, Scheme
+
+# Takes a generator and a number of resamples; returns (units, resamples) counts.
+Draw = Callable[[np.random.Generator, int], np.ndarray]
+
+# Each fold is scored on at least this many resamples.
+_SMALLEST_POOL = 100
+# Fewer resamples give no interval, so the scorer need not be fit for one.
+_FEWEST_FOR_INTERVAL = 10
+_N_PROBES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class FoldScorers:
+    """The mean over folds of what a scorer gives for each.
+
+    Attributes
+    ----------
+    checks : For each fold, what refuses a scorer that cannot be resampled.
+    sees_names : Whether the scorer is given anything that could name a row or a group.
+    is_total : Whether the score grows with the number of rows, as a total profit does.
+    """
+
+    folds: Sequence[ScoredRows]
+    statistics: Sequence[ScorerStatistic]
+    checks: Sequence[Callable[[], None]]
+    sees_names: bool
+    is_total: bool = False
+
+    def __call__(self, counts: np.ndarray) -> np.ndarray:
+        """Return the (predictors, resamples) scores of (units, resamples) counts."""
+        return self._average(self._by_fold(counts))
+
+    def _drawn(self, counts: np.ndarray) -> np.ndarray:
+        """Return the mean count of each fold's units, as (folds, resamples)."""
+        return np.array([counts[fold.span[0]].mean(axis=0) for fold in self.folds])
+
+    def _by_fold(self, counts: np.ndarray) -> np.ndarray:
+        """Return (folds, 2 + predictors, resamples): draws, weight, then the scores."""
+        pairs = zip(self.folds, self.statistics, strict=True)
+        scores = [statistic(counts[fold.span[0]]) for fold, statistic in pairs]
+        return np.concatenate([self._drawn(counts)[:, np.newaxis], scores], axis=1)
+
+    def _average(self, by_fold: np.ndarray) -> np.ndarray:
+        """Count each fold by how much of it was drawn, as `FoldAverage` does."""
+        drawn, weights, scores = np.split(by_fold, [1, 2], axis=1)
+        observed = np.array([own.observed for own in self.statistics])[..., np.newaxis]
+        shares = ~np.isnan(scores) * weights / observed[:, :1]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scores = np.where(
+                shares > 0, scores / drawn if self.is_total else scores, 0
+            )
+            means = (scores * (shares / shares.sum(axis=0))).sum(axis=0)
+        # A resample may lose a fold's score, but the sample itself must have all.
+        return np.where(np.isnan(observed[:, 1:]).any(axis=0), np.nan, means)
+
+    def bootstrap(
+        self,
+        scheme: Scheme,
+        partition: Partition,
+        n_resamples: int,
+        run: Callable[..., tuple[np.ndarray, np.ndarray]],
+        rng: np.random.Generator,
+    ) -> Draws:
+        """Score the sample and its resamples, with the engine's `run`."""
+        observed = self(scheme.observed())[:, 0]
+        draw: Draw = scheme.draw
+        scorers, stretch = self, None
+        if n_resamples >= _FEWEST_FOR_INTERVAL:
+            largest = int(np.argmax([own.n_units for own in self.statistics]))
+            self.checks[largest]()
+            statistic = self.statistics[largest]
+            merges = self.sees_names and _merges_repeats(statistic, rng)
+            scorers = replace(self, is_total=_is_total(statistic, merges, rng))
+            if merges:
+                draw, stretch = _half_samples(partition, scheme.n_draws)
+        pool = max(n_resamples // (2 * len(self.folds)), _SMALLEST_POOL)
+        if pool < n_resamples and _independent(self.folds, scheme):
+            nested = _within_folds(partition, self.folds)
+            pooled, jackknifed = run(scorers._by_fold, draw, pool, nested)
+            drawn, _ = run(
+                self._drawn,
+                draw,
+                n_resamples,
+                nested,
+                jackknife=False,
+                vectorised=True,
+                n_jobs=1,
+                verbose=0,
+            )
+            resampled = scorers._average(_recombine(pooled, drawn, rng))
+            jackknifed = scorers._average(jackknifed)
+        else:
+            resampled, jackknifed = run(scorers, draw, n_resamples, partition)
+        if stretch is not None:
+            centre = observed[:, np.newaxis]
+            with np.errstate(invalid="ignore"):
+                resampled = centre + stretch * (resampled - centre)
+        return Draws(observed, resampled, jackknifed)
+
+
+def _merges_repeats(statistic: ScorerStatistic, rng: np.random.Generator) -> bool:
+    """Return whether a unit that is drawn twice fails to count as two.
+
+    Repeating some units should move a score as far as leaving them out does, the other
+    way. It does not if the scorer gathers the rows by a query's name, or joins on it.
+    """
+    n_units = statistic.n_units
+    chosen = rng.random((n_units, _N_PROBES)).argsort(axis=0) < max(n_units // 4, 1)
+    without = statistic(1 - chosen)
+    try:
+        twice = statistic(1 + chosen)
+    except Exception:  # as pandas raises for repeated labels
+        return True
+    if np.isnan(twice[1]).all() and np.isfinite(statistic.observed[1]):
+        return True
+    observed = statistic.observed[1:, np.newaxis]
+    with np.errstate(invalid="ignore"):
+        # With these weights, the two moves of a mean cancel exactly.
+        up, down = ((own[1:] - observed) * own[0] for own in (twice, without))
+        return bool(np.nansum(np.abs(up + down)) > 0.6 * np.nansum(np.abs(down)))
+
+
+def _is_total(
+    statistic: ScorerStatistic, merges: bool, rng: np.random.Generator
+) -> bool:
+    """Return whether the scores of two samples add up to the score of both."""
+    observed = statistic.observed[1:]
+    if merges:
+        half = rng.permutation(statistic.n_units) % 2
+        parts = statistic(np.column_stack([half, 1 - half]))[1:].sum(axis=1)
+    else:
+        parts = statistic(np.full((statistic.n_units, 1), 2))[1:, 0] / 2
+    known = np.isfinite(parts) & np.isfinite(observed)
+    gap = np.abs(parts[known] - observed[known]).sum()
+    return bool(gap < 0.2 * np.abs(observed[known]).sum())
+
+
+def _half_samples(partition: Partition, n_draws: int) -> tuple[Draw, float]:
+    """Return draws of half the parts, without replacement (Politis and Romano, 1994).
+
+    Also return the factor that gives their scores the spread of a bootstrap's.
+    """
+    n = min(partition.n_parts, n_draws)
+    parts, kept = partition.parts * n // partition.n_parts, max(n // 2, 1)
+    stretch = np.sqrt(kept * (n - 1) / (n * max(n - kept, 1)))
+    return partial(_draw_parts, parts, n, kept), float(stretch)
+
+
+def _draw_parts(
+    parts: np.ndarray, n: int, kept: int, rng: np.random.Generator, n_resamples: int
+) -> np.ndarray:
+    return (rng.random((n, n_resamples)).argsort(axis=0) < kept).view(np.uint8)[parts]
+
+
+def _are_disjoint(members: Sequence[np.ndarray]) -> bool:
+    return bool(np.bincount(np.concatenate(members)).max() == 1)
+
+
+def _units_of(folds: Sequence[ScoredRows], n_units: int) -> list[np.ndarray]:
+    """Return the distinct units of each fold."""
+    units: list[Any] = [fold.units for fold in folds]
+    return [np.arange(n_units) if own is None else np.unique(own) for own in units]
+
+
+def _independent(folds: Sequence[ScoredRows], scheme: Scheme) -> bool:
+    """Return whether there are several folds that share no evidence."""
+    if len(folds) == 1:
+        return False
+    if scheme.groups is None and not scheme.ordered:  # a bucket is only a convenience
+        return _are_disjoint([fold.rows for fold in folds])
+    return _are_disjoint(_units_of(folds, scheme.n_units))
+
+
+def _within_folds(partition: Partition, folds: Sequence[ScoredRows]) -> Partition:
+    """Deal random parts again, so that leaving one out changes one fold, not all."""
+    parts, n_parts = partition.parts, partition.n_parts
+    units = _units_of(folds, len(parts))
+    if n_parts == len(parts) or (np.diff(parts) >= 0).all() or not _are_disjoint(units):
+        return partition
+    order = np.concatenate(
+        [own[np.argsort(parts[own], kind="stable")] for own in units]
+    )
+    nested = parts.copy()
+    nested[order] = np.arange(len(order)) * n_parts // len(order)
+    return replace(partition, parts=nested)
+
+
+def _recombine(
+    pooled: np.ndarray, drawn: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Make many resamples out of each fold's (2 + predictors, pool) scores.
+
+    Given how much of each fold a resample has `drawn`, (folds, resamples), the folds
+    are independent. So each can take any scores of its own from a draw of that size.
+    """
+    n_pooled, n_resamples = pooled.shape[-1], drawn.shape[-1]
+    ranks = np.arange(n_resamples) * n_pooled // n_resamples
+    combined = np.empty((*pooled.shape[:2], n_resamples))
+    for own, scores, sizes in zip(combined, pooled, drawn, strict=True):
+        order = np.lexsort([rng.random(n_resamples), sizes])
+        own[:, order] = scores[:, np.argsort(scores[0], kind="stable")[ranks]]
+    return combined
