@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import check_scoring, get_scorer, make_scorer
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from .._utils._wrapper import routing_enabled
 from . import (  # noqa: F401
@@ -24,6 +24,11 @@ from ._definition import BUILDERS, Definition, NoKernel
 from ._own_score import own_scoring, plain_scoring
 from ._target import Target
 
+ROUTE_IT = (
+    "Values for each row must reach a scorer through metadata routing: call "
+    "sklearn.set_config(enable_metadata_routing=True), use "
+    "make_scorer(...).set_score_request(worth=True), and pass worth= with the rows."
+)
 _READS = {
     "values": {"predict"},
     "labels": {"predict"},
@@ -165,6 +170,22 @@ def requested_metadata(scoring: Any) -> list[str]:
     """Return the keywords that the scorers in any form of `scoring` request."""
     scorers = scoring.values() if isinstance(scoring, Mapping) else [scoring]
     return sorted({name for scorer in scorers for name in _routes(scorer).values()})
+
+
+def score_request(scoring: Any) -> MetadataRequest:
+    """Return those keywords as a request, for a router around us to read."""
+    request = MetadataRequest(owner="scoring")
+    for name in requested_metadata(scoring):
+        request.score.add_request(param=name, alias=True)
+    return request
+
+
+def check_requested(scoring: Any, params: Mapping[str, Any]) -> None:
+    """Refuse a keyword that is meant for the scorers, but that none requests."""
+    requested = requested_metadata(scoring)
+    for name, value in params.items():
+        if value is not None and name not in requested:
+            raise TypeError(f"No scorer requests the keyword {name!r}. {ROUTE_IT}")
 
 
 def _for_class(name: str, scorer: Any, target: Target, pos_label: Any) -> Any:

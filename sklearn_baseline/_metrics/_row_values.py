@@ -12,9 +12,9 @@ import numpy as np
 
 from .._utils._inputs import count_rows
 from ._answers import Answers, Responses
-from ._lookup import Metric
+from ._lookup import ROUTE_IT, Metric
 from ._quiet import quiet
-from ._scorers import GIVEN_Y, ROUTE_IT, bind, perfect_responses, rows_of
+from ._scorers import GIVEN_Y, bind, perfect_responses, rows_of
 from ._target import Target
 
 _N_ORDERS = 4

@@ -17,17 +17,12 @@ from .._utils._calls import call, private_copy
 from .._utils._inputs import take_rows
 from . import _trivial
 from ._answers import METHODS, Guess, Responses, with_certainty, with_decisions
-from ._lookup import Metric, ScorerParts
+from ._lookup import ROUTE_IT, Metric, ScorerParts
 from ._quiet import quiet
 from ._target import Target
 
 # Where `Target.metadata` keeps `y` as the user holds it. No keyword has this name.
 GIVEN_Y = "y as given"
-ROUTE_IT = (
-    "Values for each row must reach a scorer through metadata routing: call "
-    "sklearn.set_config(enable_metadata_routing=True), use "
-    "make_scorer(...).set_score_request(worth=True), and pass worth= with the rows."
-)
 # A guess is scored on this many draws, and on the first two of them in a resample.
 _N_DRAWS = 16
 
