@@ -54,13 +54,20 @@ def is_only_non_inferior(result: Result) -> bool:
     return result.margin > 0 and result.non_inferior and result.verdict != "better"
 
 
+def is_unbeatable(result: Result) -> bool:
+    """Return whether a trivial answer is perfect. A rival may be so by luck alone."""
+    trivial = result.against[0][0] not in result.rivals
+    perfect = has_note(result, "perfect_baseline") and not result._withholding_notes
+    return trivial and perfect
+
+
 def unbeatable_in_words(results: Sequence[Result]) -> list[str]:
     """Return a sentence for each metric on which a baseline is already perfect."""
     return [
         f"No model can beat {result.against[0][0]} on {label}, where it is already "
         "perfect."
         for label, result in zip(labels_of(results), results, strict=True)
-        if has_note(result, "perfect_baseline") and not result._withholding_notes
+        if is_unbeatable(result)
     ]
 
 

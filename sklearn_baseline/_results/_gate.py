@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._display._numbers import format_exact
-from .._display._phrases import counted, digits_of, has_note, lead_cells
+from .._display._phrases import counted, digits_of, is_unbeatable, lead_cells
 from .._display._report import visible
 from .._utils._inputs import check_option
 from ._note import UNDERSTATES, Note
@@ -102,7 +102,7 @@ def _advice(result: MetricResult, wanted: str) -> Iterator[str]:
     """Yield a sentence for each way in which the requirement itself may be amiss."""
     if wanted == "non_inferior" and not result.margin:
         yield "With no margin, that takes a win: set margin to the loss you accept."
-    if has_note(result, "perfect_baseline"):
+    if is_unbeatable(result):
         yield (
             f"No model can beat {result.against[0][0]} here: to judge against a rival "
             'alone, leave "auto" out of baselines.'

@@ -1,12 +1,12 @@
 """Power: the rows that a difference needs, and the difference that these rows can show.
 
-A true difference ``d`` is shown with probability `power` when it clears the margin by
-the interval's half-width and by ``z_power`` standard errors, which is the usual formula
-for a sample size. With ``s = sqrt(n_rows / n)``, a standard error on ``n`` rows is
-``s`` times today's. So is the part of the half-width that the normal approximation
-gives. The rest allows for a small sample, and is taken to shrink as ``s**2``:
+A true difference is shown with probability `power` when it clears the margin by
+``z + z_power`` standard errors, and a standard error shrinks as the root of the rows.
 
-    d - margin = first_order * s + second_order * s**2
+The standard error is read from the interval, as its half-width over ``z``. So it has
+the interval's allowances for groups, folds and a small sample. The last would fade on
+more rows, but it is kept: a small sample's spread is uncertain too, and an estimate
+that is too low costs more power than one that is too high gains.
 """
 
 import math
@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._display._numbers import format_exact
-from .._display._phrases import has_note
+from .._display._phrases import is_unbeatable
 
 # Fewer effective units than this get a note, and half as many get no verdict.
 _FEWEST_UNITS = 10
@@ -48,43 +48,39 @@ def rows_needed(result: Any, difference: float | None, power: float) -> int:
             f"{format_exact(result.margin)}, so no number of rows would show it. Pass "
             "a difference beyond the margin, or compare again with a smaller margin."
         )
-    if difference > 0 and has_note(result, "perfect_baseline"):
+    if difference > 0 and is_unbeatable(result):
         raise ValueError(
             f"No model can beat {result.against[0][0]} on {result.label}, however many "
             "rows there are. Use another metric, or compare with a rival alone."
         )
-    ahead, first_order, second_order = _terms(result, power, wins=difference > 0)
-    room = abs(difference) - result.margin + ahead
-    root = np.hypot(first_order, 2 * np.sqrt(second_order) * np.sqrt(room))
-    growth = float(np.max((first_order + root) / (2 * room))) ** 2  # 1 / s**2
+    ahead, needed = _clearances(result, power, wins=difference > 0)
+    growth = float(np.max(needed / (abs(difference) + ahead - result.margin))) ** 2
     return math.ceil(result.n_rows * max(growth, _FEWEST_UNITS / result.effective_size))
 
 
 def detectable_difference(result: Any, power: float) -> float:
     """Return the least true lead that a `MetricResult`'s rows would show, or NaN."""
-    if _obstacle(result) or has_note(result, "perfect_baseline"):
+    if _obstacle(result) or is_unbeatable(result):
         return math.nan
-    ahead, first_order, second_order = _terms(result, power, wins=True)
-    return result.margin + float(np.max(first_order + second_order - ahead))
+    ahead, needed = _clearances(result, power, wins=True)
+    return result.margin + float(np.max(needed - ahead))
 
 
-def _terms(result: Any, power: float, *, wins: bool) -> tuple[np.ndarray, ...]:
-    """Return each lead beyond the strongest baseline's, and the formula's two terms.
+def _clearances(
+    result: Any, power: float, *, wins: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each lead beyond the first, and by how much it must clear the margin.
 
-    Each has shape (n_baselines,) for a win, which must be over all of them, and shape
+    Both have shape (n_baselines,) for a win, which must be over all of them, and shape
     (1,) for a loss, which is to the strongest.
     """
     leads = np.array([tuple(lead) for _, _, lead in result.against])
     estimate, low, high = (leads if wins else leads[:1]).T
     half_width = np.maximum(estimate - low if wins else high - estimate, 0)
-    z, values = -ndtri(result.tail), np.array(result.distribution)
-    unit = np.ptp(leads[0]) or 1.0  # squares can overflow
-    normal = z * result.fold_factor * unit * np.std(values / unit)
-    share = normal / half_width[0] if normal < half_width[0] else 1.0
+    error = half_width / -ndtri(result.tail)
     # What rule="overlap" asks beyond the interval of the difference.
     stricter = max(leads[:, 1].min() - result._lowest_lead, 0)
-    first_order = half_width * share * (1 + ndtri(power) / z) + stricter
-    return estimate - estimate[0], first_order, half_width * (1 - share)
+    return estimate - estimate[0], half_width + stricter + ndtri(power) * error
 
 
 def _obstacle(result: Any) -> str | None:
@@ -97,7 +93,7 @@ def _obstacle(result: Any) -> str | None:
         return "This result was built without n_rows, tail and effective_size."
     leads = np.array([tuple(lead) for _, _, lead in result.against])
     finite = np.isfinite(leads).all() and np.isfinite(result._lowest_lead)
-    if not (finite and len(result.distribution)):
+    if not finite:
         return "The ends of a difference are not known. Compare again, on more rows."
     if not np.ptp(leads, axis=1).any():
         return "The difference does not vary on these rows. Score more rows first."

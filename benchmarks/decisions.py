@@ -1,0 +1,302 @@
+"""Error rates of the release gate, the power of `rows_needed`, and segments' speed.
+
+Run `python benchmarks/decisions.py`, which takes about four minutes of one core. A
+number after the command multiplies the studies. Names of sections after it, such as
+`power`, print only those and write nothing.
+"""
+
+import sys
+import time
+import warnings
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from fairlearn.metrics import MetricFrame
+from page import table, write_page
+from sklearn.metrics import (
+    accuracy_score,
+    f1_score,
+    mean_absolute_error,
+    recall_score,
+    roc_auc_score,
+)
+from threadpoolctl import threadpool_limits
+
+from sklearn_baseline import compare_predictions
+
+MAE = "neg_mean_absolute_error"
+TRUTH = {
+    MAE: lambda y, p: -mean_absolute_error(y, p),
+    "accuracy": accuracy_score,
+    "f1": f1_score,
+    "recall": recall_score,
+    "roc_auc": roc_auc_score,
+}
+POPULATION, GROUP_SIZE, N_RESAMPLES = 400_000, 8, 500
+
+
+class World(NamedTuple):
+    """A population that two models have answered, so that their difference is known.
+
+    Each model sees the signal through noise of its own. In a grouped world, half of
+    that noise's variance is shared by the rows of a group.
+    """
+
+    label: str
+    metric: str
+    noise: float  # the new model's; the rival's is 1
+    groups: str = ""  # "equal" or "unequal"
+
+
+@cache
+def unit_sizes(world):
+    """Return the rows in each of the population's independent units."""
+    if world.groups != "unequal":
+        size = GROUP_SIZE if world.groups else 1
+        return np.full(POPULATION // size, size)
+    sizes = np.random.default_rng(0).lognormal(1.8, 0.8, POPULATION // GROUP_SIZE)
+    return np.ceil(sizes).astype(int)
+
+
+@cache
+def unit_starts(world):
+    return np.cumsum(unit_sizes(world)) - unit_sizes(world)
+
+
+@cache
+def population(world):
+    """Return the targets, the new model's answers and the rival's."""
+    rng = np.random.default_rng(0)
+    sizes = unit_sizes(world)
+    signal, luck, *noises = rng.normal(size=(4, sizes.sum()))
+    if world.groups:
+        shared = rng.normal(size=(2, len(sizes))).repeat(sizes, axis=1)
+        noises = (noises + shared) / np.sqrt(2)
+    y, new, old = 2 * signal + luck, 2 * signal + world.noise * noises[0], 2 * signal
+    old = old + noises[1]
+    if world.metric == MAE:
+        return y, new, old
+    if world.metric == "roc_auc":
+        return 1 * (y > 1.5), new, old
+    return 1 * (y > 1.5), 1 * (new > 1.5), 1 * (old > 1.5)
+
+
+@cache
+def true_difference(world):
+    y, new, old = population(world)
+    return float(TRUTH[world.metric](y, new) - TRUTH[world.metric](y, old))
+
+
+def study(world, n_rows, rng, *, tie=False, **options):
+    """Compare the two models on rows, or whole groups, drawn from the population."""
+    n_units = len(unit_sizes(world))
+    mean_size = len(population(world)[0]) / n_units
+    units = rng.integers(n_units, size=round(n_rows / mean_size))
+    sizes = unit_sizes(world)[units]
+    groups = np.arange(len(units)).repeat(sizes)
+    offsets = unit_starts(world)[units] - (np.cumsum(sizes) - sizes)
+    rows = np.arange(len(groups)) + offsets[groups]
+    y, new, old = (values[rows] for values in population(world))
+    if tie:  # a coin for each unit decides which model gives which answers
+        swap = (rng.random(len(units)) < 0.5)[groups]
+        new, old = np.where(swap, old, new), np.where(swap, new, old)
+    key = "y_score" if world.metric == "roc_auc" else "y_pred"
+    return compare_predictions(
+        y,
+        **{key: new},
+        baselines={"rival": {key: old}},
+        scoring=world.metric,
+        groups=groups if world.groups else None,
+        n_resamples=N_RESAMPLES,
+        random_state=int(rng.integers(2**31)),
+        **options,
+    )
+
+
+def rate(outcomes):
+    """Return a share with its standard error."""
+    share = np.mean(outcomes)
+    return f"{share:.1%} ± {100 * np.sqrt(share * (1 - share) / len(outcomes)):.1f}"
+
+
+def non_inferiority(effort):
+    cells = [
+        (World("MAE", MAE, 1.3), 100),
+        (World("MAE", MAE, 1.3), 1000),
+        (World("Accuracy", "accuracy", 1.4), 300),
+        (World("Accuracy", "accuracy", 1.4), 2000),
+        (World("F1", "f1", 1.4), 500),
+        (World("Recall", "recall", 1.6), 500),
+        (World("ROC AUC", "roc_auc", 1.3), 500),
+        (World("MAE, groups of 8", MAE, 1.3, "equal"), 400),
+    ]
+    n_studies, rows, everything = int(1000 * effort), [], []
+    for i, (world, n_rows) in enumerate(cells):
+        rng, margin = np.random.default_rng([1, i]), -true_difference(world)
+        passed = [
+            study(world, n_rows, rng, margin=margin).non_inferior
+            for _ in range(n_studies)
+        ]
+        rows.append((world.label, f"{n_rows:,}", f"{margin:.3f}", rate(passed)))
+        everything += passed
+    rows.append(("All", "", "", rate(everything)))
+    return f"""
+## A model that is worse by exactly the margin
+
+The margin is set to the true loss against the rival, so every pass is an error. The
+nominal rate is 2.5%, and the target is at most 3.5%. Each row is {n_studies:,} studies.
+
+{table(["Metric", "Rows", "Margin", "Passes as non-inferior"], rows)}
+"""
+
+
+def tied_segments(effort):
+    cells = [
+        (World("MAE", MAE, 1.0), 20, 100, 200),
+        (World("Accuracy", "accuracy", 1.0), 20, 300, 200),
+        (World("ROC AUC", "roc_auc", 1.0), 20, 100, 100),
+        (World("MAE, groups of 8", MAE, 1.0, "equal"), 20, 240, 100),
+        (World("MAE", MAE, 1.0), 200, 50, 80),
+    ]
+    rows, everything = [], []
+    for i, (world, n_segments, size, n_studies) in enumerate(cells):
+        rng, n_studies = np.random.default_rng([2, i]), int(n_studies * effort)
+        segments = np.arange(n_segments).repeat(size)
+        flagged = [
+            bool(
+                study(
+                    world, len(segments), rng, tie=True, segments=segments
+                ).worse_segments
+            )
+            for _ in range(n_studies)
+        ]
+        rows.append((world.label, n_segments, size, f"{n_studies:,}", rate(flagged)))
+        everything += flagged
+    rows.append(("All", "", "", f"{len(everything):,}", rate(everything)))
+    header = ["Metric", "Segments", "Rows in each", "Studies", "Any is called worse"]
+    return f"""
+## Tied segments
+
+The two models are equally good in every segment. The nominal rate is 2.5%, and the
+target is at most 4%.
+
+{table(header, rows)}
+"""
+
+
+def power(effort):
+    cells = [
+        (World("MAE", MAE, 0.8), 100),
+        (World("MAE", MAE, 0.8), 2000),
+        (World("ROC AUC", "roc_auc", 0.8), 300),
+        (World("F1", "f1", 0.6), 300),
+        (World("Accuracy", "accuracy", 0.6), 300),
+        (World("MAE, groups of 8", MAE, 0.75, "equal"), 240),
+        (World("MAE, groups of log-normal size", MAE, 0.8, "unequal"), 240),
+    ]
+    n_studies, rows = int(400 * effort), []
+    for i, (world, n_pilot) in enumerate(cells):
+        rng, difference = np.random.default_rng([3, i]), true_difference(world)
+        needed = [
+            study(world, n_pilot, rng).rows_needed(difference) for _ in range(n_studies)
+        ]
+        won = [study(world, n_rows, rng).beats_baseline for n_rows in needed]
+        low, middle, high = np.quantile(needed, [0.1, 0.5, 0.9])
+        asked = f"{middle:,.0f} ({low:,.0f} to {high:,.0f})"
+        rows.append(
+            (world.label, f"{difference:.3f}", f"{n_pilot:,}", asked, rate(won))
+        )
+    header = ["Metric", "True difference", "Pilot rows", "Rows needed", "Power reached"]
+    return f"""
+## Power at `rows_needed`
+
+Each of {n_studies:,} pilots gives `rows_needed(true_difference, power=0.8)`, and a new
+study of that size is run. The target is 70% to 90%. The rows needed are the median over
+the pilots, with the 10% and 90% quantiles.
+
+{table(header, rows)}
+"""
+
+
+def seconds(call, repeats=1):
+    """Return the least CPU time of a call."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        call()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def speed(_):
+    n_rows, n_resamples, few = 100_000, 2000, 10
+    segments = np.random.default_rng(4).integers(50, size=n_rows)
+
+    def row(world, function):
+        y, new, _ = (values[:n_rows] for values in population(world))
+        key = "y_score" if world.metric == "roc_auc" else "y_pred"
+
+        def ours(**options):
+            options |= {key: new, "scoring": world.metric, "resampling": "rows"}
+            compare_predictions(y, n_resamples=n_resamples, random_state=0, **options)
+
+        def theirs(**options):
+            options |= {"y_true": y, "y_pred": new, "sensitive_features": segments}
+            MetricFrame(metrics=function, random_state=0, **options)
+
+        plain, own = seconds(ours, 2), seconds(lambda: ours(segments=segments), 2)
+        once = seconds(theirs)
+        some = seconds(lambda: theirs(n_boot=few, ci_quantiles=[0.025, 0.975]))
+        peer = once + (some - once) * n_resamples / few
+        times = (f"{plain:.3f} s", f"{own:.2f} s", f"{own / plain:.1f}")
+        return world.label, *times, f"{peer:,.0f} s", f"{peer / own:,.0f}"
+
+    rows = [
+        row(World("MAE", MAE, 1.0), mean_absolute_error),
+        row(World("ROC AUC", "roc_auc", 1.0), roc_auc_score),
+        row(World("Accuracy", "accuracy", 1.0), accuracy_score),
+    ]
+    header = ["Metric", "Plain", "50 segments", "Times as long", "fairlearn"]
+    return f"""
+## Speed of segments
+
+CPU time on one thread, for {n_rows:,} rows, {n_resamples:,} resamples and
+`resampling="rows"`. The targets are at most 5 times as long as the plain comparison,
+and at least 100 times faster than fairlearn's `MetricFrame`. Its time is scaled up from
+{few} resamples, and it scores the model alone, with no baseline.
+
+{table([*header, "Times faster"], rows)}
+"""
+
+
+SECTIONS = {
+    "non_inferiority": non_inferiority,
+    "tied_segments": tied_segments,
+    "power": power,
+    "speed": speed,
+}
+INTRODUCTION = f"""
+Studies are drawn from synthetic populations of about {POPULATION:,} rows, on which the
+true difference between a model and its rival is known. They are held-out comparisons at
+95% with {N_RESAMPLES} resamples. About a quarter of the rows are positive. ± is one
+standard error, in points.
+"""
+
+
+def main(*arguments):
+    names = [name for name in arguments if name in SECTIONS]
+    effort = float(next((word for word in arguments if word not in SECTIONS), 1))
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        body = "".join(SECTIONS[name](effort) for name in names or SECTIONS)
+    if names:
+        print(body)
+    else:
+        command = " ".join(["python benchmarks/decisions.py", *arguments])
+        title, body = "Release decisions, measured", INTRODUCTION + body
+        write_page("decisions", title, command, body, ["fairlearn"])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
