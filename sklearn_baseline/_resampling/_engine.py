@@ -95,12 +95,13 @@ def _spread(
     n_workers = effective_n_jobs(n_jobs)
     n_tasks = n_workers * _TASKS_PER_WORKER if verbose or n_workers > 1 else 1
     shares = np.array_split(np.arange(len(batches)), min(n_tasks, len(batches)))
-    # NumPy releases the GIL, so kernels share memory; Python scorers need processes.
-    prefer = "threads" if vectorised else "processes"
+    # NumPy releases the GIL, so kernels stay in this process. In another, BLAS could
+    # have another number of threads, and round their sums differently.
+    require = "sharedmem" if vectorised else None
     # Above 10 joblib reports every task, and knowing them all, the time that remains.
     # scikit-learn's Parallel would reset the process's warning filters in each thread.
     parallel = Parallel(
-        n_jobs, prefer=prefer, verbose=11 * bool(verbose), pre_dispatch="all"
+        n_jobs, require=require, verbose=11 * bool(verbose), pre_dispatch="all"
     )
     run = partial(delayed(_run), statistic, draw, partition, seed, get_config())
     results = parallel([run([batches[i] for i in share]) for share in shares])
