@@ -12,7 +12,7 @@ import numpy as np
 
 from .._utils._inputs import count_rows
 from ._answers import Answers, Responses
-from ._lookup import ROUTE_IT, Metric
+from ._lookup import ROUTE_IT, Metric, scorer_parts
 from ._quiet import quiet
 from ._scorers import GIVEN_Y, bind, perfect_responses, rows_of
 from ._target import Target
@@ -186,3 +186,23 @@ def scores_ties(metric: Metric, tied: Responses, X: Any, target: Target) -> bool
     if np.isnan(scores).all():
         return False
     return not _vary(scores) or reads_positions(metric, tied, X, target)
+
+
+def reads_ranks(scorer: Any, y: np.ndarray) -> bool:
+    """Return whether a scorer reads the order of predictions, as a correlation does.
+
+    Whole numbers in the (rows,) targets `y` are then amounts, and not classes.
+    """
+    parts = scorer_parts(scorer)
+    if parts is None or y.dtype.kind not in "iuf" or len(np.unique(y)) < 3:
+        return False
+    y = y.astype(float)
+    with quiet():
+        try:
+            same, shifted, opposed = (
+                float(parts.function(y.copy(), own, **parts.keywords))
+                for own in (y.copy(), y + 0.25, -y)
+            )
+        except Exception:  # a probe's error is an answer; a real one comes later
+            return False
+    return bool(np.isclose(same, shifted) and not np.isclose(same, opposed))
