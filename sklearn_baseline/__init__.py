@@ -3,6 +3,7 @@
 from ._baselines._lagged import LaggedTarget
 from ._comparison._comparator import BaselineComparator
 from ._comparison._predictions import compare_predictions
+from ._metrics._scaled import ScaledError
 from ._reference._background import background
 from ._reference._estimator import ReferenceBackground
 from ._reference._f0 import Probability
@@ -32,6 +33,7 @@ __all__ = [
     "Procedure",
     "Ranking",
     "ReferenceBackground",
+    "ScaledError",
     "background",
     "compare_models",
     "compare_predictions",

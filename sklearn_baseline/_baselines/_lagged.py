@@ -1,15 +1,13 @@
 """`LaggedTarget`: the naive and seasonal naive baselines for ordered rows."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._metrics._answers import Predictor, Responses, with_certainty
-from .._metrics._target import Fold, Target
-from .._utils._inputs import count_rows, is_integer, read_labels
+from .._metrics._scaled import check_lag
+from .._utils._inputs import count_rows, read_labels
 from .._utils._state import Versioned
 
 
@@ -18,7 +16,11 @@ class LaggedTarget(Versioned, BaseEstimator):
 
     In a comparison, each row is answered with the observed target `lag` rows before
     it, never a later one. Held-out rows are taken to follow the training rows
-    directly. Rows with no such earlier row are left out for every model, with a note.
+    directly. The first `lag` rows of all are left out for every model, with a note.
+
+    With ``periods``, the lag counts the distinct periods of the data. With ``groups``
+    too, it reads the row's own series: `lag` periods earlier, or its latest value
+    before that. A series with no such value gets the overall constant, with a note.
 
     It serves for regression and for classification. As a baseline it also declares the
     rows ordered: an integer ``cv`` splits them in time, and blocks are resampled.
@@ -26,8 +28,8 @@ class LaggedTarget(Versioned, BaseEstimator):
     Parameters
     ----------
     lag : int, default=1
-        How many rows to look back: 1 for "the same as last time", or the length of a
-        season. Choose a lag no shorter than the model's own forecast horizon.
+        How many rows or periods to look back: 1 for "the same as last time", or the
+        length of a season. Choose a lag no shorter than the forecast horizon.
 
     Attributes
     ----------
@@ -70,7 +72,7 @@ class LaggedTarget(Versioned, BaseEstimator):
         self : LaggedTarget
             The fitted baseline.
         """
-        check_lag(self.lag)
+        check_lag("lag", self.lag)
         self.history_ = read_labels("y", y)[-self.lag :].copy()
         return self
 
@@ -94,34 +96,3 @@ class LaggedTarget(Versioned, BaseEstimator):
                 "it on more rows, or use a shorter lag."
             )
         return self.history_[np.arange(count_rows(X)) % self.lag]
-
-
-def check_lag(lag: Any) -> None:
-    """Refuse a lag that would read the row's own target, or a later one."""
-    if not is_integer(lag) or lag < 1:
-        raise ValueError(
-            f"lag={lag!r} would not look back. Use a whole number of rows, 1 or more."
-        )
-
-
-def lagged_predictor(
-    name: str,
-    lagged: LaggedTarget,
-    target: Target,
-    folds: Sequence[Fold],
-    labels_only: bool,
-) -> tuple[Predictor, int]:
-    """Return the predictor, and the number of leading rows that it cannot answer."""
-    history = target.y[:0]
-    if hasattr(lagged, "history_"):
-        history = target.encode("the training targets", lagged.history_)
-    series, n_blind = np.concatenate([history, target.y]), lagged.lag - len(history)
-    responses = []
-    for fold in folds:
-        earlier = series[np.maximum(fold.rows - n_blind, 0)]
-        responses.append(
-            Responses(
-                {"predict": earlier} if labels_only else with_certainty(earlier, target)
-            )
-        )
-    return Predictor(name, responses), n_blind

@@ -9,8 +9,10 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._baselines._lagged import LaggedTarget, check_lag
+from .._baselines._lagged import LaggedTarget
+from .._metrics._scaled import check_lag
 from .._utils._layers import innermost, of_type
+from .._utils._warn import brief
 
 _STRATEGIES = {
     True: ("most_frequent", "prior", "stratified", "uniform"),
@@ -52,12 +54,12 @@ def read_baselines(baselines: Any, *, classify: bool) -> Baselines:
                 found.dummies[name] = dummy(strategy=entry)
             elif entry != "auto":
                 raise ValueError(
-                    f"Unknown baseline {entry!r} in baselines. Use 'auto', one of "
+                    f"Unknown baseline {brief(entry)} in baselines. Use 'auto', one of "
                     f"{_STRATEGIES[classify]}, or an estimator such as "
                     f"{dummy.__name__}(strategy='constant', constant=...)."
                 )
         elif isinstance(entry, LaggedTarget):
-            check_lag(entry.lag)
+            check_lag("lag", entry.lag)
             found.lagged[name] = entry
         elif type(entry) is dummy:
             found.dummies[name] = entry

@@ -12,17 +12,24 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._baselines._lagged import LaggedTarget
 from .._baselines._option import describe
 from .._metrics._lookup import named_scorers
-from .._predictions._assembly import Predictions
 from .._predictions._data import classifies
 from .._predictions._fitting import check_methods
 from .._predictions._held_out import fit_baselines, predict_held_out, refit
 from .._predictions._out_of_fold import predict_out_of_fold
+from .._predictions._predictions import Predictions
 from .._predictions._task import task_of_estimators
 from .._results._comparison import Comparison
 from .._utils._inputs import as_array, check_option
 from .._utils._options import Options, read_options
+from .._utils._state import Migrations, State
 from .._utils._wrapper import Wrapper
 from ._stages import compare
+
+
+def _without_history(state: State) -> State:
+    if "_training" not in state:
+        return state
+    return state | {"_training": state["_training"] | {"history": None}}
 
 
 class BaselineComparator(Wrapper):
@@ -56,10 +63,11 @@ class BaselineComparator(Wrapper):
     resampling : {"auto", "rows", "stratified", "groups", "blocks", "buckets"}, \
 default="auto"
         What a resample draws. ``"auto"`` takes groups if there are any, blocks for
-        ordered rows, buckets above 200,000 rows, and otherwise rows.
+        ordered rows, buckets above 10,000 rows, and otherwise rows. Groups that are
+        series over time get blocks.
     block_size : int, default=None
-        The rows in a block; by default a tenth of the scored rows, or up to a sixth if
-        the target has a long memory. Giving it declares the rows ordered.
+        The rows or periods in a block. Giving it declares the rows ordered. By default
+        their intervals follow the measured memory of the differences instead.
     n_resamples : int, default=2000
         The number of resamples, at most 1,000,000.
     confidence_level : float, default=0.95
@@ -73,6 +81,10 @@ default="auto"
     margin : float or dict, default=0.0
         The smallest difference that matters, in the metric's units; or one for each
         metric, by name.
+    fold_factor : "auto" or float, default="auto"
+        How much out-of-fold intervals widen because folds share training rows.
+        ``"auto"`` measures it, from 1 for a stable model to 1.41, by fitting on each
+        third of the rows; forward splits need none. A number skips those fits.
     output : {"passthrough", "predictions"}, default="passthrough"
         What :meth:`transform` returns: `X` as it is, or a column of predictions for the
         model and for each baseline that is neither random nor lagged.
@@ -126,7 +138,10 @@ default="auto"
     ('better', 'median = 140.5')
     """
 
-    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["sample_weight", "groups", "periods", "segments"], True
+    )
+    _migrations: ClassVar[Migrations] = {1: _without_history}
 
     def __init__(
         self,
@@ -142,6 +157,7 @@ default="auto"
         method: str = "auto",
         rule: str = "paired",
         margin: float | dict[str, float] = 0.0,
+        fold_factor: float | str = "auto",
         output: str = "passthrough",
         refit: bool = True,
         n_jobs: int | None = None,
@@ -159,6 +175,7 @@ default="auto"
         self.method = method
         self.rule = rule
         self.margin = margin
+        self.fold_factor = fold_factor
         self.output = output
         self.refit = refit
         self.n_jobs = n_jobs
@@ -171,6 +188,9 @@ default="auto"
         y: Any,
         sample_weight: Any = None,
         groups: Any = None,
+        *,
+        periods: Any = None,
+        segments: Any = None,
         **params: Any,
     ) -> Self:
         """Compare the model with its baselines out of fold, then fit on all rows.
@@ -186,8 +206,15 @@ default="auto"
             count of identical rows.
         groups : array-like of shape (n_samples,), default=None
             Rows of one group stay together, in the folds and in the resamples.
+        periods : array-like of shape (n_samples,), default=None
+            Each row's time: numbers, dates or pandas periods, in any order. Splits,
+            blocks and lags then count periods. With `groups`, those are the series of
+            a panel. The comparator keeps the training targets, for its baselines.
+        segments : column or table of n_samples rows, default=None
+            Each value of each column gets its own verdict, in ``comparison_.segments``.
         **params : dict
-            Passed on to the estimator's ``fit``.
+            Passed on to the estimator's ``fit``, as are `periods` and `segments` if it
+            names them.
 
         Returns
         -------
@@ -202,6 +229,7 @@ default="auto"
                 "refit=True."
             )
         metadata = {"sample_weight": sample_weight, "groups": groups, **params}
+        metadata |= {"periods": periods, "segments": segments}
         self._check_metadata(metadata)
         classifies([self.estimator])
         task = task_of_estimators(
@@ -221,7 +249,7 @@ default="auto"
         if not skip:
             predictions, _ = predict_out_of_fold(task, {name: self.estimator}, self.cv)
             self.comparison_ = compare(predictions, task.options)
-            ordered = predictions.ordered
+            ordered = predictions.timeline is not None
         if self.refit:
             self.estimator_ = refit(self.estimator, task.data)
             self.baselines_, self._training = fit_baselines(task, ordered=ordered)
@@ -229,7 +257,14 @@ default="auto"
         return self
 
     def compare(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        periods: Any = None,
+        segments: Any = None,
     ) -> Comparison:
         """Compare the fitted model with its fitted baselines on held-out rows.
 
@@ -243,6 +278,8 @@ default="auto"
             Weights for scoring.
         groups : array-like of shape (n_samples,), default=None
             Rows of one group are resampled together.
+        periods, segments
+            As in :meth:`fit`. The periods must follow the training ones.
 
         Returns
         -------
@@ -250,7 +287,16 @@ default="auto"
             The result. ``comparison_`` is left as it was.
         """
         options = read_options(vars(self))
-        predictions = self._held_out(X, y, sample_weight, groups, self.scoring, options)
+        predictions = self._held_out(
+            X,
+            y,
+            sample_weight,
+            groups,
+            self.scoring,
+            options,
+            periods=periods,
+            segments=segments,
+        )
         return compare(predictions, options)
 
     def _held_out(
@@ -263,6 +309,8 @@ default="auto"
         options: Options,
         *,
         foreign: bool = False,
+        periods: Any = None,
+        segments: Any = None,
     ) -> Predictions:
         """Answer on these rows; `foreign` metrics are ones that `fit` did not see."""
         return predict_held_out(
@@ -275,6 +323,8 @@ default="auto"
             scorers=named_scorers(scoring, self.estimator),
             options=options,
             foreign=foreign,
+            periods=periods,
+            segments=segments,
         )
 
     def _fitted_model(self) -> Any:

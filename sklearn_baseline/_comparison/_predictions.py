@@ -19,6 +19,10 @@ def compare_predictions(
     scoring: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    periods: Any = None,
+    segments: Any = None,
+    groups_train: Any = None,
+    periods_train: Any = None,
     labels: Any = None,
     pos_label: Any = None,
     name: str = "the model",
@@ -63,6 +67,10 @@ def compare_predictions(
         Weights for scoring.
     groups : array-like of shape (n_samples,), default=None
         Rows of one group are resampled together.
+    periods, segments
+        As in :meth:`BaselineComparator.fit`.
+    groups_train, periods_train : array-like, default=None
+        The series and the period of each row of `y_train`.
     labels : array-like, default=None
         All the classes, in the order of the columns of `y_score`. Needed only if some
         appear in no other argument, or if the columns are not sorted.
@@ -103,6 +111,10 @@ n_jobs, verbose, random_state
         scoring=scoring,
         sample_weight=sample_weight,
         groups=groups,
+        periods=periods,
+        segments=segments,
+        groups_train=groups_train,
+        periods_train=periods_train,
         labels=labels,
         pos_label=pos_label,
         name=name,

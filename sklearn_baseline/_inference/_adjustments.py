@@ -7,7 +7,7 @@ is its normal quantile. Half-widths are a pair: below the estimate, and above it
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
 HalfWidths = tuple[Any, Any]
 
@@ -15,6 +15,9 @@ HalfWidths = tuple[Any, Any]
 LEAST_SKEWNESS = 1.5
 UNBOUNDED_MULTIPLIER = 3
 SQUARED_MULTIPLIER = 5
+THIRDS_EXCESS = 1.0
+# That of a model whose score depends on its training rows alone.
+GREATEST_FOLD_FACTOR = float(np.sqrt(2))
 
 
 def tail_extrapolation(tail: Any, n_resamples: int) -> tuple[Any, Any]:
@@ -75,17 +78,32 @@ def student_expansion(tail: Any, size: float, degrees_of_freedom: float) -> Any:
     Student's t has m - 1 degrees of freedom, or fewer where the tails are heavy.
     """
     m = max(size, 2.0)
-    t = -stdtrit(max(min(m - 1, degrees_of_freedom), 1.0), tail)
-    return np.sqrt(m / (m - 1)) * t / -ndtri(tail)
+    return np.sqrt(m / (m - 1)) * student_ratio(tail, min(m - 1, degrees_of_freedom))
 
 
-def fold_factor(n_splits: int) -> float:
-    """Return ``sqrt(2)`` for several splits, whose errors are correlated.
+def student_ratio(tail: Any, degrees_of_freedom: float) -> Any:
+    """Return ``t / z``, for a variance that is itself uncertain (Student, 1908)."""
+    return stdtrit(max(degrees_of_freedom, 1.0), tail) / ndtri(tail)
 
-    Each row both trains and tests, which resampling predictions cannot see (Bates,
-    Hastie and Tibshirani, 2021). For a useless model that doubles the variance.
+
+def fold_factor(first: np.ndarray, second: np.ndarray) -> float:
+    """Return ``sqrt(1 + s)``, from (resamples,) values under two independent fits.
+
+    Each row both trains and tests, which resampling predictions cannot see (Bayle,
+    Bayle, Janson and Mackey, 2020). That counts twice the share s of the variance
+    which comes from the training rows: ``Var(first - second) / (Var(first) +
+    Var(second))``. It is NaN where the fits do not show it.
     """
-    return np.sqrt(2) if n_splits > 1 else 1.0
+    defined = np.isfinite(first) & np.isfinite(second)
+    if defined.mean() < 0.5:
+        return np.nan
+    pair = np.array([first[defined], second[defined]])
+    pair /= np.abs(pair).max() or 1.0  # squares can overflow
+    total = pair.var(axis=1).sum()
+    share = min(np.var(pair[0] - pair[1]) / total, 1) if total > 1e-24 else 1.0
+    # The odds of that share fall as a model gets more rows than a third.
+    share = share * THIRDS_EXCESS / (share * THIRDS_EXCESS + 1 - share)
+    return float(np.sqrt(1 + share))
 
 
 def unseen_outcomes(
@@ -101,13 +119,56 @@ def unseen_outcomes(
     return share * (score - floor), share * (ceiling - score)
 
 
-def within_limits(
-    estimate: float, half_widths: HalfWidths, limits: tuple[float, float]
+def missed_outright(tail: Any, score: float, n_positives: float) -> Any:
+    """Return how far an area falls if a share ``1 - tail ** (1 / m)`` is ranked last.
+
+    That many positives can be missed outright, though none of m in the sample was
+    (Clopper and Pearson, 1934).
+    """
+    return score * (1 - tail ** (1 / max(n_positives, 1.0)))
+
+
+def mcnemar_floor(
+    tail: Any, difference: float, n_discordant: int, mass: float
 ) -> HalfWidths:
-    """Cut the half-widths at the lowest and the highest value that can occur."""
-    (down, up), (lowest, highest) = half_widths, limits
-    # The estimate itself can pass a limit, by rounding.
+    """Return the exact half-width towards zero, where the exact interval holds zero.
+
+    A difference of accuracies rests on the units where two classifiers disagree, which
+    hold a share `mass` of the score (McNemar, 1947). The leader's share of those has
+    Clopper and Pearson's interval.
+    """
+    if not difference or not n_discordant:
+        return 0.0 * tail, 0.0 * tail
+    wins = n_discordant * min(1 + abs(difference) / mass, 2) / 2
+    nearer = mass * (2 * betaincinv(wins, n_discordant - wins + 1, tail) - 1)
+    width = np.where(nearer <= 0, abs(difference) - nearer, 0.0)
+    return (width, 0.0 * width) if difference > 0 else (0.0 * width, width)
+
+
+def agree_with_ratio(
+    ends: tuple[Any, Any], skill: tuple[Any, Any], gap: float, least_gap: Any
+) -> tuple[Any, Any]:
+    """Move the `ends` of a difference to the side of zero where those of `skill` are.
+
+    The difference is skill times the baseline's loss, `gap`. Where a few large groups
+    or periods make that uncertain, skill can still be steady. An end is then as far
+    from zero as skill's, times the lower end of the gap.
+    """
+    (low, high), (least, most) = ends, skill
     return (
-        np.minimum(down, max(estimate - lowest, 0)),
-        np.minimum(up, max(highest - estimate, 0)),
+        np.where(
+            least > 0, np.maximum(low, least * least_gap), np.minimum(low, least * gap)
+        ),
+        np.where(
+            most < 0, np.minimum(high, most * least_gap), np.maximum(high, most * gap)
+        ),
     )
+
+
+def within_limits(
+    estimate: float, ends: tuple[Any, Any], limits: tuple[float, float]
+) -> tuple[Any, Any]:
+    """Cut the ends at the lowest and the highest value that can occur."""
+    # The estimate itself can pass a limit, by rounding.
+    low, high = np.clip(ends, min(limits[0], estimate), max(limits[1], estimate))
+    return low, high

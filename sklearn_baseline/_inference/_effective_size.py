@@ -77,3 +77,15 @@ def autocorrelation_time(series: np.ndarray) -> float:
     # Past the first lag with no positive correlation, the rest is mostly noise.
     end = np.argmax(np.r_[covariances, 0] <= 0)
     return float(2 * covariances[:end].sum() / covariances[0] - 1)
+
+
+def design_effect(values: np.ndarray, periods: np.ndarray) -> float:
+    """Return the variance of a sum of (rows,) `values`, over that of independent rows.
+
+    Rows can be alike within one of their `periods`, and from one period to the next.
+    """
+    centred = values - values.mean()
+    centred /= np.abs(centred).max() or 1.0  # squares can overflow
+    totals = np.bincount(periods, centred)
+    within = (totals @ totals) / (centred @ centred) if centred.any() else 1.0
+    return max(float(within) * autocorrelation_time(totals), 1.0)

@@ -1,18 +1,23 @@
 """Scores, differences and skill, each with the adjustments that it needs."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._results._values import Interval
 from ._adjustments import (
+    GREATEST_FOLD_FACTOR,
     HalfWidths,
+    agree_with_ratio,
     fold_factor,
     least_skewness,
+    mcnemar_floor,
+    missed_outright,
     skewness_multiplier,
     unseen_outcomes,
+    within_limits,
 )
 from ._intervals import Bootstrap, Floor
 from ._replicates import Criterion, Replicates
@@ -45,7 +50,7 @@ class Estimates:
             squared=metric.squared,
             floor=None if self._fixed[i] else self._unseen(i),
             least_skewness=(self._least_skewness(i, metric.reads == "values"), 0),
-            limits=(metric.worst, metric.best),
+            limits=self._limits(i),
         )
 
     def difference(self, i: int, j: int) -> Bootstrap:
@@ -68,16 +73,28 @@ class Estimates:
                 moves(i, j, tail),
                 moves(j, i, tail),
             )
-            return np.maximum(fall, other_rise), np.maximum(rise, other_fall)
+            least = np.maximum([fall, rise], [other_rise, other_fall])
+            if discordance := replicates.discordance.get((i, j)):
+                observed = float(self._subtract(replicates.scores.observed, i, j))
+                least = np.maximum(least, mcnemar_floor(tail, observed, *discordance))
+            return least[0], least[1]
 
-        lowest, highest = metric.worst, metric.best
-        if self._fixed[j]:
-            lowest = highest = self.scores[j].estimate
+        def reconcile(tail: Any, ends: tuple[Any, Any]) -> tuple[Any, Any]:
+            assert log_ratio is not None and log_gap is not None
+            skill = -np.expm1(log_ratio.ends(tail)[::-1])
+            least_gap = np.exp(log_gap.ends(tail)[0])
+            return agree_with_ratio(
+                ends, tuple(skill), np.exp(log_gap.estimate), least_gap
+            )
+
+        log_ratio, log_gap = self._log_loss(i, j), self._log_loss(j)
+        (lowest, highest), (other_lowest, other_highest) = map(self._limits, (i, j))
         return self._bootstrap(
             lambda scores: self._subtract(scores, i, j),
             floor=floor,
             least_skewness=(self._least_skewness(i), self._least_skewness(j)),
-            limits=(metric.worst - highest, metric.best - lowest),
+            reconcile=reconcile if log_ratio and log_gap else None,
+            limits=(lowest - other_highest, highest - other_lowest),
         )
 
     def skill(self, i: int, difference: Interval, tail: Any) -> Interval:
@@ -90,33 +107,72 @@ class Estimates:
             lambda scores: self._subtract(scores, i, j) / (perfect - scores[j]),
             floor=unseen and (lambda tail: tuple(np.divide(unseen(tail), gap))),
             least_skewness=(self._least_skewness(i), self._least_skewness(j)),
-            limits=(-np.inf, 1.0 if self._metric.reads else np.inf),
         ).interval(tail)
+        if log_ratio := self._log_loss(i, j):
+            ends = list(-np.expm1(log_ratio.ends(tail)[::-1]))
         # Skill has the sign of the difference, so their ends must agree about zero.
         low, high = (
             end if np.sign(end) == np.sign(other) else other / gap
             for end, other in zip(ends, (difference.low, difference.high), strict=True)
         )
-        return Interval(estimate, low, high)
+        low, high = within_limits(estimate, (low, high), (-np.inf, 1.0))
+        return Interval(estimate, float(low), float(high))
+
+    def _log_loss(self, i: int, over: int | None = None) -> Bootstrap | None:
+        """Return the log of a loss, or of its ratio to another, where that decides."""
+        metric, error = self._metric, self.replicates.ratio_error
+        if error is None or self.criterion.method != "auto":
+            return None
+
+        def combine(scores: np.ndarray) -> Any:
+            if over is None:
+                return np.log(metric.perfect - scores[i])
+            return np.log1p(
+                self._subtract(scores, over, i) / (metric.perfect - scores[over])
+            )
+
+        found = self._bootstrap(combine)
+        if not np.isfinite([found.estimate, *found.jackknifed]).all():
+            return None
+        return replace(found, student=error(found.jackknifed), skewness_multiplier=1)
+
+    def _limits(self, i: int) -> tuple[float, float]:
+        """Return the lowest and the highest score that predictor `i` can have."""
+        metric, score = self._metric, self.replicates.scores.observed[i]
+        at_chance = metric.chance is not None and np.isclose(score, metric.chance)
+        if self._fixed[i] or (self.replicates.trivial[i] and at_chance):
+            return score, score
+        # No constant explains more than the best one does.
+        is_constant = metric.explained and self.replicates.constant[i]
+        return metric.worst, 0.0 if is_constant else metric.best
 
     def _bootstrap(
         self, combine: Callable[[np.ndarray], Any], squared: bool = False, **own: Any
     ) -> Bootstrap:
         """Return the quantity that `combine` makes of (predictors, ...) scores."""
+        replicates, factor = self.replicates, self.replicates.fold_factor
         with np.errstate(divide="ignore", invalid="ignore"):
-            observed, resampled, jackknifed = map(combine, self.replicates.scores)
-        return Bootstrap(
+            observed, resampled, jackknifed = map(combine, replicates.scores)
+            if factor is None and replicates.refits is not None:
+                factor = fold_factor(*map(combine, replicates.refits))
+        found = Bootstrap(
             float(observed),
             resampled,
             jackknifed,
             self.criterion.method,
-            self.replicates.size.size,
-            fold_factor(self.replicates.n_splits),
+            replicates.size.size,
+            GREATEST_FOLD_FACTOR if factor is None or np.isnan(factor) else factor,
             skewness_multiplier(
                 unbounded=np.isinf(self._metric.worst), squared=squared
             ),
             **own,
         )
+        if replicates.standard_error is None or not len(found.distribution):
+            return found
+        error, degrees_of_freedom = replicates.standard_error(jackknifed)
+        if not self._metric.smooth:  # the jackknife can miss how much a quantile varies
+            error = max(error, found.standard_error)
+        return replace(found, student=(error, degrees_of_freedom))
 
     def _subtract(self, scores: np.ndarray, i: int, j: int) -> np.ndarray:
         """Subtract two scores. Rounding error alone must never look like a win."""
@@ -149,13 +205,16 @@ class Estimates:
             if metric.reads in ("values", None) and score != metric.perfect:
                 return None
             floor = np.fmin(observed[self.baselines[0]], score)
-        return partial(
-            unseen_outcomes,
-            score=score,
-            floor=floor,
-            ceiling=score if np.isinf(metric.best) else metric.best,
-            n_trials=self.replicates.n_trials[i] * rows_per_trial,
-        )
+        ceiling = score if np.isinf(metric.best) else metric.best
+        n_trials = self.replicates.n_trials[i] * rows_per_trial
+
+        def half_widths(tail: Any) -> HalfWidths:
+            down, up = unseen_outcomes(tail, score, floor, ceiling, n_trials)
+            if metric.reads == "scores" and not self.replicates.trivial[i]:
+                down = np.maximum(down, missed_outright(tail, score, n_trials))
+            return down, up
+
+        return half_widths
 
     def _unshared(self, i: int, j: int, tail: Any) -> Any:
         """Return what unseen rows can do to score `i` beyond what `j` could share."""

@@ -14,9 +14,11 @@ from ._adjustments import (
     median_allowance,
     skewness_correction,
     student_expansion,
+    student_ratio,
     tail_extrapolation,
     within_limits,
 )
+from ._jackknife import moments
 
 # Takes tail probabilities; returns the least half-widths that each allows.
 Floor = Callable[[Any], HalfWidths]
@@ -32,6 +34,8 @@ class Bootstrap:
     fold_factor, skewness_multiplier : The values of those adjustments.
     least_skewness : The skewness to allow for downwards and upwards, whatever is seen.
     floor : The least half-widths of the calibrated interval.
+    student : A standard error and its degrees of freedom, in place of percentiles.
+    reconcile : Takes a tail and the calibrated ends, and returns the final ones.
     limits : The lowest and the highest value that the quantity can take.
     """
 
@@ -44,6 +48,8 @@ class Bootstrap:
     skewness_multiplier: float = 1.0
     least_skewness: tuple[float, float] = (0.0, 0.0)
     floor: Floor | None = None
+    student: tuple[float, float] | None = None
+    reconcile: Callable[[Any, Any], tuple[Any, Any]] | None = None
     limits: tuple[float, float] = (-np.inf, np.inf)
 
     def ends(self, tail: Any) -> tuple[Any, Any]:
@@ -51,14 +57,16 @@ class Bootstrap:
         if not (np.isfinite(self.estimate) and len(self.distribution)):
             return np.nan * tail, np.nan * tail
         if self.method == "auto":
-            down, up = within_limits(self.estimate, self.half_widths(tail), self.limits)
-            return self.estimate - down, self.estimate + up
-        if self.method == "bca":
-            return self._bca(ndtri(tail)), self._bca(-ndtri(tail))
-        low, high = self.quantile(tail), self.quantile(1 - tail)
-        if self.method == "basic":
-            return 2 * self.estimate - high, 2 * self.estimate - low
-        return low, high
+            down, up = self.half_widths(tail)
+            ends = self.estimate - down, self.estimate + up
+            ends = self.reconcile(tail, ends) if self.reconcile else ends
+        elif self.method == "bca":
+            ends = self._bca(ndtri(tail)), self._bca(-ndtri(tail))
+        else:
+            ends = self.quantile(tail), self.quantile(1 - tail)
+            if self.method == "basic":
+                ends = 2 * self.estimate - ends[1], 2 * self.estimate - ends[0]
+        return within_limits(self.estimate, ends, self.limits)
 
     def interval(self, tail: Any) -> Interval:
         """Return the estimate with the ends that each leave out one probability."""
@@ -73,13 +81,22 @@ class Bootstrap:
         tail = np.where(tail == 0.5, 0.4999, tail)  # where t / z is 0 / 0
         skewness, degrees_of_freedom = self._moments
 
-        nearer, stretch = tail_extrapolation(tail, len(self.distribution))
-        percentiles = self.quantile(nearer), self.quantile(1 - nearer)
-        widths = median_allowance(self.estimate, self.quantile(0.5), *percentiles)
-        error = self.skewness_multiplier * self.standard_error
+        if self.student is None:
+            error = self.standard_error
+            nearer, stretch = tail_extrapolation(tail, len(self.distribution))
+            percentiles = self.quantile(nearer), self.quantile(1 - nearer)
+            median = self.quantile(0.5)
+            widths = np.multiply(
+                median_allowance(self.estimate, median, *percentiles), stretch
+            )
+            expansion = student_expansion(tail, self.size, degrees_of_freedom)
+        else:
+            error, own = self.student
+            widths = -ndtri(tail) * error
+            expansion = student_ratio(tail, min(own, degrees_of_freedom, self.size - 1))
+        error *= self.skewness_multiplier
         skew = skewness_correction(tail, error, skewness, self.least_skewness)
-        expansion = student_expansion(tail, self.size, degrees_of_freedom)
-        down, up = self.fold_factor * expansion * (np.multiply(widths, stretch) + skew)
+        down, up = self.fold_factor * expansion * (widths + np.array(skew))
         if self.floor is None:
             return down, up
         least_down, least_up = np.where(tail < 0.5, self.floor(tail), -np.inf)
@@ -101,14 +118,7 @@ class Bootstrap:
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
-        """The estimate's skewness, and the degrees of freedom of its variance."""
-        values = self.jackknifed[np.isfinite(self.jackknifed)]
-        if len(values) < 3 or np.ptp(values) <= 1e-13 * np.abs(values).max():
-            return 0.0, np.inf
-        influence = (values.mean() - values) / np.ptp(values)
-        influence /= np.linalg.norm(influence)
-        excess = np.sum(influence**4) - 1 / len(values)
-        return float(np.sum(influence**3)), 2 / max(excess, 1e-12)
+        return moments(self.jackknifed)
 
     def quantile(self, levels: Any) -> Any:
         """Return quantiles of the distribution, as `numpy.quantile` would."""

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from .._results._note import Note
+from .._results._note import WITHHOLDS, Note, any_of
 from .._results._values import MetricResult
 from ._estimates import Estimates
-from ._verdicts import decide
+from ._verdicts import decide, notes_on
 
 _N_DRAWS = 2000
 _TAILS = np.array([1e-9, 1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.5, 0.8])
@@ -118,8 +118,23 @@ def decide_among(
         return result
     text = (
         "There is no verdict, and the intervals are too narrow: to allow for so many "
-        f"models, method={estimates.criterion.method!r} needs n_resamples of at least "
+        f"tests, method={estimates.criterion.method!r} needs n_resamples of at least "
         f"{int(np.ceil(1.2 / shrink(tail)))}. Raise it, or use method='auto'."
     )
     notes = (Note(text, "too_few_resamples"), *result.notes)
     return replace(result, verdict="inconclusive", p_value=1.0, notes=notes)
+
+
+def decide_segments(segments: Sequence[Estimates]) -> list[MetricResult]:
+    """Judge one metric in each segment, sharing the tail among them (Bonferroni).
+
+    Segments with no rows in common are independent, and then max-T would give each a
+    tail only 1% larger. A segment whose verdict is withheld takes no share.
+    """
+    n_tests = sum(not any_of(notes_on(own, 0), WITHHOLDS) for own in segments)
+    text = f"Differences and verdicts allow for testing {n_tests:,} segments."
+    notes = (Note(text, "allows_for_segments"),) * (n_tests > 1)
+    results = [
+        decide_among(own, 0, lambda tail: tail / max(n_tests, 1)) for own in segments
+    ]
+    return [replace(result, notes=result.notes + notes) for result in results]

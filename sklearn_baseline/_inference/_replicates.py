@@ -3,7 +3,7 @@
 Every score has scikit-learn's sign, so that higher is better.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from .._results._note import Note
 from ._effective_size import EffectiveSize
+from ._jackknife import StandardError
 
 
 class Draws(NamedTuple):
@@ -33,22 +34,46 @@ class MetricTraits(NamedTuple):
     best: float = np.inf
     chance: float | None = None  # the score of knowing nothing, if not the worst
     squared: bool = False  # whether it is as heavy-tailed as a squared error
+    smooth: bool = False  # whether the jackknife can be trusted with it
+    explained: bool = False  # whether it is a share of the best constant's loss, as R²
     caveat: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Replicates:
-    """One metric's bootstrap replicates, for the models and then the baselines."""
+    """One metric's bootstrap replicates, for the models and then the baselines.
+
+    Attributes
+    ----------
+    trivial, constant : Whether each ignores the features, and gave one answer only.
+    rivals : The names of the baselines that are models.
+    n_trials : The chances that each has had to show a rare mistake.
+    discordance : For a share of hits: by pair of predictors, the number of units on
+        which they differ, and the share of the score that those hold.
+    standard_error : What takes the place of the percentiles, for dependent units.
+    ratio_error : That of a log ratio of losses, where the ratio is to decide.
+    fold_factor : None where it is to be measured, from `refits`.
+    refits : (2, predictors, resamples) scores of independent fits of each predictor.
+    parts : The label and the share of each part of the jackknife, if they are in time.
+    """
 
     metric: MetricTraits
     names: Sequence[str]
-    trivial: Sequence[bool]  # whether each ignores the features
+    trivial: Sequence[bool]
+    constant: Sequence[bool]
+    rivals: Collection[str]
     n_models: int
     scores: Draws
+    n_rows: int
     size: EffectiveSize
-    n_trials: Sequence[float]  # the chances that each has had to show a rare mistake
-    n_splits: int
-    notes: Sequence[Note] = ()
+    n_trials: Sequence[float]
+    discordance: Mapping[tuple[int, int], tuple[int, float]]
+    standard_error: StandardError | None
+    ratio_error: StandardError | None
+    fold_factor: float | None
+    refits: np.ndarray | None
+    parts: Sequence[tuple[str, float]]
+    notes: Sequence[Note]
     model_notes: Sequence[Sequence[Note]]
 
     @property

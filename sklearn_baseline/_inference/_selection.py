@@ -136,4 +136,5 @@ def _recovered(estimates: Estimates, order: Sequence[int]) -> np.ndarray:
     same = np.isclose(score[:, np.newaxis], score, rtol=1e-12, atol=0)
     same &= correlation > 1 - 1e-12
     width[same] = estimate[same] = 0
-    return np.array([estimate, estimate - width, estimate + width.T])
+    span = estimates.replicates.metric.best - estimates.replicates.metric.worst
+    return np.clip([estimate, estimate - width, estimate + width.T], -span, span)

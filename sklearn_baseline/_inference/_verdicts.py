@@ -1,6 +1,6 @@
 """From intervals to a verdict, its p-value and the notes that limit it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from .._results._note import UNDERSTATES, WARNS, WITHHOLDS, Note, any_of
 from .._results._values import MetricResult
 from ._estimates import Estimates
 from ._intervals import Bootstrap
+from ._jackknife import FEWEST_COSINES
 
 _KEPT_QUANTILES = 500
 _STEPS = np.linspace(0, 1, 49)
@@ -22,7 +23,7 @@ def decide(
     The model must beat every baseline, which needs no correction for their number
     (Berger, 1982).
     """
-    replicates, (tail, _, _, margin) = estimates.replicates, estimates.criterion
+    replicates, (tail, method, _, margin) = estimates.replicates, estimates.criterion
     names, strongest = replicates.names, estimates.baselines[0]
     differences = {j: estimates.difference(i, j) for j in estimates.baselines}
 
@@ -33,7 +34,10 @@ def decide(
         return np.all([ends(j, tail)[0] > margin for j in differences], axis=0)
 
     notes, verdict, p = notes_on(estimates, i), "inconclusive", 1.0
+    notes += _findings(estimates, i, differences[strongest])
+    lower_bound = None
     if not any_of(notes, WITHHOLDS):
+        lower_bound = float(min(ends(j, tail)[0] for j in differences))
         p = p_value(clears, tail, replicates.n_resamples)
         low, high = ends(strongest, tail)
         fair = not any_of(notes, UNDERSTATES)
@@ -65,6 +69,13 @@ def decide(
         notes=tuple(notes),
         n_undefined=_n_undefined(estimates, i),
         distribution=differences[strongest].thinned(_KEPT_QUANTILES),
+        rivals=tuple(names[j] for j in differences if names[j] in replicates.rivals),
+        lower_bound=lower_bound,
+        tail=float(correct(tail)),
+        n_rows=replicates.n_rows,
+        effective_size=float(replicates.size.size),
+        fold_factor=differences[strongest].fold_factor if method == "auto" else 1.0,
+        cumulative=_cumulative(differences[strongest], replicates.parts),
     )
 
 
@@ -109,6 +120,56 @@ def notes_on(estimates: Estimates, i: int) -> list[Note]:
         *replicates.model_notes[i],
     ]
     return sorted(notes, key=lambda note: note.code not in WARNS)
+
+
+def _findings(estimates: Estimates, i: int, difference: Bootstrap) -> list[Note]:
+    """Return what model `i`'s own intervals show, and what they had to assume."""
+    replicates, (tail, method, *_) = estimates.replicates, estimates.criterion
+    metric, refits, notes = replicates.metric, replicates.refits, []
+    is_auc = (metric.reads, metric.chance) == ("scores", 0.5)
+    if is_auc and estimates.scores[i].ends(tail)[1] < 0.5:
+        text = (
+            f"The {metric.label} is clearly below a half, so the scores rank the "
+            "classes in reverse. Check that they are those of the positive class."
+        )
+        notes.append(Note(text, "scores_reversed"))
+    if method != "auto":
+        return notes
+    pair = [i, estimates.baselines[0]]
+    unmeasured = (
+        refits is None or np.isfinite(refits[:, pair]).all(axis=(0, 1)).mean() < 0.5
+    )
+    if replicates.fold_factor is None and unmeasured:
+        text = (
+            "The model's stability could not be measured by fits on thirds of the "
+            "rows, so the intervals have the widest factor for folds, 1.41."
+        )
+        notes.append(Note(text, "fold_factor_assumed"))
+    long = difference.student and difference.student[1] < FEWEST_COSINES
+    if long:
+        text = (
+            "The differences stay correlated for much of the scored time, which is "
+            "worth only a few observations. The intervals are wide, and may yet be too "
+            "narrow."
+        )
+        notes.append(Note(text, "long_memory"))
+    return notes
+
+
+def _cumulative(
+    difference: Bootstrap, parts: Sequence[tuple[str, float]]
+) -> tuple[tuple[str, float], ...]:
+    """Return how much of the difference has been gathered by the end of each part."""
+    if not parts or not np.isfinite(difference.estimate):
+        return ()
+    labels, shares = zip(*parts, strict=True)
+    # For a mean, that is exactly the sum over the part's rows.
+    rest = np.nan_to_num(
+        difference.estimate - difference.jackknifed, posinf=0, neginf=0
+    )
+    own = np.subtract(1, shares) * rest
+    gains = own + np.multiply(shares, difference.estimate - own.sum())
+    return tuple(zip(labels, gains.cumsum().tolist(), strict=True))
 
 
 def _n_undefined(estimates: Estimates, i: int) -> int:

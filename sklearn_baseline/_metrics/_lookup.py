@@ -22,6 +22,7 @@ from . import (  # noqa: F401
 from ._answers import METHODS
 from ._definition import BUILDERS, Definition, NoKernel
 from ._own_score import own_scoring, plain_scoring
+from ._scaled import ScaledError
 from ._target import Target
 
 ROUTE_IT = (
@@ -94,6 +95,8 @@ def scorer_parts(scorer: Any) -> ScorerParts | None:
     This is the one place that reads scikit-learn's private attributes. Should they
     change, every scorer runs as a plain callable: slower, but as correct.
     """
+    if isinstance(scorer, ScaledError):
+        return ScorerParts(scorer.function, -1, {"season": scorer.season}, ("predict",))
     if type(scorer) is not type(get_scorer("accuracy")):
         return None
     try:

@@ -1,68 +1,22 @@
-"""Stored predictions with their rows and splits: all that a verdict is made from."""
+"""Joining the models' answers with those of the baselines that ignore the features."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .._baselines._constants import Constants, constant_predictors, with_best_for
-from .._baselines._lagged import lagged_predictor
-from .._metrics._answers import Predictor
-from .._metrics._lookup import Metric
+from .._baselines._naive import OWN_CONSTANT, Pair, naive_predictors, repeated
+from .._baselines._timeline import Timeline
+from .._metrics._answers import Predictor, Responses
+from .._metrics._scaled import SERIES, ScaledError
 from .._metrics._target import Fold
 from .._results._note import Note
-from ._data import Data
+from ._predictions import Predictions
+from ._splits import Splits
 from ._task import Task
 
 REWEIGHTED = "The training rows were not weighted as these are"
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Predictions:
-    """What every model and baseline answered, on each split's test rows."""
-
-    data: Data
-    folds: Sequence[Fold]
-    metrics: Sequence[Metric]
-    models: Sequence[Predictor]
-    baselines: Mapping[str, Sequence[Predictor]]  # for each metric
-    ordered: bool
-    splitter: str | None = None
-    notes: Sequence[Note] = ()
-
-    def keeping(self, wanted: np.ndarray) -> "Predictions":
-        """Return the predictions on only the `wanted` rows of the data."""
-        if wanted.all():
-            return self
-        kept = {
-            split: inside
-            for split, fold in enumerate(self.folds)
-            if len(inside := np.flatnonzero(wanted[fold.rows]))
-        }
-        if not kept:
-            raise ValueError(
-                "No test row is left to score: each has zero weight or no earlier row "
-                "to lag from. Check sample_weight, cv and the lag."
-            )
-
-        def cut(predictor: Predictor) -> Predictor:
-            responses = [predictor.responses[k].take(rows) for k, rows in kept.items()]
-            return predictor._replace(responses=responses)
-
-        return replace(
-            self,
-            folds=[
-                Fold(
-                    self.folds[split].rows[inside],
-                    self.folds[split].target.take(inside),
-                )
-                for split, inside in kept.items()
-            ],
-            models=list(map(cut, self.models)),
-            baselines={
-                key: list(map(cut, some)) for key, some in self.baselines.items()
-            },
-        )
 
 
 def held_out(
@@ -87,10 +41,12 @@ def held_out(
                 "on the evaluated labels. That can only flatter them."
             )
             notes = [*notes, Note(text, "baselines_fitted_on_test")]
-    elif mismatch and task.baselines.auto:
-        constants = with_best_for(
-            constants, task.metrics, target, task.data.X, "evaluated rows"
-        )
+    elif task.baselines.auto and (
+        again := [m for m in task.metrics if mismatch or m.reads_row_values]
+    ):
+        mismatch = mismatch or "The scorer reads values of the evaluated rows"
+        best = with_best_for(constants, again, target, task.data.X, "evaluated rows")
+        constants = {**constants, **best}
         text = (
             f"{mismatch}, so the best trivial answer for the evaluated rows is a "
             "baseline too."
@@ -107,23 +63,12 @@ def assemble(
     rivals: Sequence[Predictor],
     constants: Sequence[Constants],
     notes: Sequence[Note],
+    splits: Splits | None = None,
 ) -> Predictions:
-    """Add the baselines that ignore X, and keep the rows that all can be scored on."""
-    target = task.data.target
-    rivals, notes, n_blind = list(rivals), list(notes), 0
-    for name, lagged in task.baselines.lagged.items():
-        labels_only = all(
-            m.parts and m.parts.methods == ("predict",) for m in task.metrics
-        )
-        predictor, blind = lagged_predictor(name, lagged, target, folds, labels_only)
-        rivals.append(predictor)
-        n_blind = max(n_blind, blind)
-    if any(n_blind and fold.rows.min() < n_blind for fold in folds):
-        text = (
-            f"The first {n_blind} row(s) have no earlier target to lag from, and are "
-            "not scored."
-        )
-        notes.append(Note(text, "no_history"))
+    """Add the baselines that ignore X, and keep the rows that all can be scored on.
+
+    Without `splits`, any training rows are those of the task's history.
+    """
     dummies = constant_predictors(constants, folds, task.baselines)
     predictions = Predictions(
         data=task.data,
@@ -131,11 +76,122 @@ def assemble(
         metrics=task.metrics,
         models=models,
         baselines={metric: [*own, *rivals] for metric, own in dummies.items()},
-        ordered=task.ordered,
+        rivals=[rival.name for rival in rivals],
+        segments=task.segments,
+        splitter=splits.name if splits else None,
+        forward=bool(splits and splits.forward),
         notes=notes,
     )
+    target = task.data.target
     wanted = (
         np.ones(len(target), bool) if target.weights is None else target.weights > 0
     )
-    wanted[:n_blind] = False
+    if task.ordered or predictions.forward:
+        return _as_forecasts(predictions, task, splits, wanted)
     return predictions.keeping(wanted)
+
+
+def _as_forecasts(
+    predictions: Predictions, task: Task, splits: Splits | None, wanted: np.ndarray
+) -> Predictions:
+    """Add the naive baselines and the scales of errors, and keep the `wanted` rows."""
+    timeline, notes, folds = task.timeline, list(predictions.notes), predictions.folds
+    n_earlier, lags = (
+        timeline.n_earlier,
+        [own.lag for own in task.baselines.lagged.values()],
+    )
+    periods, tested = timeline.periods[n_earlier:], np.zeros_like(wanted)
+    pairs = (
+        splits.pairs if splits else [(np.arange(n_earlier), n_earlier + folds[0].rows)]
+    )
+    for fold in folds:
+        tested[fold.rows] = wanted[fold.rows]
+    if (blind := periods < max(lags, default=0))[tested].any():
+        units = "period" if task.periods else "row"
+        text = (
+            f"The first {max(lags) - periods.min()} {units}(s) have no earlier target "
+            "to lag from, and are not scored."
+        )
+        notes.append(Note(text, "no_history"))
+    tested &= ~blind
+    if not tested.any():
+        return predictions.keeping(tested)  # which says why it cannot
+    if n_earlier and timeline.periods[:n_earlier].max() >= periods.min():
+        text = (
+            "Some series were trained on periods in which others are tested, so the "
+            "model and the overall constants have seen part of that future."
+        )
+        notes.append(Note(text, "trained_on_future"))
+
+    baselines, lacking = {}, np.zeros_like(tested)
+    for metric in task.metrics:
+        naive, own = naive_predictors(
+            task.baselines, metric, timeline, pairs, splits.forward if splits else True
+        )
+        baselines[metric.name] = [*predictions.baselines[metric.name], *naive]
+        lacking |= own[n_earlier:]
+    if n_lacking := np.count_nonzero(lacking & tested):
+        text = (
+            f"{n_lacking:,} row(s) have no history in their series, so the naive "
+            "baselines answer them with the overall constant."
+        )
+        notes.append(Note(text, "series_without_history"))
+    for scaled in task.scaled_errors:
+        folds = _with_scales(scaled, timeline, folds, pairs, notes)
+
+    predictions = replace(
+        predictions, folds=folds, baselines=baselines, timeline=timeline, notes=notes
+    )
+    if not len(pairs[0][0]):
+        text = (
+            "Each series' constant was fitted on the evaluated rows. That flatters it "
+            "too much to call the model worse or equivalent: pass the training rows."
+        )
+        caveats = {OWN_CONSTANT: [Note(text, "series_fitted_on_test")]}
+        predictions = replace(predictions, caveats=caveats)
+    if 1 in lags or timeline.has_repeats:
+        return predictions.keeping(tested)
+    earlier = timeline.earlier(1)
+    previous = {
+        m.name: [
+            Predictor(
+                "previous value",
+                [Responses(repeated(m, timeline, earlier[t])[0]) for _, t in pairs],
+            )
+        ]
+        for m in task.metrics
+    }
+    if (known := tested & (earlier[n_earlier:] >= 0)).any():
+        against = replace(predictions, baselines=previous).keeping(known)
+        predictions = replace(predictions, previous=against)
+    return predictions.keeping(tested)
+
+
+def _with_scales(
+    scaled: ScaledError,
+    timeline: Timeline,
+    folds: Sequence[Fold],
+    pairs: Sequence[Pair],
+    notes: list[Note],
+) -> list[Fold]:
+    """Give each test row its series' scale, from the training rows of its split."""
+    found, unscaled = [], set()
+    for (rows, target), (train, test) in zip(folds, pairs, strict=True):
+        series = timeline.series_codes[test]
+        scales = timeline.mean_change(train, scaled.season, 1 + scaled.squared)[series]
+        if not scales.any(axis=0).all():
+            raise ValueError(
+                f"{scaled!r} has no scale: no series changes over {scaled.season} "
+                f"period(s) in the {len(train):,} training rows. Pass more of them, as "
+                "y_train in compare_predictions, or use a shorter season."
+            )
+        unscaled.update(series[~scales.all(axis=1)].tolist())
+        metadata = {**target.metadata, scaled.scale_key: scales, SERIES: series}
+        found.append(Fold(rows, replace(target, metadata=metadata)))
+    if unscaled:
+        text = (
+            f"{len(unscaled):,} series never change in their training rows, or have "
+            f"too few, so they are left out of {'RMSSE' if scaled.squared else 'MASE'}."
+        )
+        notes.append(Note(text, "series_without_scale"))
+    return found

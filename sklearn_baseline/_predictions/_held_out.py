@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from hashlib import blake2b
 from typing import Any, TypedDict
 
 import joblib
@@ -18,9 +17,11 @@ from .._utils._inputs import take_rows
 from .._utils._layers import is_frozen
 from .._utils._options import Options
 from .._utils._routing import fit_params
-from ._assembly import REWEIGHTED, Predictions, held_out
+from ._assembly import REWEIGHTED, held_out
 from ._data import Data, classifies, read_data
 from ._fitting import store_responses
+from ._periods import History, as_history, hashed_names
+from ._predictions import Predictions
 from ._task import Task, make_task
 
 
@@ -35,6 +36,7 @@ class Training(TypedDict):
     n_outputs: int
     fingerprint: str
     groups: np.ndarray  # hashed, so that a saved model holds no identifiers
+    history: History | None  # only where a forecast's baselines or scales need it
 
 
 def refit(estimator: Any, data: Data) -> Any:
@@ -46,12 +48,23 @@ def refit(estimator: Any, data: Data) -> Any:
 def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Training]:
     """Return every baseline fitted on all rows, and the record of those rows."""
     data, given = task.data, task.baselines
-    constants = task.fit_constants(ordered=ordered)
+    constants, y_in_order = task.fit_constants(ordered=ordered), data.y
+    if task.periods and given.lagged:
+        y_in_order = take_rows(data.y, np.argsort(task.periods.ranks, kind="stable"))
     fitted = {
         **{own.name: own.dummy for some in constants.values() for own in some},
         **{name: refit(model, data) for name, model in given.models.items()},
-        **{name: clone(lag).fit(None, data.y) for name, lag in given.lagged.items()},
+        **{
+            name: clone(lag).fit(None, y_in_order) for name, lag in given.lagged.items()
+        },
     }
+    history = None
+    if task.periods or task.scaled_errors:
+        target, groups = data.target, data.metadata.get("groups")
+        weights = None if target.weights is None else target.weights.copy()
+        history = as_history(
+            target.decode(target.y).copy(), weights, groups, task.periods
+        )
     return fitted, Training(
         constants={key: [own.name for own in some] for key, some in constants.items()},
         given=list(given.dummies),
@@ -61,6 +74,7 @@ def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Trainin
         n_outputs=data.target.y[0].size,
         fingerprint=_fingerprint(data),
         groups=_hashed_groups(data),
+        history=history,
     )
 
 
@@ -75,6 +89,8 @@ def predict_held_out(
     scorers: Mapping[str, Any],
     options: Options,
     foreign: bool,
+    periods: Any = None,
+    segments: Any = None,
 ) -> Predictions:
     """Answer on new rows; `foreign` metrics are ones that had no baselines fitted."""
     names = training["constants"]
@@ -87,7 +103,19 @@ def predict_held_out(
     )
     dummies = {name: fitted[name] for name in training["given"]}
     baselines = Baselines(training["auto"], dummies, lagged, rivals, {})
-    task = make_task(data, scorers, baselines, options)
+    history = training["history"]
+    if history is None and lagged:
+        history = as_history(max((lag.history_ for lag in lagged.values()), key=len))
+    task = make_task(
+        data,
+        scorers,
+        baselines,
+        options,
+        periods=periods,
+        segments=segments,
+        history=history,
+    )
+    task = replace(task, trained_in_order=training["ordered"])
     mismatch = REWEIGHTED if training["weighted"] != data.target.is_weighted else None
     if foreign:
         mismatch = "No baseline was fitted for this metric"
@@ -101,31 +129,36 @@ def predict_held_out(
         for metric in task.metrics
     }
     first, *rest = (
-        Predictor(name, [store_responses(estimator, X, data.target, task.metrics)])
+        Predictor(name, [store_responses(estimator, X, task.data.target, task.metrics)])
         for name, estimator in [(describe(model), model), *rivals.items()]
     )
-    notes = [] if is_frozen(model) else _leaks(data, training)
-    predictions = held_out(task, [first], rest, constants, notes, mismatch=mismatch)
-    return replace(predictions, ordered=predictions.ordered or training["ordered"])
+    notes = [] if is_frozen(model) else _leaks(task, training)
+    return held_out(task, [first], rest, constants, notes, mismatch=mismatch)
 
 
-def _leaks(data: Data, training: Training) -> list[Note]:
+def _leaks(task: Task, training: Training) -> list[Note]:
     """Return a note if the model has seen these rows, or their groups."""
-    groups = _hashed_groups(data)
-    if _fingerprint(data) == training["fingerprint"]:
+    if _fingerprint(task.data) == training["fingerprint"]:
         text = (
             "These are the rows that the model was fitted on, which flatters it. "
             "Compare on held-out rows."
         )
         return [Note(text, "rows_in_both_sets")]
-    if n_seen := np.isin(groups, training["groups"]).sum():
-        text = (
-            f"The model was fitted on rows from {n_seen} of these {len(groups)} "
-            "groups, so the score may not hold for new groups. Hold out whole groups, "
-            "and give different groups different names."
-        )
-        return [Note(text, "groups_in_both_sets")]
-    return []
+    return seen_groups(task, training["groups"])
+
+
+def seen_groups(task: Task, trained: np.ndarray) -> list[Note]:
+    """Return a note if groups that are not series over time were `trained` on."""
+    groups = _hashed_groups(task.data)
+    n_seen = np.isin(groups, trained).sum()
+    if not n_seen or (task.ordered and task.timeline.series is not None):
+        return []
+    text = (
+        f"The model was fitted on rows from {n_seen} of these {len(groups)} groups, so "
+        "the score may not hold for new groups. Hold out whole groups, and give "
+        "different groups different names."
+    )
+    return [Note(text, "groups_in_both_sets")]
 
 
 def _fingerprint(data: Data) -> str:
@@ -135,9 +168,6 @@ def _fingerprint(data: Data) -> str:
 
 
 def _hashed_groups(data: Data) -> np.ndarray:
-    names: Any = ()
-    if data.groups is not None:
-        first = np.unique(data.groups, return_index=True)[1]
-        names = np.asarray(data.metadata["groups"]).ravel()[first]
-    digests = (blake2b(str(name).encode(), digest_size=8).digest() for name in names)
-    return np.frombuffer(b"".join(digests), dtype="<u8").copy()
+    if data.groups is None:
+        return np.empty(0, dtype="<u8")
+    return hashed_names(data.metadata["groups"], data.groups)

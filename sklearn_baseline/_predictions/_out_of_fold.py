@@ -11,13 +11,17 @@ from .._metrics._answers import Predictor, Responses
 from .._metrics._target import Fold
 from .._results._note import Note
 from .._utils._layers import is_frozen
-from ._assembly import Predictions, assemble, held_out
+from ._assembly import assemble, held_out
+from ._data import Data
 from ._fitting import check_methods, cross_predict, has_frozen_part, store_responses
-from ._splits import Splits, check_cv, make_splits
+from ._predictions import Predictions
+from ._splits import Splits, check_cv, make_splits, thirds
 from ._task import Task
 
 # Folds whose weights differ by more than this factor may favour another constant.
 _UNEVEN_FOLDS = 2
+# The rows of each third that are predicted, at least: in all, and of any class.
+_REFIT_ROWS, _REFIT_CLASS_ROWS = 1000, 100
 
 
 def predict_out_of_fold(
@@ -34,7 +38,7 @@ def predict_out_of_fold(
     if any(map(is_frozen, models.values())):
         return _predict_frozen(task, models, may_fail)
 
-    splits = make_splits(cv, data, ordered=task.ordered, seed=task.options.seed)
+    splits = make_splits(cv, task)
     notes = list(splits.notes)
     for name, estimator in [*models.items(), *rivals.items()]:
         if has_frozen_part(estimator):
@@ -57,9 +61,64 @@ def predict_out_of_fold(
     )
     predictors, errors = _sort_out(list(models), answers[: len(models)])
     fitted, _ = _sort_out(list(rivals), answers[len(models) :])
-    predictions = assemble(task, folds, predictors, fitted, constants, notes)
-    ordered = predictions.ordered or splits.forward
-    return replace(predictions, splitter=splits.name, ordered=ordered), errors
+    predictions = assemble(task, folds, predictors, fitted, constants, notes, splits)
+    options = task.options
+    if (
+        (options.fold_factor, options.method) == ("auto", "auto")
+        and len(folds) > 1
+        and not predictions.timeline
+    ):
+        survivors = {name: m for name, m in models.items() if name not in errors}
+        refits = _refit_on_thirds(task, survivors, constants[0])
+        predictions = replace(predictions, refits=refits)
+    return predictions, errors
+
+
+def _refit_on_thirds(
+    task: Task, models: Mapping[str, Any], constants: Constants
+) -> Predictions | None:
+    """Fit each model on each third of the rows alone, and predict the other two.
+
+    Each row then has two predictions, from independent models that never saw it. A
+    model that cannot be fitted so is left out.
+    """
+    data, rivals = task.data, task.baselines.models
+    parts = thirds(data, task.options.seed)
+    if not all(map(len, parts)):
+        return None
+    # A few thousand predictions show the instability as well as all would.
+    rng = np.random.default_rng([task.options.seed, 6])
+    tests = [_thinned(rows, data, rng) for rows in parts]
+    pairs = [(parts[k], np.r_[tests[k - 1], tests[k - 2]]) for k in range(3)]
+    estimators = [*models.values(), *rivals.values()]
+    answers = cross_predict(
+        estimators, data, pairs, task.metrics, task.options, len(estimators)
+    )
+
+    def twice(names: Sequence[str], results: Sequence[Any]) -> list[Predictor]:
+        found = []
+        for name, fits, *_ in _sort_out(names, results)[0]:
+            # Third k is the start of the next fit's test rows, and the end of the
+            # other's.
+            first = [fits[k - 2].take(np.arange(len(tests[k]))) for k in range(3)]
+            second = [fits[k - 1].take(np.arange(-len(tests[k]), 0)) for k in range(3)]
+            found += [Predictor(name, first), Predictor(name, second)]
+        return found
+
+    if not (predictors := twice(list(models), answers[: len(models)])):
+        return None
+    folds = [Fold(rows, data.target.take(rows)) for rows in tests]
+    others = twice(list(rivals), answers[len(models) :])
+    return assemble(task, folds, predictors, others, [constants], ())
+
+
+def _thinned(rows: np.ndarray, data: Data, rng: np.random.Generator) -> np.ndarray:
+    """Return a random share of these rows, with enough of even the rarest class."""
+    shares = data.target.frequencies if data.target.classes else np.ones(1)
+    n_needed = max(_REFIT_ROWS, _REFIT_CLASS_ROWS / shares[shares > 0].min(initial=1))
+    if len(rows) <= n_needed or data.groups is not None:
+        return rows
+    return np.sort(rng.choice(rows, int(n_needed), replace=False))
 
 
 def _constants_of_splits(

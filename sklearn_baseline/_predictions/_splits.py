@@ -1,5 +1,6 @@
 """Turning `cv` into train and test rows, and checking what the splits allow."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from numbers import Real
 from typing import Any, NamedTuple
@@ -9,8 +10,16 @@ from sklearn import model_selection as selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._results._note import Note
-from .._utils._inputs import is_integer
+from .._utils._inputs import is_integer, take_rows
 from ._data import Data
+from ._periods import Periods
+from ._task import Task
+
+_BY_CLASS = (
+    selection.StratifiedKFold,
+    selection.RepeatedStratifiedKFold,
+    selection.StratifiedShuffleSplit,
+)
 
 
 class Splits(NamedTuple):
@@ -38,22 +47,33 @@ def check_cv(cv: Any) -> None:
         )
 
 
-def make_splits(cv: Any, data: Data, *, ordered: bool, seed: int) -> Splits:
-    """Return the splits; `ordered` says that the rows are known to be in time order."""
+def make_splits(cv: Any, task: Task) -> Splits:
+    """Return the splits of the rows. Any periods are split whole."""
     check_cv(cv)
+    data, ordered, seed = task.data, task.ordered, task.options.seed
     notes: list[Note] = []
+    rows = np.arange(len(data.target))
+    time = task.periods.ranks if task.periods else rows
+    found: Any = cv
     if cv is None or isinstance(cv, Real):
-        splitter = _choose(5 if cv is None else cv, data, ordered, seed, notes)
-        found = _split(splitter, data.X, data.target.y, data.groups)
+        cv = 5 if cv is None else cv
+        if ordered:
+            splitter = _forward(
+                cv, time.max() + 1, "periods" if task.periods else "rows"
+            )
+        else:
+            splitter = _shuffled(cv, data, seed, notes)
+        found = _split(splitter, data.X, data.target.y, data.groups, task.periods)
     elif hasattr(splitter := cv, "split"):
         if hasattr(cv, "random_state"):  # leave its state, and NumPy's, untouched
             splitter = deepcopy(cv)
             if splitter.random_state is None:
                 splitter.random_state = seed
-        found = _split(splitter, data.X, data.y, data.metadata.get("groups"))
+        found = _split(
+            splitter, data.X, data.y, data.metadata.get("groups"), task.periods
+        )
     else:
-        splitter, found = None, cv
-    rows = np.arange(len(data.target))
+        splitter = None
     pairs = [_read_split(split, rows) for split in found]
     if not pairs or not all(len(train) and len(test) for train, test in pairs):
         raise ValueError(
@@ -63,7 +83,7 @@ def make_splits(cv: Any, data: Data, *, ordered: bool, seed: int) -> Splits:
     name = type(splitter).__name__
     name = "listed splits" if splitter is None or name.startswith("_") else name
     # A single split with its test rows last is as likely to be a plain hold-out.
-    forward = all(train.max() < test.min() for train, test in pairs) and (
+    forward = all(time[train].max() < time[test].min() for train, test in pairs) and (
         ordered or len(pairs) > 1
     )
     if _shared(rows, pairs):
@@ -72,6 +92,8 @@ def make_splits(cv: Any, data: Data, *, ordered: bool, seed: int) -> Splits:
             "flatters the model. Use splits that keep them apart."
         )
         notes.append(Note(text, "rows_in_both_sets"))
+    elif forward and data.groups is not None and task.timeline.series is not None:
+        pass  # the question is about later periods of these same series
     elif data.groups is not None and (n_shared := _shared(data.groups, pairs)):
         text = (
             f"The splitter puts {n_shared} of {data.groups.max() + 1} groups on both "
@@ -89,11 +111,40 @@ def make_splits(cv: Any, data: Data, *, ordered: bool, seed: int) -> Splits:
     return Splits(pairs, name, forward, notes)
 
 
-def _split(splitter: Any, X: Any, y: Any, groups: Any) -> Any:
+def _split(splitter: Any, X: Any, y: Any, groups: Any, periods: Periods | None) -> Any:
     stock = type(splitter).__module__.startswith("sklearn.")
-    if stock and not get_routing_for_object(splitter).consumes("split", ["groups"]):
+    by_group = get_routing_for_object(splitter).consumes("split", ["groups"])
+    n_listed = len(getattr(splitter, "test_fold", ()))
+    if periods and not (
+        by_group or isinstance(splitter, _BY_CLASS) or n_listed == len(periods.ranks)
+    ):
+        return _split_periods(splitter, X, y, periods.ranks)
+    if stock and not by_group:
         groups = None  # it would only warn that it ignores them
     return splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
+
+
+def _split_periods(
+    splitter: Any, X: Any, y: Any, ranks: np.ndarray
+) -> Iterator[list[np.ndarray]]:
+    """Show the splitter one row of each period, and yield all rows, in time order."""
+    order = np.argsort(ranks, kind="stable")
+    shown = order[np.flatnonzero(np.diff(ranks[order], prepend=-1))]
+    for split in splitter.split(take_rows(X, shown), take_rows(y, shown)):
+        yield [order[np.isin(ranks[order], side, kind="table")] for side in split]
+
+
+def _forward(cv: Any, n: int, units: str) -> Any:
+    """Return the splitter that trains on the past, among `n` rows or periods."""
+    n_test = cv if is_integer(cv) else int(np.ceil(cv * n))
+    if n <= n_test:
+        raise ValueError(
+            f"cv={cv} leaves none of the {n} {units} to train on first. Pass more "
+            f"{units}, or a smaller cv."
+        )
+    if is_integer(cv):
+        return selection.TimeSeriesSplit(cv)
+    return selection.PredefinedSplit(np.repeat([-1, 0], [n - n_test, n_test]))
 
 
 def _read_split(split: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +169,7 @@ def _shared(labels: np.ndarray, pairs: list[tuple[np.ndarray, np.ndarray]]) -> i
     return int(shared.sum())
 
 
-def _choose(cv: Any, data: Data, ordered: bool, seed: int, notes: list[Note]) -> Any:
+def _shuffled(cv: Any, data: Data, seed: int, notes: list[Note]) -> Any:
     """Return the splitter that a number of folds, or a share of rows, stands for."""
     target, groups = data.target, data.groups
     units, n_units = (
@@ -132,10 +183,6 @@ def _choose(cv: Any, data: Data, ordered: bool, seed: int, notes: list[Note]) ->
     sizes = np.bincount(target.y) if target.y.ndim == 1 else np.zeros(1, dtype=int)
     if not is_integer(cv):
         n_test = int(np.ceil(cv * len(target)))
-        if ordered:
-            return selection.PredefinedSplit(
-                np.repeat([-1, 0], [len(target) - n_test, n_test])
-            )
         kind: Any = selection.ShuffleSplit
         if groups is not None:
             kind = selection.GroupShuffleSplit
@@ -146,8 +193,6 @@ def _choose(cv: Any, data: Data, ordered: bool, seed: int, notes: list[Note]) ->
         ):
             kind = selection.StratifiedShuffleSplit
         return kind(n_splits=1, test_size=cv, random_state=seed)
-    if ordered:
-        return selection.TimeSeriesSplit(cv)
     if n_units < cv:
         notes.append(
             Note(
@@ -165,3 +210,19 @@ def _choose(cv: Any, data: Data, ordered: bool, seed: int, notes: list[Note]) ->
     else:
         kind = selection.KFold if groups is None else selection.GroupKFold
     return kind(cv, shuffle=True, random_state=seed)
+
+
+def thirds(data: Data, seed: int) -> list[np.ndarray]:
+    """Deal the rows, or their groups, into three parts, each class evenly."""
+    rng = np.random.default_rng([seed, 5])
+    if data.groups is None:
+        units, y = np.arange(len(data.target)), data.target.y
+        strata = y if y.ndim == 1 else np.zeros_like(units)
+    else:
+        units = data.groups
+        sizes = np.bincount(units)
+        y = data.target.y if data.target.y.ndim == 1 else np.zeros_like(units)
+        strata = np.rint(np.bincount(units, y) / sizes)
+    order = np.lexsort([rng.random(len(strata)), strata])
+    part = (np.argsort(order) % 3)[units]
+    return [np.flatnonzero(part == k) for k in range(3)]

@@ -4,20 +4,23 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from .._baselines._constants import fit_constants
 from .._baselines._option import read_baselines
 from .._metrics._answers import Predictor, Responses
+from .._metrics._classes import find_classes
 from .._metrics._lookup import named_scorers
-from .._metrics._target import find_classes, make_target
+from .._metrics._target import make_target
 from .._utils._groups import read_groups
 from .._utils._inputs import as_array, as_weights, check_length, read_labels
 from .._utils._options import Options
-from ._assembly import REWEIGHTED, Predictions, held_out
+from ._assembly import REWEIGHTED, held_out
 from ._data import Data
+from ._held_out import seen_groups
+from ._periods import History, as_history, read_periods
+from ._predictions import Predictions
 from ._reading import Reader, is_classification
-from ._task import make_task
+from ._task import in_time_order, make_task
 
 
 def predict_from_stored(
@@ -30,6 +33,10 @@ def predict_from_stored(
     scoring: Any,
     sample_weight: Any,
     groups: Any,
+    periods: Any,
+    segments: Any,
+    groups_train: Any,
+    periods_train: Any,
     labels: Any,
     pos_label: Any,
     name: str,
@@ -64,11 +71,19 @@ def predict_from_stored(
             f"The baselines {list(given.models)} need features, which are not given "
             "here. Pass their predictions, as in baselines={'name': y_pred}."
         )
-    lagged = {key: clone(lag) for key, lag in given.lagged.items()}
-    if train is not None:
-        lagged = {key: lag.fit(None, train) for key, lag in lagged.items()}
-    data = Data(None, true, {}, target, read_groups(groups, len(true)))
-    task = make_task(data, scorers, replace(given, lagged=lagged), options, pos_label)
+    data = Data(None, true, {"groups": groups}, target, read_groups(groups, len(true)))
+    history = _history(train, groups_train, periods_train, periods)
+    dated = periods is not None or groups is None
+    task = make_task(
+        data,
+        scorers,
+        given,
+        options,
+        pos_label,
+        periods=periods,
+        segments=segments,
+        history=history if dated else None,
+    )
 
     reader = Reader(target, task.metrics, order, pos_label)
     answers = reader.answers(predicted, y_score)
@@ -78,12 +93,38 @@ def predict_from_stored(
             metric.methods_of(key, own.__contains__)
     constants, mismatch = None, REWEIGHTED if target.is_weighted else None
     if train is not None:
-        trained = replace(target, y=target.encode("y_train", train), weights=None)
+        trained = replace(
+            target, y=target.encode("y_train", train), weights=None, metadata={}
+        )
         if classify and ((trained.frequencies == 0) & (target.frequencies > 0)).any():
             mismatch = "y_train lacks a class that y_true has"
-        constants = fit_constants(
-            given, task.metrics, trained, None, ordered=task.ordered
-        )
+        ordered = task.ordered
+        if periods_train is not None:
+            rows, ordered = in_time_order(task.timeline, np.arange(len(train)))
+            trained = trained.take(rows)
+        constants = fit_constants(given, task.metrics, trained, None, ordered=ordered)
+    notes = reader.notes
+    if history and history["series"] is not None and periods is None:
+        notes += seen_groups(task, history["series"])
     rivals = [Predictor(key, [Responses(own)]) for key, own in stored.items()]
     model = Predictor(name, [Responses(answers)])
-    return held_out(task, [model], rivals, constants, reader.notes, mismatch=mismatch)
+    return held_out(task, [model], rivals, constants, notes, mismatch=mismatch)
+
+
+def _history(
+    y: np.ndarray | None, groups: Any, periods: Any, later_periods: Any
+) -> History | None:
+    """Return the training rows, with any of their series and periods."""
+    if y is None:
+        if groups is not None or periods is not None:
+            raise ValueError(
+                "groups_train and periods_train describe y_train. Pass y_train too."
+            )
+        return None
+    if periods is not None and later_periods is None:
+        raise ValueError(
+            "periods_train needs the held-out rows' periods: pass periods=."
+        )
+    if groups is not None:
+        check_length("groups_train", groups, len(y), "y_train")
+    return as_history(y, None, groups, read_periods("periods_train", periods, len(y)))

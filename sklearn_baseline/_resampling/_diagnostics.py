@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._metrics._answers import Answer, Guess
+from .._metrics._answers import Answer, Guess, is_repeated
 from .._metrics._lookup import Metric
 from .._metrics._target import Fold, Target
 from .._results._note import Note
-
-Losses = tuple[np.ndarray | None, np.ndarray | None]  # each row's loss, and its weight
+from ._folds import Losses
 
 
 def diagnose_rows(
@@ -42,33 +41,57 @@ def diagnose_rows(
 def diagnose(
     metric: Metric, answers: Sequence[Answer], losses: Sequence[Losses]
 ) -> list[Note]:
-    """Return the notes on one model, from its answers and losses on each split."""
+    """Return the notes on one model, from its answers and losses on each fold."""
     notes = []
-    if _is_constant(answers):
+    if is_constant(answers):
         text = (
             "The model's predictions are constant: it gives every row the same answer."
         )
         notes.append(Note(text, "constant_predictions"))
-    weighted = [
-        loss if weights is None else loss * weights
-        for loss, weights in losses
-        if loss is not None
-    ]
-    if weighted:
-        joined = weighted[0] if len(weighted) == 1 else np.concatenate(weighted)
+    if (joined := weighted_losses(losses)) is not None:
         # A good classifier's loss always lies in few rows; a regressor's should not.
         regression = metric.definition and metric.definition.reads == "values"
         notes += _dominance(joined, 1 / 3 if regression and len(joined) >= 100 else 0.5)
     return notes
 
 
-def _is_constant(answers: Sequence[Answer]) -> bool:
+def weighted_losses(losses: Sequence[Losses]) -> np.ndarray | None:
+    """Return the (rows,) losses of all folds times their weights, if rows have any."""
+    weighted = [
+        loss if weights is None else loss * weights
+        for loss, weights in losses
+        if loss is not None
+    ]
+    return np.concatenate(weighted) if len(weighted) > 1 else next(iter(weighted), None)
+
+
+def previous_value_note(metric: Metric) -> Note:
+    """Return the note on a model that the previous value beats."""
+    text = (
+        f"The previous value has a better {metric.label} than the model. If it is "
+        "known when the forecast is made, add LaggedTarget(1) to the baselines; if "
+        "not, add LaggedTarget with the forecast's horizon."
+    )
+    return Note(text, "previous_value_wins")
+
+
+def is_one_constant(answers: Sequence[Answer]) -> bool:
+    """Return whether the folds' answers are all one and the same."""
+    arrays = [answer for answer in answers if not isinstance(answer, Guess)]
+    alike = all(np.array_equal(array[0], arrays[0][0]) for array in arrays)
+    return len(arrays) == len(answers) and alike and is_constant(arrays)
+
+
+def is_constant(answers: Sequence[Answer]) -> bool:
+    """Return whether, within each fold, every row has the same answer."""
     arrays = [answer for answer in answers if not isinstance(answer, Guess)]
     if all(len(array) == 1 for array in arrays):
         arrays = [np.concatenate(arrays)]
     # The first few rows settle it for nearly every real model.
     return all(
-        (array[:end] == array[0]).all() for end in (100, None) for array in arrays
+        is_repeated(array) or (array[:end] == array[0]).all()
+        for end in (100, None)
+        for array in arrays
     )
 
 

@@ -11,10 +11,10 @@ from .._metrics._answers import Answer, Guess, Responses, concatenate, is_repeat
 from .._metrics._lookup import Metric
 from .._metrics._target import Target
 from .._results._note import Note
-from ._diagnostics import Losses
 
 # Takes (units, resamples) counts; returns (scores, resamples).
 Statistic = Callable[[np.ndarray], np.ndarray]
+Losses = tuple[np.ndarray | None, np.ndarray | None]  # each row's loss, and its weight
 
 _SMALLEST_FOLD = 5
 # Drawing a cell costs about as much as drawing this many rows.
@@ -90,6 +90,12 @@ def pooled(folds: Sequence[ScoredRows], target: Target) -> ScoredRows:
         )
     units: list[Any] = [fold.units for fold in folds]
     target = target.take(rows)
+    # Some values, such as the scale of an error, are each fold's own.
+    added = {
+        key: np.concatenate([fold.target.metadata[key] for fold in folds])
+        for key in folds[0].target.metadata.keys() - target.metadata.keys()
+    }
+    target = replace(target, metadata={**target.metadata, **added})
     return ScoredRows(rows, target, np.concatenate(units), responses, target.total)
 
 

@@ -4,16 +4,22 @@ A resample is the count of each unit, so a batch of them is (units, resamples), 
 bytes or floats.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import ClassVar
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._inference._effective_size import EffectiveSize
+from .._inference._effective_size import EffectiveSize, kish_size
+from .._inference._jackknife import (
+    StandardError,
+    cosine_standard_error,
+    jackknife_standard_error,
+)
 from .._metrics._lookup import Metric
 from .._metrics._target import Target
-from .._predictions._assembly import Predictions
+from .._predictions._predictions import Predictions
 from .._results._note import Note
 from .._utils._groups import in_order_of_appearance
 from .._utils._options import Options
@@ -21,9 +27,10 @@ from ._counting import effective_count, limited_by_classes, memory
 from ._folds import ScoredRows, as_cells, as_large
 from ._multinomial import multinomial
 
-BUCKETS_ABOVE = 200_000
+BUCKETS_ABOVE = 10_000
 N_BUCKETS = 4096
 MOST_BLOCKS, FEWEST_BLOCKS = 10, 6
+PERIODS_NOTE_BELOW, UNEQUAL_NOTE_BELOW = 60, 50
 # The jackknife leaves out one of at most this many parts, so its cost is linear.
 MAX_PARTS = 200
 # With this many models, and rows of each class in a fold, curves enter by influence.
@@ -55,8 +62,8 @@ class Scheme:
     ----------
     target : The target of each scored row, once.
     groups : (rows,) the group of each, if the data has groups.
-    ordered : Whether the rows are in time order.
-    block_size : The option of that name.
+    periods : (rows,) the rank of each in time, if the rows are ordered.
+    block_size, seed : The options of those names.
     """
 
     name: ClassVar[str]
@@ -64,7 +71,7 @@ class Scheme:
 
     target: Target
     groups: np.ndarray | None = None
-    ordered: bool = False
+    periods: np.ndarray | None = None
     block_size: int | None = None
     seed: int = 0
 
@@ -96,11 +103,29 @@ class Scheme:
         n_parts = min(self.n_units, MAX_PARTS)
         return Partition(rng.permutation(self.n_units) % n_parts, n_parts)
 
-    def effective_size(self, rests_on: str) -> EffectiveSize:
-        """Count the independent observations behind a score that `rests_on` these."""
+    @property
+    def standard_error(self) -> StandardError | None:
+        """What takes the place of the resamples' percentiles, if anything does."""
+        return None
+
+    def ratio_error(
+        self, folds: Sequence[ScoredRows], losses: np.ndarray
+    ) -> tuple[StandardError | None, list[Note]]:
+        """Return that of a log ratio of losses if it is to decide, and any note on why.
+
+        `losses` are the strongest baseline's, for the (rows,) of all the folds.
+        """
+        return self.standard_error, []
+
+    def parts_in_time(self, n_parts: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the last period and the share of each part, if parts are in time."""
+        return None
+
+    def effective_size(self, metric: Metric) -> EffectiveSize:
+        """Count the independent observations behind a score."""
         n_rows = effective_count(self.target)
         size = EffectiveSize(n_rows, "rows", n_rows, n_rows)
-        return limited_by_classes(size, self.target, rests_on, "rows")
+        return limited_by_classes(size, self.target, metric, "rows")
 
     def shortcut(
         self, metric: Metric, folds: list[ScoredRows], n_models: int
@@ -112,7 +137,7 @@ class Scheme:
         """Return what the scheme leaves out of the intervals."""
         if self.groups is not None:
             rows, code = "grouped", "groups_ignored"
-        elif self.ordered:
+        elif self.periods is not None:
             rows, code = "in time order", "order_ignored"
         else:
             return []
@@ -135,7 +160,7 @@ class Rows(Scheme):
         if cells := as_cells(metric, folds, self.n_units):
             return Cells(self.target, sizes=cells[1]), cells[0]
         if n_models >= _CROWD and metric.definition.reads == "scores":
-            size = self.effective_size(metric.definition.rests_on).size
+            size = self.effective_size(metric).size
             smallest = min(len(fold.rows) for fold in folds)
             if size * smallest >= _CROWD_CLASS_SIZE * self.n_units:
                 return self, as_large(folds, crowded=True)
@@ -234,36 +259,79 @@ class Clusters(Scheme):
     def n_units(self) -> int:
         return int(self.units.max()) + 1
 
-    def effective_size(self, rests_on: str) -> EffectiveSize:
+    def ratio_error(
+        self, folds: Sequence[ScoredRows], losses: np.ndarray
+    ) -> tuple[StandardError | None, list[Note]]:
+        units: list[Any] = [fold.units for fold in folds]
+        size = kish_size(np.ones(len(losses), bool), losses, np.concatenate(units))
+        if size > self.n_units / 2 or self.n_units == len(self.target):
+            return None, []
+        text = (
+            "The groups are of very unequal size: the loss is spread as if over "
+            f"{size:.0f} of the {self.n_units:,}. If the model fails on a rare, large "
+            "kind of group, the intervals are too narrow."
+        )
+        notes = [Note(text, "unequal_groups")] * bool(size < UNEQUAL_NOTE_BELOW)
+        return jackknife_standard_error, notes
+
+    def effective_size(self, metric: Metric) -> EffectiveSize:
         n_groups = effective_count(self.target, self.units)
         rows_in_each = effective_count(self.target) / n_groups
         size = EffectiveSize(n_groups, "groups", n_groups, n_groups, rows_in_each)
-        return limited_by_classes(size, self.target, rests_on, "groups", self.units)
+        return limited_by_classes(size, self.target, metric, "groups", self.units)
 
     def notes(self) -> list[Note]:
         text = (
             "Whole groups were resampled, not blocks of time, so the intervals leave "
             "out whatever the groups have in common from one period to the next."
         )
-        return [Note(text, "shared_shocks_ignored")] * self.ordered
+        return [Note(text, "shared_shocks_ignored")] * (self.periods is not None)
 
 
 @dataclass(eq=False)
 class Blocks(Scheme):
-    """Draws runs of rows that wrap around the end (Politis and Romano, 1992)."""
+    """Draws runs of periods that wrap around the end (Politis and Romano, 1992).
+
+    Unless the user has chosen the blocks, intervals come from the cosine test, and the
+    resamples only show their shape and how models move together.
+    """
 
     name = "blocks"
     needs_time_order = True
 
     def __post_init__(self) -> None:
-        n, self._memory = self.n_units, memory(self.target)
-        # Three times the target's memory, if enough such blocks fit.
-        fitting = np.clip(3 * self._memory, n // MOST_BLOCKS, n // FEWEST_BLOCKS)
-        self.block_size: int = int(np.clip(self.block_size or fitting, 1, n))
+        periods = np.arange(len(self.target)) if self.periods is None else self.periods
+        occurs = np.bincount(periods) > 0
+        self._ranks = np.flatnonzero(occurs)
+        self._units = (occurs.cumsum() - 1)[periods]
+        self._chosen, n = self.block_size is not None, self.n_units
+        fitting = self.block_size or np.clip(
+            3 * self._memory * n / len(periods), n // MOST_BLOCKS, n // FEWEST_BLOCKS
+        )
+        self.block_size: int = int(np.clip(fitting, 1, n))
+
+    @cached_property
+    def _memory(self) -> float:
+        return memory(self.target, self._units)
+
+    @cached_property
+    def units(self) -> np.ndarray | None:
+        own = self.n_units == len(self._units) and (np.diff(self._units) > 0).all()
+        return None if own else self._units
+
+    @property
+    def n_units(self) -> int:
+        return len(self._ranks)
 
     @property
     def n_draws(self) -> int:
         return -(-self.n_units // self.block_size)
+
+    @property
+    def standard_error(self) -> StandardError | None:
+        if self._chosen:
+            return None
+        return partial(cosine_standard_error, n_periods=self.n_units)
 
     def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
         n = self.n_units
@@ -279,24 +347,40 @@ class Blocks(Scheme):
         return np.cumsum(steps, axis=1, out=steps).T.astype(float, order="C")
 
     def partition(self, rng: np.random.Generator) -> Partition:
-        n_parts = min(max(self.n_units // self.block_size, 1), MAX_PARTS)
+        n_blocks = self.n_units // self.block_size if self._chosen else self.n_units
+        n_parts = min(n_blocks, MAX_PARTS)
         return Partition(np.arange(self.n_units) * n_parts // self.n_units, n_parts)
 
-    def effective_size(self, rests_on: str) -> EffectiveSize:
-        n_rows, n_blocks = effective_count(self.target), self.n_units / self.block_size
-        n, of = (n_blocks, "blocks") if n_blocks < n_rows else (n_rows, "rows")
+    def parts_in_time(self, n_parts: int) -> tuple[np.ndarray, np.ndarray]:
+        parts = np.arange(self.n_units) * n_parts // self.n_units
+        mass = np.bincount(parts, np.bincount(self._units, self.target.weights))
+        return self._ranks[np.bincount(parts).cumsum() - 1], mass / mass.sum()
+
+    def effective_size(self, metric: Metric) -> EffectiveSize:
+        n_rows = n = effective_count(self.target)
+        of = "rows"
+        if self.n_units < len(self.target):
+            n, of = effective_count(self.target, self._units), "periods"
+        if self._chosen and self.n_units / self.block_size < n:
+            n, of = self.n_units / self.block_size, "blocks"
         size = EffectiveSize(n, of, n, n_rows / self._memory)
         return limited_by_classes(
-            size, self.target, rests_on, "episodes", memory=self._memory
+            size, self.target, metric, "episodes", memory=self._memory
         )
 
     def notes(self) -> list[Note]:
+        if not self._chosen:
+            text = (
+                f"{self.n_units} periods are too few to show how long errors last. If "
+                "they last for many periods, the intervals are too narrow."
+            )
+            return [Note(text, "few_periods")] * (self.n_units < PERIODS_NOTE_BELOW)
         text = (
             "The target stays correlated for longer than a block of "
-            f"{self.block_size:,} rows. If the errors do too, the intervals are too "
-            "narrow."
+            f"{self.block_size:,}. If the errors do too, the intervals are too narrow."
         )
-        return [Note(text, "long_memory")] * (self._memory > max(self.block_size, 2))
+        in_periods = self._memory * self.n_units / len(self.target)
+        return [Note(text, "long_memory")] * (in_periods > max(self.block_size, 2))
 
 
 SCHEMES = {kind.name: kind for kind in (Rows, Stratified, Buckets, Clusters, Blocks)}
@@ -306,12 +390,12 @@ def choose_scheme(
     predictions: Predictions, options: Options
 ) -> tuple[Scheme, list[np.ndarray | None]]:
     """Return the scheme, and each fold's units. A row has one unit in all splits."""
-    data, folds = predictions.data, predictions.folds
+    data, folds, timeline = predictions.data, predictions.folds, predictions.timeline
     kind = SCHEMES.get(options.resampling)
-    if kind is None and data.groups is not None:
-        kind = Clusters
-    elif kind is None and predictions.ordered:
+    if kind is None and timeline is not None:
         kind = Blocks
+    elif kind is None and data.groups is not None:
+        kind = Clusters
     rows, target = folds[0]
     places: list[np.ndarray | None] = [None]
     if len(folds) > 1 or (rows[1:] <= rows[:-1]).any():
@@ -324,7 +408,8 @@ def choose_scheme(
         target, places = data.target.take(rows), [positions[f.rows] for f in folds]
     kind = kind or (Buckets if len(rows) > BUCKETS_ABOVE else Rows)
     groups = None if data.groups is None else data.groups[rows]
-    scheme = kind(target, groups, predictions.ordered, options.block_size, options.seed)
+    periods = None if timeline is None else timeline.periods[timeline.n_earlier + rows]
+    scheme = kind(target, groups, periods, options.block_size, options.seed)
     if (units := scheme.units) is None:
         return scheme, places
     return scheme, [units if own is None else units[own] for own in places]

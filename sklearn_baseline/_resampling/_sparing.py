@@ -179,7 +179,7 @@ def _independent(folds: Sequence[ScoredRows], scheme: Scheme) -> bool:
     """Return whether there are several folds that share no evidence."""
     if len(folds) == 1:
         return False
-    if scheme.groups is None and not scheme.ordered:  # a bucket is only a convenience
+    if scheme.groups is None and scheme.periods is None:  # buckets do not matter
         return _are_disjoint([fold.rows for fold in folds])
     return _are_disjoint(_units_of(folds, scheme.n_units))
 

@@ -24,7 +24,7 @@ WARNS = WITHHOLDS | {
     "trained_on_future",
 }
 # These say that the model's score is too low, so only "better" can stand.
-UNDERSTATES = frozenset({"one_class_folds"})
+UNDERSTATES = frozenset({"one_class_folds", "series_fitted_on_test"})
 
 
 class Note(str):

@@ -19,6 +19,7 @@ def compare_models(
     baselines: Any = "auto",
     sample_weight: Any = None,
     groups: Any = None,
+    periods: Any = None,
     params: Mapping[str, Any] | None = None,
     resampling: str = "auto",
     block_size: int | None = None,
@@ -27,6 +28,7 @@ def compare_models(
     method: str = "auto",
     rule: str = "paired",
     margin: float | Mapping[str, float] = 0.0,
+    fold_factor: float | str = "auto",
     n_jobs: int | None = None,
     verbose: int = 0,
     random_state: Any = None,
@@ -58,10 +60,12 @@ def compare_models(
         Weights for fitting and for scoring.
     groups : array-like of shape (n_samples,), default=None
         Rows of one group stay together, in the folds and in the resamples.
+    periods : array-like of shape (n_samples,), default=None
+        As in :meth:`BaselineComparator.fit`.
     params : dict, default=None
         Passed on to each estimator's ``fit``.
     resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
-n_jobs, verbose, random_state
+fold_factor, n_jobs, verbose, random_state
         As in :class:`BaselineComparator`. `rule` and `margin` also decide whether the
         best model beats another.
 
@@ -103,7 +107,8 @@ n_jobs, verbose, random_state
         named_models(models),
         X,
         y,
-        gather_metadata(sample_weight, groups, params),
+        gather_metadata(sample_weight, groups, params)
+        | ({} if periods is None else {"periods": periods}),
         scoring=scoring,
         baselines=baselines,
         cv=cv,

@@ -26,6 +26,7 @@ def compare_search(
     baselines: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    periods: Any = None,
     params: Mapping[str, Any] | None = None,
     resampling: str = "auto",
     block_size: int | None = None,
@@ -34,6 +35,7 @@ def compare_search(
     method: str = "auto",
     rule: str = "paired",
     margin: float | Mapping[str, float] = 0.0,
+    fold_factor: float | str = "auto",
     n_jobs: int | None = None,
     verbose: int = 0,
     random_state: Any = None,
@@ -65,10 +67,10 @@ def compare_search(
     baselines : str, estimator, list or dict, default=None
         As in :class:`BaselineComparator`. None is those of a comparator around or
         inside the search, or else ``"auto"``.
-    sample_weight, groups, params
+    sample_weight, groups, periods, params
         As in :func:`compare_models`. A search does not keep them: pass them again.
     resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
-n_jobs, verbose, random_state
+fold_factor, n_jobs, verbose, random_state
         As in :func:`compare_models`. If `resampling` and `block_size` are left as
         they are, they are those of a comparator around or inside the search.
 
@@ -108,7 +110,8 @@ n_jobs, verbose, random_state
         named_models({name: found.build(row) for name, row in kept.items()}),
         X,
         y,
-        gather_metadata(sample_weight, groups, params),
+        gather_metadata(sample_weight, groups, params)
+        | ({} if periods is None else {"periods": periods}),
         scoring=found.scoring if scoring is None else scoring,
         baselines=baselines,
         cv=found.splitter(y, groups) if cv is None else cv,

@@ -15,7 +15,7 @@ from .._inference._selection import (
     pair_intervals,
     tied_with_best,
 )
-from .._predictions._assembly import Predictions
+from .._predictions._predictions import Predictions
 from .._results._comparison import Comparison
 from .._results._note import Note
 from .._results._ranking import Ranking

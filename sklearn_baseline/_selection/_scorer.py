@@ -15,9 +15,10 @@ from .._comparison._stages import estimate, warn_of
 from .._inference._verdicts import notes_on
 from .._metrics._answers import Predictor
 from .._metrics._lookup import named_scorers
-from .._predictions._assembly import Predictions, held_out
+from .._predictions._assembly import held_out
 from .._predictions._data import classifies, read_data
 from .._predictions._fitting import store_responses
+from .._predictions._predictions import Predictions
 from .._predictions._task import make_task
 from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
-
-import numpy as np
 
 from .._utils._inputs import check_option, is_integer
 from ._inputs import as_seed
+from ._warn import brief
 
 INTERVALS = ("auto", "percentile", "basic", "bca")
 RESAMPLINGS = ("auto", "rows", "stratified", "groups", "blocks", "buckets")
@@ -29,40 +28,61 @@ class Options:
     n_jobs: int | None
     verbose: int
     seed: int
+    fold_factor: float | str = "auto"
 
     def __post_init__(self) -> None:
         check_option("resampling", self.resampling, RESAMPLINGS)
         check_option("method", self.method, INTERVALS)
         check_option("rule", self.rule, ("paired", "overlap"))
-        n, level, size = self.n_resamples, self.confidence_level, self.block_size
+        n, size = self.n_resamples, self.block_size
+        level: Any = self.confidence_level
         if not is_integer(n) or not 2 <= n <= MAX_RESAMPLES:
             raise ValueError(
-                f"n_resamples={n!r} is not a whole number from 2 to the limit of "
+                f"n_resamples={brief(n)} is not a whole number from 2 to the limit of "
                 f"{MAX_RESAMPLES:,}. A few thousand are enough for a 95% interval."
             )
-        if not isinstance(level, Real) or not 0 < float(level) < 1:
+        if not isinstance(level, Real) or level <= 0 or not level <= 1 - 1e-9:
             raise ValueError(
-                f"confidence_level={level!r} is not between 0 and 1. For 95%, pass "
-                "0.95."
+                f"confidence_level={brief(level)} is not between 0 and 1. For 95%, "
+                "pass 0.95."
             )
-        if size is not None and (not is_integer(size) or size < 1):
-            raise ValueError(f"block_size={size!r} must be None or a positive integer.")
+        if size is not None and (not is_integer(size) or not 0 < size < 2**62):
+            raise ValueError(
+                f"block_size={brief(size)} must be None or a positive integer."
+            )
         if size is not None and self.resampling not in ("auto", "blocks"):
             raise ValueError(
-                f"block_size has no meaning with resampling={self.resampling!r}. Use "
-                "resampling='blocks', or leave block_size out."
+                f"block_size has no meaning with resampling={brief(self.resampling)}. "
+                "Use resampling='blocks', or leave block_size out."
             )
         margins = (
             self.margin.values() if isinstance(self.margin, Mapping) else [self.margin]
         )
-        if not all(isinstance(m, Real) and 0 <= float(m) < np.inf for m in margins):
+        if not all(isinstance(m, Real) and 0 <= m < 1e300 for m in margins):
             raise ValueError(
-                f"margin={self.margin!r} must be zero or more, in the metric's units, "
-                "or a dict of such numbers by metric."
+                f"margin={brief(self.margin)} must be zero or more, in the metric's "
+                "units, or a dict of such numbers by metric."
             )
-        if self.n_jobs is not None and (not is_integer(self.n_jobs) or not self.n_jobs):
+        factor = self.fold_factor
+        if not (
+            factor == "auto"
+            if isinstance(factor, str)
+            else isinstance(factor, Real) and 1 <= factor <= 100
+        ):
             raise ValueError(
-                f"n_jobs={self.n_jobs!r} must be None or a non-zero integer."
+                f"fold_factor={brief(factor)} must be 'auto' or a number from 1 to "
+                "100. 2 ** 0.5 suits even the least stable model."
+            )
+        if self.n_jobs is not None and (
+            not is_integer(self.n_jobs) or not 0 < abs(self.n_jobs) <= 10_000
+        ):
+            raise ValueError(
+                f"n_jobs={brief(self.n_jobs)} must be None, a number of workers, or "
+                "-1 for all cores."
+            )
+        if not isinstance(self.verbose, Integral):
+            raise ValueError(
+                f"verbose={brief(self.verbose)} must be 0, or 1 to report."
             )
 
     @property
@@ -81,7 +101,8 @@ class Options:
         for name in self.margin if isinstance(self.margin, Mapping) else ():
             if name not in metrics:
                 raise ValueError(
-                    f"margin names {name!r}, which is not scored. Use one of {metrics}."
+                    f"margin names {brief(name)}, which is not scored. Use one of "
+                    f"{metrics}."
                 )
 
     def announce(self, step: str) -> None:
@@ -92,6 +113,6 @@ class Options:
 
 def read_options(arguments: Mapping[str, Any]) -> Options:
     """Return the options among the arguments of an entry point."""
-    names = [field.name for field in fields(Options) if field.name != "seed"]
+    names = [field.name for field in fields(Options) if field.name in arguments]
     seed = as_seed(arguments["random_state"])
     return Options(**{name: arguments[name] for name in names}, seed=seed)

@@ -252,7 +252,7 @@ def test_constant_models_tie_and_beat_nothing():
 def test_too_little_evidence_separates_nothing_and_warns_once():
     models, scores, labels = columns([30, -30, 0], 6)
     with pytest.warns(WeakEvidenceWarning) as caught:
-        ranking = compare_models(models, scores, labels, **QUICK)
+        ranking = compare_models(models, scores, labels, scoring="f1", **QUICK)
     assert len(caught) == 1
     assert len(ranking.tied_with_best) == 3
 
@@ -270,7 +270,10 @@ def test_each_model_is_fitted_once_for_each_fold():
     _, scores, labels = columns([1, 1])
     Column.n_fits = 0
     compare_models([Column(0), BaselineComparator(Column(1))], scores, labels, **QUICK)
-    assert Column.n_fits == 10
+    assert Column.n_fits == 2 * (5 + 3)  # and on each third, for the factor for folds
+    Column.n_fits = 0
+    compare_models([Column(0), Column(1)], scores, labels, fold_factor=1.2, **QUICK)
+    assert Column.n_fits == 2 * 5
 
 
 def test_groups_weights_and_frames():

@@ -143,7 +143,7 @@ def test_the_refit_metric_ranks(scoring, refit, metrics):
 def test_top_limits_the_fits_but_not_the_correction():
     search = grid().fit(X, y)
     Counted.n_fits = 0
-    top = compare_search(search, X, y, top=1, **QUICK)
+    top = compare_search(search, X, y, top=1, fold_factor=2**0.5, **QUICK)
     assert (Counted.n_fits, len(top), top.n_candidates) == (3, 1, 4)
     strict = compare_models(
         [search.best_estimator_],
@@ -152,6 +152,7 @@ def test_top_limits_the_fits_but_not_the_correction():
         scoring=MAE,
         cv=list(search_splits()),
         confidence_level=1 - 0.05 / 4,
+        fold_factor=2**0.5,
         **QUICK,
     )
     expected = pytest.approx(tuple(strict[strict.best].difference))
