@@ -23,8 +23,8 @@ from ._target import Target
 
 # Where `Target.metadata` keeps `y` as the user holds it. No keyword has this name.
 GIVEN_Y = "y as given"
-# A guess is scored on this many draws, and on the first two of them in a resample.
-_N_DRAWS = 16
+# A guess is drawn twice at each shift. A resample needs only the first one or two.
+_SHIFTS = np.array([0, 4, 2, 6, 1, 5, 3, 7]) / 8
 
 
 class _StandIn:
@@ -181,7 +181,7 @@ def _draws(responses: Responses, target: Target) -> Iterator[Responses]:
     widths = [len(chances) for chances in guess.chances]
     # A stream of its own: the user's data may well come from the seed 0.
     uniform = np.random.default_rng([0, 3, 1]).random((len(target), sum(widths)))
-    for shift in np.arange(0, 1, 2 / _N_DRAWS):
+    for shift in _SHIFTS:
         levels = (uniform + shift) % 1
         for own in (levels, 1 - levels):
             blocks = np.split(own, np.cumsum(widths)[:-1], axis=1)
@@ -275,16 +275,23 @@ class ScorerStatistic:
         self.n_units = len(target) if units is None else int(units.max()) + 1
         self._metric, self._weights, self._units = metric, target.weights, units
         self._rows = rows_of(metric, X, target)
-        self._draws = [
-            [bind(metric, draw, target) for draw in islice(_draws(own, target), 2)]
-            for own in responses
-        ]
-        # Two draws show how a guess moves with the rows, and all of them where it lies.
-        with quiet():
-            self._offsets = [
-                score - self._mean(draws, self._rows) if len(draws) > 1 else 0.0
-                for score, draws in zip(scores, self._draws, strict=True)
-            ]
+        self._draws, self._offsets = [], []
+        for own, score in zip(responses, scores, strict=True):
+            draws = [bind(metric, d, target) for d in islice(_draws(own, target), 4)]
+            offset = 0.0
+            # A few draws show how a guess moves with the rows; all, where it lies.
+            if len(draws) > 1:
+                with quiet():
+                    if np.isclose(self._mean(draws[:2], self._rows), score, 1e-9, 0):
+                        draws = draws[:2]
+                    offset = score - self._mean(draws, self._rows)
+            self._draws.append(draws)
+            self._offsets.append(offset)
+
+    @property
+    def most_calls(self) -> int:
+        """The most calls that one score of one resample takes."""
+        return max(map(len, self._draws))
 
     def __call__(self, counts: np.ndarray) -> np.ndarray:
         """Return the total weight, then each score, for (units, resamples) counts."""

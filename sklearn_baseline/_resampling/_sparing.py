@@ -86,7 +86,9 @@ class FoldScorers:
             scorers = replace(self, is_total=_is_total(statistic, merges, rng))
             if merges:
                 draw, stretch = _half_samples(partition, scheme.n_draws)
-        pool = max(n_resamples // (2 * len(self.folds)), _SMALLEST_POOL)
+        # The folds' pools add up to half of the resamples; a third, if each is dear.
+        thrift = 3 if max(own.most_calls for own in self.statistics) > 2 else 2
+        pool = max(n_resamples // (thrift * len(self.folds)), _SMALLEST_POOL)
         if pool < n_resamples and _independent(self.folds, scheme):
             nested = _within_folds(partition, self.folds)
             pooled, jackknifed = run(scorers._by_fold, draw, pool, nested)
