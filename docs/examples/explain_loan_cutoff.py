@@ -1,4 +1,4 @@
-"""Why was this applicant refused? Explain it against the decision threshold."""
+"""Why were these applicants declined? Reasons against the decision threshold."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import FixedThresholdClassifier, train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OrdinalEncoder
+from sklearn.preprocessing import OneHotEncoder
 
 from sklearn_baseline import ReferenceBackground
 
@@ -31,18 +31,24 @@ X.loc[rng.random(n_rows) < 0.05, "years employed"] = np.nan
 X_train, X_new, y_train, _ = train_test_split(X, y, random_state=0)
 
 model = make_pipeline(
-    make_column_transformer((OrdinalEncoder(), ["housing"]), remainder="passthrough"),
+    make_column_transformer((OneHotEncoder(), ["housing"]), remainder="passthrough"),
     HistGradientBoostingClassifier(max_depth=3, max_iter=50),
 )
-lender = FixedThresholdClassifier(model, threshold=0.3)  # refuse from a 30% risk
-reference = ReferenceBackground(lender, f0="threshold").fit(X_train, y_train)
-print(reference.background_)
-reference.background_.plot()
+lender = FixedThresholdClassifier(model, threshold=0.3)  # decline from a 30% risk
 
-refused = X_new[reference.predict(X_new) == "will default"].head(30)
-explanation = reference.explain(refused)
-plt.figure()
+# A background larger than the default makes the reasons steadier.
+reference = ReferenceBackground(lender, f0="threshold", size=400).fit(X_train, y_train)
+print(reference.background_)
+
+declined = X_new[reference.predict(X_new) == "will default"]
+explanation = reference.explain(declined)
+print(f"\n{len(declined)} of {len(X_new)} declined; route: {explanation.route}")
 shap.plots.waterfall(explanation[0], show=False)
 plt.figure()
 shap.plots.beeswarm(explanation, show=False)
+
+# Give only the reasons that clearly count against the applicant.
+reasons = reference.reasons(declined, top=3)
+clear = reasons[reasons["contribution"] > 2 * reasons["standard_error"]]
+print(clear.head(12).round(2).to_string(index=False))
 plt.show()

@@ -3,17 +3,18 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from .._attribution._tables import column_labels, rows_of
 from .._results._note import Note
-from .._utils._inputs import as_array, as_seed, as_weights, check_length, take_rows
-from .._utils._layers import comes_from
-from .._utils._warn import warn
+from .._utils._inputs import as_seed, as_weights, check_length
+from .._utils._tables import index_notes
+from .._utils._warn import brief, warn
 from ..exceptions import NeutralityWarning
 from ._geometry import NEUTRAL, check_reachable, squared_norms, whiten
 from ._method import Method
 from ._population import Population, find_population
 from ._result import Background, BackgroundDiagnostics
+from ._scales import as_outputs
 from ._weighted import FEW_ROWS, effective_size
 
 _PLOTTED_ROWS = 2000
@@ -37,6 +38,7 @@ def background(
     An attribution method explains ``f(x)`` minus the mean output over its background,
     so against these rows it explains ``f(x) - f0``. This function needs only the
     outputs; :class:`ReferenceBackground` also finds them, and `f0`, from an estimator.
+    It cannot check their scale, but notes what look like labels or uncentred logits.
 
     Parameters
     ----------
@@ -103,40 +105,60 @@ def background(
     140.000
     """
     method = Method(weighting, size, kernel, bandwidth, as_seed(random_state))
-    labels = column_labels(outputs)
+    given, labels = outputs, column_labels(outputs)
     outputs = as_outputs("outputs", outputs)
     check_length("X", X, len(outputs), "outputs")
     weights = as_weights(sample_weight, len(outputs))
     population = find_population(len(outputs), weights, subgroup)
+    notes = pairing_notes(
+        outputs=given, X=X, sample_weight=sample_weight, subgroup=subgroup
+    )
     columns = range(outputs.shape[1]) if outputs.ndim == 2 else ()
+    outputs, point = population.select(outputs), as_point(f0, outputs.shape[1:], labels)
     return build_background(
-        population.select(outputs),
-        as_point(f0, outputs.shape[1:], labels),
+        outputs,
+        point,
         X,
         population,
         method,
         output_names=labels or tuple(f"output {j}" for j in columns) or ("output",),
         scale="output",
         rule="the chosen value",
+        notes=notes + _doubts_about_scale(outputs),
     )
 
 
-def as_outputs(name: str, outputs: Any) -> np.ndarray:
-    """Return finite numbers of shape (n,) or (n, K)."""
-    outputs = as_array(name, outputs)
-    if outputs.dtype.kind not in "biuf" or outputs.ndim > 2 or not outputs.size:
-        raise ValueError(
-            f"{name} must be numbers of shape (n_samples,) or (n_samples, n_outputs) "
-            f"with at least one row, got shape {outputs.shape} and dtype "
-            f"{outputs.dtype}. Use scores, not class labels."
+def pairing_notes(**inputs: Any) -> tuple[Note, ...]:
+    """Warn if pandas inputs have the same labels in other orders, and return a note."""
+    notes = index_notes(inputs)
+    for note in notes:
+        warn(str(note))
+    return tuple(notes)
+
+
+def _doubts_about_scale(outputs: np.ndarray) -> tuple[Note, ...]:
+    """Return a note if the outputs (n,) or (n, K) look like the wrong kind of score."""
+    some = outputs[:: len(outputs) // _PLOTTED_ROWS + 1].astype(float)
+    count = len(np.unique(some))
+    if (some == some.round()).all() and 1 < count <= min(len(some) / 2, 20):
+        text = (
+            f"The outputs take only {count} whole values, as class labels do. If they "
+            "are labels, pass scores instead, such as logits or probabilities."
         )
-    return outputs
-
-
-def column_labels(data: Any) -> tuple[str, ...]:
-    """Return the names of a frame's columns, or none for any other container."""
-    is_frame = comes_from("pandas", data) or comes_from("polars", data)
-    return tuple(map(str, getattr(data, "columns", ()))) if is_frame else ()
+        return (Note(text, "hard_labels"),)
+    if some.ndim == 1 or some.shape[1] == 1 or np.abs(some).max() > 700:
+        return ()
+    are_logs = np.allclose(np.exp(some).sum(axis=1), 1, atol=1e-4)
+    are_signed = ((some.min(axis=0) < 0) & (some.max(axis=0) > 0)).any()
+    uncentred = np.ptp(some.mean(axis=1)) > 1e-4 * np.abs(some).max()
+    if uncentred and (are_logs or (are_signed and some.shape[1] > 2)):
+        text = (
+            "The outputs may be logits that do not sum to zero. If so, subtract each "
+            "row's mean from it, and likewise for f0: a shift that all classes share "
+            "changes no probability, but would be explained as if it did."
+        )
+        return (Note(text, "uncentred_logits"),)
+    return ()
 
 
 def as_point(
@@ -146,8 +168,8 @@ def as_point(
     point = np.asarray(f0)
     if point.dtype.kind not in "iuf" or not np.isfinite(point).all():
         raise ValueError(
-            f"f0 must be a finite number, or one for each output, got {f0!r}. Rules "
-            "such as 'mean_score' and Probability need ReferenceBackground."
+            f"f0 must be a finite number, or one for each output, got {brief(f0)}. "
+            "Rules such as 'mean_score' and Probability need ReferenceBackground."
         )
     n_outputs = shape[0] if shape else 1
     if point.ndim == 0 and point == 0:
@@ -161,8 +183,9 @@ def as_point(
         given = [str(label) for label, _ in f0.items()]
         if sorted(given) != sorted(labels):
             raise ValueError(
-                f"f0 has the labels {given}, but the outputs are {list(labels)}. Use "
-                "the same labels, or pass an array in the order of the outputs."
+                f"f0 has the labels {brief(given)}, but the outputs are "
+                f"{brief(list(labels))}. Use the same labels, or pass an array in the "
+                "order of the outputs."
             )
         if given != list(labels):
             point = point[[given.index(label) for label in labels]]
@@ -179,10 +202,14 @@ def build_background(
     output_names: tuple[str, ...],
     scale: str,
     rule: str,
+    meaning: str = "",
     notes: tuple[Note, ...] = (),
     if_unreachable: str = "Choose a reachable f0 (the mean output always is)",
 ) -> Background:
-    """Return the background for `f0`, given the outputs of the population's rows."""
+    """Return the background for `f0`, given the outputs of the population's rows.
+
+    `meaning` is `f0` in the user's terms, if those differ from the scale's.
+    """
     method.check_size(len(outputs))
     eps = np.finfo(np.float32 if outputs.dtype == np.float32 else float).eps
     outputs = outputs.astype(float, copy=False)
@@ -203,7 +230,9 @@ def build_background(
     if round(effective, 6) < FEW_ROWS and not problems:
         text = "With so few rows, explanations will reflect their quirks."
         notes += (Note(text, "few_background_rows"),)
-    value = _brief(target, space.per_spread)
+    value = _rounded(target, space.per_spread)
+    if meaning:
+        value = f"{meaning} ({value} on this scale)"
     return Background(
         rows=rows_of(X, indices),
         weights=weights,
@@ -235,7 +264,7 @@ def build_background(
     )
 
 
-def _brief(f0: np.ndarray, per_spread: np.ndarray) -> str:
+def _rounded(f0: np.ndarray, per_spread: np.ndarray) -> str:
     # Enough digits for the whole part, and for a hundredth of a standard deviation.
     sizes = np.abs(f0) * np.maximum(100 * per_spread, np.abs(f0) < 1e9)
     digits = np.ceil(np.log10(sizes + 1)).clip(4, 15).astype(int)
@@ -243,11 +272,3 @@ def _brief(f0: np.ndarray, per_spread: np.ndarray) -> str:
     if len(values) > 5:
         values[3:] = [f"and {len(values) - 3} more"]
     return values[0] if len(values) == 1 else f"[{', '.join(values)}]"
-
-
-def rows_of(X: Any, indices: np.ndarray) -> Any:
-    """Return the rows at these positions, in the container and sparse format of X."""
-    if not sparse.issparse(X):
-        return take_rows(X, indices)
-    sliceable = X.format in ("csr", "csc", "lil", "dok")
-    return (X if sliceable else X.tocsr())[indices].asformat(X.format)

@@ -19,6 +19,8 @@ from scipy.optimize import linprog
 from ._geometry import NEUTRAL, fingerprints, smallest, squared_norms
 
 _CANDIDATES = 800
+# Beyond this the programme takes minutes, so the search starts from the nearest rows.
+MOST_DIMENSIONS = 64
 
 _CLOSE_ENOUGH = 1e-7
 _ROUNDS = 4
@@ -129,7 +131,7 @@ def _balanced_start(
     gap, total = size * miss(points, nearest), squared[nearest].sum()
     # One output that is off balance only by chance is a few swaps from neutral.
     is_chance = points.shape[1] == 1 and size >= 50 and gap**2 <= 6 * total
-    if is_chance or gap <= size * _CLOSE_ENOUGH:
+    if is_chance or points.shape[1] > MOST_DIMENSIONS or gap <= size * _CLOSE_ENOUGH:
         squared -= squared[nearest].max()
         return nearest, squared
     while True:

@@ -3,19 +3,31 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import OneToOneFeatureMixin, clone, is_classifier
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._utils._inputs import as_array, as_seed, as_weights, check_length, count_rows
-from .._utils._routing import fit_params
+from .._attribution._handover import as_masker
+from .._attribution._tables import by_name, column_labels, rows_of
+from .._utils._calls import fit_clone
+from .._utils._inputs import (
+    as_array,
+    as_seed,
+    as_weights,
+    check_length,
+    count_rows,
+    is_interval,
+    to_numpy,
+)
+from .._utils._layers import comes_from, innermost
+from .._utils._routing import check_taken, fit_params
 from .._utils._wrapper import Wrapper
-from ._background import build_background, column_labels
-from ._explain import explain, make_masker
+from ._background import build_background, pairing_notes
+from ._explain import Subject, reproduces
 from ._f0 import Question, check_f0, scale_noun
-from ._method import Method, check_count, check_positive
+from ._method import Method, check_positive
 from ._population import find_population
-from ._scales import Scale, check_scale, find_scale, read_scores
+from ._scales import Scale, check_scale, find_scale, predicts_classes, read_scores
 
 
 class ReferenceBackground(Wrapper):
@@ -41,7 +53,8 @@ class ReferenceBackground(Wrapper):
         - a Dummy estimator: its constant answer, such as the median, on the scale. A
           clone is fitted to the reference rows.
         - a number or an array: that value, which is already on the scale. A pandas
-          Series is read by label: the classes, or the columns of y.
+          Series is read by label: the classes, the columns of y, or those of the frame
+          that a callable `scale` returns.
     scale : str or callable, default="auto"
         What is explained: ``"response"`` or ``"log"`` for a regressor; ``"logit"``,
         ``"probability"`` or ``"margin"`` for a classifier; or the result of a function
@@ -180,16 +193,23 @@ class ReferenceBackground(Wrapper):
         method.check_size(population.n_rows)
         metadata = {"sample_weight": weights, **params}
         self._check_metadata(metadata)
+        check_taken([self.estimator], metadata)
+        notes = pairing_notes(
+            X=X, y=y, sample_weight=sample_weight, subgroup=subgroup, **params
+        )
 
-        model = clone(self.estimator).fit(X, y, **fit_params(self.estimator, metadata))
-        scale, notes = find_scale(model, X, self.scale)
+        if y is not None and any(map(is_interval, to_numpy(y).flat[:1])):
+            y = targets  # scikit-learn takes the labels of pandas.cut only as strings
+        model = fit_clone(self.estimator, X, y, fit_params(self.estimator, metadata))
+        scale, scale_notes = find_scale(model, X, self.scale)
         scores = read_scores(model, X, scale)
         question = Question(
             model, scale, X, targets, scores, population, self.smoothing
         )
-        noun, labels = _name_outputs(model, scale, scores, y)
+        noun, labels = _name_outputs(model, scale, scores, X, y)
         f0, rule = question.resolve(self.f0, labels)
-        self.background_ = build_background(
+        meaning = question.meaning(f0)
+        found = build_background(
             population.select(scores),
             f0,
             X,
@@ -198,11 +218,14 @@ class ReferenceBackground(Wrapper):
             output_names=labels or tuple(map(str, range(scores.shape[1]))),
             scale=noun,
             rule=rule,
-            notes=notes,
-            if_unreachable=question.advice(rule),
+            meaning=meaning,
+            notes=notes + scale_notes,
+            if_unreachable=question.advice(rule, meaning),
         )
+        # Nothing is stored before this, so an interrupted fit changes nothing.
         validate_data(self, X, skip_check_array=True)
-        self.estimator_, self.scale_, self.f0_ = model, scale.name, f0
+        self.estimator_, self.background_ = model, found
+        self.scale_, self.f0_ = scale.name, f0
         # A plain dict keeps private classes out of pickles.
         self._recipe = scale._asdict()
         return self
@@ -221,7 +244,12 @@ class ReferenceBackground(Wrapper):
             For two classes, the score of ``classes_[1]``. For more, one column for each
             of ``classes_``; logits are centred, so that each row sums to zero.
         """
-        return read_scores(self._fitted_model(), X, Scale(**self._recipe)).astype(float)
+        model, labels = self._fitted_model(), column_labels(self.background_.rows)
+        # scikit-learn checks the order of columns, but LightGBM or a function may not.
+        is_unchecked = callable(self.scale_) or comes_from("lightgbm", innermost(model))
+        if is_unchecked and sorted(column_labels(X)) == sorted(labels):
+            X = by_name(X, labels)
+        return read_scores(model, X, Scale(**self._recipe)).astype(float)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return ``model_output(X) - f0_``, the differences that are explained.
@@ -239,21 +267,37 @@ class ReferenceBackground(Wrapper):
         differences = self.model_output(X) - self.f0_
         return differences.reshape(len(differences), -1)
 
-    def explain(self, X: Any, *, n_permutations: int = 500) -> Any:
+    def explain(
+        self,
+        X: Any,
+        *,
+        features: Any = None,
+        n_permutations: int = 500,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> Any:
         """Attribute each row's departure from the background to the columns of `X`.
 
-        The values are interventional Shapley values. They are exact for linear, tree
-        and additive models, and for any model of at most ten columns. Otherwise they
-        are estimated from random orders of the columns. Needs the extra ``shap``.
+        The values are interventional Shapley values. They are exact and quick for
+        linear and tree models, also behind encoders, imputers and scalers. For other
+        models they are exact up to ten features, and beyond that are sampled. Needs
+        the extra ``shap``.
 
         Parameters
         ----------
-        X : array, frame, sparse matrix or list of length n_samples
-            The rows to explain. Texts are explained by the columns of the vectoriser
-            that starts the pipeline.
+        X : array, frame, sparse matrix or list of length n_samples, or dict
+            The rows to explain; a dict is one row. Texts are explained by the columns
+            of the vectoriser that starts the pipeline.
+        features : dict, default=None
+            Columns to explain as one feature, by name or position, such as
+            ``{"colour": ["colour_red", "colour_blue"]}``. The others stand alone.
         n_permutations : int, default=500
-            The number of orders, where values are estimated. Four times as many halve
-            the error.
+            The number of orders of the features, where values are sampled. Four times
+            as many halve the error.
+        n_jobs : int, default=None
+            The number of processes for enumeration and sampling. It changes no value.
+        verbose : int, default=0
+            Above zero, those two routes print their progress.
 
         Returns
         -------
@@ -262,12 +306,100 @@ class ReferenceBackground(Wrapper):
             if there are several. The base value is the background's mean output, which
             is `f0_` up to the reported residual. Values plus base equal
             :meth:`model_output`.
+
+            ``route`` is ``"linear"``, ``"tree"``, ``"enumeration"`` or ``"sampling"``.
+            ``error_std`` is the standard error from sampling, and zero on the other
+            routes. ``instance_names`` is a pandas frame's index. If some
+            columns are not numbers, ``data`` holds their codes and ``display_data``
+            their values.
+
+        References
+        ----------
+        .. [1] S. Lundberg and S.-I. Lee, "A unified approach to interpreting model
+           predictions", NeurIPS, 2017.
+        .. [2] A. Nadel and R. Wettenstein, "From decision trees to Boolean logic: a
+           fast and unified SHAP algorithm", AAAI, 2026: the tree route.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.ensemble import GradientBoostingRegressor
+        >>> from sklearn_baseline import ReferenceBackground
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = GradientBoostingRegressor(n_estimators=10)
+        >>> reference = ReferenceBackground(model, f0="mean_outcome").fit(X, y)
+        >>> explanation = reference.explain(X[:3], features={"serum": range(4, 10)})
+        >>> explanation.route, explanation.feature_names
+        ('tree', ['x0', 'x1', 'x2', 'x3', 'serum'])
         """
+        return self._subject().explain(X, features, n_permutations, n_jobs, verbose)
+
+    def reasons(
+        self,
+        X: Any,
+        *,
+        top: int = 4,
+        output: Any = None,
+        features: Any = None,
+        n_permutations: int = 500,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> Any:
+        """Return the features that push each row furthest to its own side of `f0_`.
+
+        The contributions are the values of :meth:`explain`. Needs pandas, not shap.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or list of length n_samples, or dict
+            The rows to explain; a dict is one row. Texts are explained by the columns
+            of the vectoriser that starts the pipeline.
+        top : int, default=4
+            The number of features for each row. If fewer push towards the row's side,
+            the last have the other sign.
+        output : label, default=None
+            The class or output whose score is explained. By default, the only score,
+            or else that of each row's predicted class.
+        features : dict, default=None
+            Columns to explain as one feature, by name or position, such as
+            ``{"colour": ["colour_red", "colour_blue"]}``. The others stand alone.
+        n_permutations : int, default=500
+            The number of orders of the features, where values are sampled. Four times
+            as many halve the error.
+        n_jobs : int, default=None
+            The number of processes for enumeration and sampling. It changes no value.
+        verbose : int, default=0
+            Above zero, those two routes print their progress.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are ``row`` (the index label, or else the position), ``rank``
+            (from 1), ``feature``, ``value``, ``contribution`` and ``standard_error``.
+            The error covers the choice of the background's rows and any sampling, but
+            not the fit of the model. It is NaN for a background of one row.
+
+        References
+        ----------
+        .. [1] P. Kott, "The delete-a-group jackknife", Journal of Official Statistics
+           17(4), 2001.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from sklearn_baseline import ReferenceBackground
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> reference = ReferenceBackground(Ridge(), f0="mean_outcome").fit(X, y)
+        >>> reference.reasons(X.head(1), top=2)["feature"].tolist()
+        ['bmi', 's3']
+        """
+        options = (n_permutations, n_jobs, verbose)
+        return self._subject().reasons(X, features, top, output, *options)
+
+    def _subject(self) -> Subject:
         model = self._fitted_model()
-        check_count("n_permutations", n_permutations)
-        return explain(
-            model, Scale(**self._recipe), self.background_, X, n_permutations
-        )
+        return self.background_._subject(model, Scale(**self._recipe))
 
     def masker(self) -> Any:
         """Return a SHAP masker that keeps every row of the background.
@@ -281,7 +413,12 @@ class ReferenceBackground(Wrapper):
             A masker for SHAP's own explainers.
         """
         check_is_fitted(self)
-        return make_masker(self.background_, self.model_output)
+        found = self.background_
+        return as_masker(
+            found.rows,
+            found.weights,
+            lambda rows: reproduces(found, self.model_output(rows)),
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of :meth:`transform`.
@@ -313,17 +450,19 @@ class ReferenceBackground(Wrapper):
 
 
 def _name_outputs(
-    model: Any, scale: Scale, scores: np.ndarray, y: Any
+    model: Any, scale: Scale, scores: np.ndarray, X: Any, y: Any
 ) -> tuple[str, tuple[str, ...]]:
     """Return what one row's score is called, and its columns' labels if known."""
     noun = scale_noun(scale)
-    by_class = is_classifier(model) and not callable(scale.name)
+    by_class = predicts_classes(model) and not callable(scale.name)
     if scores.ndim == 1:
         if by_class:
             noun += f" of class {np.asarray(model.classes_).tolist()[1]!r}"
         return noun, (noun,)
+    if callable(scale.name):
+        y = scale.name(model, rows_of(X, np.arange(min(len(scores), 100))))
     labels = tuple(map(str, model.classes_)) if by_class else column_labels(y)
-    if callable(scale.name) or len(labels) != scores.shape[1]:
+    if len(labels) != scores.shape[1]:
         labels = ()
     centred = "centred " if scale.name == "logit" else ""
     return f"{centred}{noun} vector", labels

@@ -1,74 +1,150 @@
-"""Handing a background over to SHAP."""
+"""Explaining a model against a background, on the scale of the background's outputs."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from .._attribution._explainer import Baseline, Explainer, Scoring
+from .._attribution._features import group_columns
+from .._attribution._handover import as_explanation, as_reasons
+from .._attribution._tables import by_name, column_labels, conform, has_columns
+from .._utils._calls import call
 from .._utils._extras import import_extra
-from .._utils._inputs import count_rows
+from .._utils._inputs import is_integer
 from .._utils._layers import layers
-from ._background import column_labels
-from ._result import Background
-from ._scales import Scale, read_scores
-from ._shapley import Game
-from ._shortcuts import shortcut_values
-from ._tables import Table, as_cells, has_columns
+from .._utils._tables import is_pandas
+from .._utils._warn import brief
+from ._method import check_count
+from ._scales import Scale, linear_part, possible_scales, predicts_classes, read_scores
 
-# The relative error that a sum of float32 numbers can gather.
-_ROUNDING = 2e-6
+_KEPT_EXPLAINERS = 4
 
 
-def explain(
-    model: Any, scale: Scale, background: Background, X: Any, n_permutations: int
-) -> Any:
-    """Return a `shap.Explanation` of the scores for `X` against `background`."""
-    shap = import_extra("shap", extra="shap", needed_by="explain")
-    rows = background.rows
-    _check_like(rows, X)
-    scores = read_scores(model, X, scale).astype(float)
-    names = list(column_labels(rows) or column_labels(X))
-    if not has_columns(rows):
-        vectoriser, model = _split_off_vectoriser(model, scale)
-        rows, X = vectoriser.transform(rows), vectoriser.transform(X)
-        names = list(map(str, vectoriser.get_feature_names_out()))
-    table = Table(rows, X)
-    totals = (scores - background.mean_output).reshape(len(scores), -1)
+class Subject:
+    """A model that is explained against a `Background`, with the work done so far."""
 
-    proposal = shortcut_values(shap, model, scale, table, background.weights)
-    values, pending = _verified(proposal, totals, table, background)
-    score = partial(read_scores, model, scale=scale)
-    for row in np.flatnonzero(pending).tolist():
-        game = Game(score, table, background.weights, len(background) + row)
-        values[row] = game.shapley_values(n_permutations, background.diagnostics.seed)
-    values = _without_rounding(values, totals, background)
-
-    is_scalar = scores.ndim == 1
-    return shap.Explanation(
-        values[..., 0] if is_scalar else values,
-        base_values=np.broadcast_to(background.mean_output, scores.shape).copy(),
-        data=table.cells[len(background) :],
-        feature_names=names or [f"x{j}" for j in range(values.shape[1])],
-        output_names=None if is_scalar else list(background.output_names),
-    )
-
-
-def _check_like(rows: Any, X: Any) -> None:
-    """Refuse an X whose rows cannot be mixed with the background's `rows`."""
-    if not count_rows(X):
-        raise ValueError("X has no rows. Pass at least one row to explain.")
-    if has_columns(rows) and not has_columns(X):
-        raise ValueError(
-            "X must be a table of rows, even to explain only one. Select it with "
-            "X[[0]] or X.iloc[[0]]."
+    def __init__(self, model: Any, scale: Scale, background: Any) -> None:
+        self.model, self.scale = model, scale
+        self.rows, self.f0 = background.rows, np.atleast_1d(background.f0)
+        self.output_names = (
+            background.output_names if background.outputs.ndim > 1 else ()
         )
-    given = column_labels(X)
-    if given and (missing := [c for c in column_labels(rows) if c not in given]):
+        self.vectoriser, self.scored, rows = None, model, self.rows
+        self.columns = column_labels(rows)
+        if not has_columns(rows):
+            self.vectoriser, self.scored = _split_off_vectoriser(model, scale)
+            rows = call(self.vectoriser, "transform", rows)
+            self.columns = tuple(map(str, self.vectoriser.get_feature_names_out()))
+        self.baseline = Baseline(
+            rows,
+            background.weights,
+            background.outputs.reshape(len(background), -1),
+            background.output_sample.std(axis=0),
+            background.diagnostics.seed,
+        )
+        self.explainers: dict[Any, Explainer] = {}
+
+    def is_stale(self) -> bool:
+        """Return whether the model has changed since it was last explained."""
+        return any(explainer.is_stale() for explainer in self.explainers.values())
+
+    def explain(self, X: Any, features: Any, *options: Any) -> Any:
+        """Return a `shap.Explanation` for `X`."""
+        import_extra("shap", extra="shap", needed_by="explain")
+        _check_options(*options)
+        _, table, explainer = self._prepare(X, features)
+        found = explainer.attribute(table, *options)
+        return as_explanation(
+            found,
+            explainer.base,
+            table,
+            explainer.features,
+            _index(X),
+            self.output_names,
+        )
+
+    def reasons(
+        self, X: Any, features: Any, top: int, output: Any, *options: Any
+    ) -> Any:
+        """Return a frame of the `top` reasons for each row of `X`."""
+        import_extra("pandas", extra="pandas", needed_by="reasons")
+        _check_options(*options)
+        check_count("top", top)
+        rows, table, explainer = self._prepare(X, features)
+        outputs, sign = self._choose_outputs(output, rows)
+        found = explainer.attribute(table, *options, jackknife=True)
+        outputs = np.broadcast_to(outputs, len(found.scores))
+        frame = as_reasons(
+            found, self.f0, table, explainer.features, _index(X), outputs, top
+        )
+        frame["contribution"] *= sign
+        return frame
+
+    def _prepare(self, X: Any, groups: Any) -> tuple[Any, Any, Explainer]:
+        """Return `X` as the model takes it and as a table, and their explainer."""
+        rows = conform(X, self.rows)
+        table = rows if self.vectoriser is None else self.vectoriser.transform(rows)
+        width = np.shape(self.baseline.rows)[1]
+        columns = self.columns or column_labels(X) or [f"x{j}" for j in range(width)]
+        features = group_columns(columns, groups)
+        if (explainer := self.explainers.get(features)) is None:
+            link = (
+                None if callable(self.scale.name) else partial(linear_part, self.scale)
+            )
+            is_margin = self.scale.source == "booster"
+            scoring = Scoring(partial(_read_columns, self.scale), link, is_margin)
+            explainer = Explainer(self.scored, scoring, self.baseline, features)
+            recent = list(self.explainers.items())[1 - _KEPT_EXPLAINERS :]
+            self.explainers = dict([*recent, (features, explainer)])
+        return rows, table, explainer
+
+    def _choose_outputs(self, output: Any, X: Any) -> tuple[Any, int]:
+        """Return the output to explain for each row, and -1 if it is to be negated."""
+        by_class = predicts_classes(self.model) and not callable(self.scale.name)
+        names = np.asarray(self.model.classes_).tolist() if by_class else []
+        if output is None:
+            if len(self.f0) == 1:
+                return 0, 1
+            if not by_class:
+                raise ValueError(
+                    "The model has several outputs and predicts no class, so say which "
+                    f"to give reasons for: output is one of {brief(self.output_names)}."
+                )
+            return list(
+                map(names.index, np.ravel(call(self.model, "predict", X)).tolist())
+            ), 1
+        names = names or list(self.output_names)
+        matches = [
+            j for j, n in enumerate(names) if n == output or str(n) == str(output)
+        ]
+        if not matches and is_integer(output) and not by_class:
+            matches = [int(output)] * (0 <= output < len(self.f0))
+        if not matches:
+            raise ValueError(
+                f"Unknown output={brief(output)}. Use "
+                + (f"one of {brief(names)}." if names else "None: there is only one.")
+            )
+        if by_class and len(self.f0) == 1:  # the one score is the second class's
+            return 0, 1 if matches[0] else -1
+        return matches[0], 1
+
+
+def _read_columns(scale: Scale, model: Any, X: Any) -> np.ndarray:
+    scores = read_scores(model, X, scale)
+    return scores.reshape(len(scores), -1).astype(float, copy=False)
+
+
+def _index(X: Any) -> Any:
+    return X.index if is_pandas(X) else None
+
+
+def _check_options(n_permutations: Any, n_jobs: Any, verbose: Any) -> None:
+    check_count("n_permutations", n_permutations, most=10**6)
+    if n_jobs is not None and not (is_integer(n_jobs) and 0 < abs(n_jobs) <= 10**4):
         raise ValueError(
-            f"X lacks the columns {missing}. Pass the same columns as to fit."
+            f"n_jobs must be a number of processes, -1 or None, got {brief(n_jobs)}."
         )
 
 
@@ -89,71 +165,39 @@ def _split_off_vectoriser(model: Any, scale: Scale) -> tuple[Any, Any]:
     return pipeline[0], pipeline[1:]
 
 
-def _verified(
-    proposal: np.ndarray | None,
-    totals: np.ndarray,
-    table: Table,
-    background: Background,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the values so far, and which rows are still to be explained."""
-    shape = (len(totals), table.cells.shape[1], totals.shape[1])
-    if proposal is not None and proposal.shape == shape:
-        # Trees are explained in float32, so allow for its rounding and no more.
-        size = np.abs(proposal).sum(axis=1) + background.output_sample.std(axis=0)
-        # Outputs far from zero are rounded more, but must not hide a real miss.
-        offset = _ROUNDING * np.abs(background.mean_output)
-        tolerance = 1e-5 * size + np.minimum(offset, 1e-3 * size)
-        misses = (np.abs(totals - proposal.sum(axis=1)) > tolerance).any(axis=1)
-        # A few misses are rows that SHAP sends down the wrong side of a split. Many
-        # mean that it has misread the model, and that the rest agree only by chance.
-        if np.isfinite(proposal).all() and misses.mean() <= 0.1:
-            return proposal, misses
-    return np.zeros(shape), np.ones(len(totals), dtype=bool)
+def reproduces(background: Any, scores: np.ndarray) -> bool:
+    """Return whether `scores` are the background's outputs, but for rounding."""
+    outputs = background.outputs.reshape(len(background), -1)
+    scores = scores.reshape(len(scores), -1)
+    rounding = 1e-5 * background.output_sample.std(axis=0) + 2e-6 * np.abs(outputs)
+    return scores.shape == outputs.shape and bool(
+        (np.abs(scores - outputs) <= rounding).all()
+    )
 
 
-def _without_rounding(
-    values: np.ndarray, totals: np.ndarray, background: Background
-) -> np.ndarray:
-    """Share out what rounding has left over, and refuse anything larger."""
-    left_over = totals - values.sum(axis=1)
-    sizes = np.abs(values).sum(axis=1)
-    size = sizes + np.abs(totals) + background.output_sample.std(axis=0)
-    offset = _ROUNDING * np.abs(background.outputs).max(axis=0)
-    if (np.abs(left_over) > 1e-4 * size.max(axis=0) + offset).any():
-        raise ValueError(
-            "The attributions do not add up, because the model scores the same row "
-            "differently from one call to the next. Pass X as it was passed to fit, "
-            "with its columns in the same order and sparse only if it was then. The "
-            "model's predictions must not be random or depend on the other rows."
+def _in_order(names: tuple[str, ...], function: Any, X: Any) -> Any:
+    """Return ``function(X)``, with any named columns in the order of `names`."""
+    outputs = function(X)
+    labels = column_labels(outputs)
+    return by_name(outputs, names) if set(labels) == set(names) else outputs
+
+
+def matching_scale(model: Any, background: Any) -> Scale:
+    """Return the way to read `model` that gives the background's stored outputs."""
+    if hasattr(model, "predict"):
+        scales = possible_scales(model, background.rows)
+    elif callable(model):
+        scales = iter([Scale(partial(_in_order, background.output_names), "callable")])
+    else:
+        raise TypeError(
+            "model must be a fitted estimator, a booster or a function of X, got "
+            f"{type(model).__name__}."
         )
-    shares = np.divide(left_over, sizes, out=np.zeros_like(sizes), where=sizes > 0)
-    return values + np.abs(values) * shares[:, None]
-
-
-def make_masker(background: Background, score: Callable[[Any], np.ndarray]) -> Any:
-    """Return a SHAP masker that holds every row of an equally weighted background."""
-    shap = import_extra("shap", extra="shap", needed_by="masker")
-    if np.ptp(background.weights) > 1e-12:
-        raise ValueError(
-            "SHAP's maskers take no weights, and without them this background is not "
-            "neutral. Use explain, which honours the weights, or weighting='equal'."
-        )
-    rows = as_cells(background.rows)
-    if rows.dtype.kind not in "biuf" or rows.ndim != 2:
-        raise ValueError(
-            "SHAP's maskers take only numeric columns. Use explain, which handles "
-            "strings, categoricals and texts."
-        )
-    if sparse.issparse(background.rows):
-        outputs = background.outputs
-        rounding = 1e-4 * np.abs(outputs).max() + 1e-4 * background.output_sample.std()
-        if np.abs(score(rows) - outputs).max() > rounding:
-            raise ValueError(
-                "SHAP's maskers hold dense rows, which this model scores differently "
-                "from sparse ones, as XGBoost does. Use explain, which keeps them "
-                "sparse."
-            )
-    if hasattr(background.rows, "columns"):
-        pandas = import_extra("pandas", extra="shap", needed_by="masker")
-        rows = pandas.DataFrame(rows, columns=background.rows.columns)
-    return shap.maskers.Independent(rows, max_samples=len(background))
+    for scale in scales:
+        if reproduces(background, read_scores(model, background.rows, scale)):
+            return scale
+    raise ValueError(
+        f"{type(model).__name__} does not give the outputs that this background was "
+        "chosen for, on any scale that it has. Pass the same fitted model, or a "
+        "function of X that returns those outputs, or build the background again."
+    )

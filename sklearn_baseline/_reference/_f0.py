@@ -1,26 +1,30 @@
 """Turning each form of `f0` into a point on the model's scale."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
-from sklearn.base import clone, is_classifier
+from scipy.special import expit, logit, softmax
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 
-from .._utils._inputs import check_option
+from .._utils._calls import call
+from .._utils._inputs import as_array, check_option
 from .._utils._layers import THRESHOLD_CLASSIFIERS, layers
+from .._utils._state import Versioned
+from .._utils._warn import brief
 from ._background import as_point
 from ._population import Population
-from ._scales import Scale, centre, find_logit
+from ._scales import Scale, centre, find_logit, predicts_classes
 
 _RULES = ("mean_score", "mean_outcome", "mean_probability", "threshold")
 _DUMMIES = (DummyClassifier, DummyRegressor)
 
 
 @dataclass(frozen=True, repr=False)
-class Probability:
+class Probability(Versioned):
     """An `f0` given as class probabilities, to be mapped to the model's scale.
 
     Parameters
@@ -53,7 +57,7 @@ class Probability:
         ):
             raise ValueError(
                 "A Probability is a number between 0 and 1, or one for each class, "
-                f"got {self.value!r}."
+                f"got {brief(self.value)}."
             )
         if numbers.ndim and abs(numbers.sum() - 1) > 1e-6:
             raise ValueError(
@@ -69,7 +73,7 @@ class Probability:
         return hash(frozenset(value) if isinstance(value, dict | list) else value)
 
     def __repr__(self) -> str:
-        return f"Probability({self.value!r})"
+        return f"Probability({brief(self.value)})"
 
 
 def _by_class(probability: Probability, classes: np.ndarray) -> np.ndarray:
@@ -81,8 +85,8 @@ def _by_class(probability: Probability, classes: np.ndarray) -> np.ndarray:
         value = [1 - value, value]
     if len(value) != len(labels):
         raise ValueError(
-            f"f0={probability!r} does not match the model's classes {labels}. Give one "
-            "probability for each class."
+            f"f0={brief(probability)} does not match the model's classes "
+            f"{brief(labels)}. Give one probability for each class."
         )
     return np.array(value) / sum(value)
 
@@ -97,21 +101,22 @@ def check_f0(f0: Any, estimator: Any, scale: Any, has_y: bool) -> None:
         if np.asarray(f0).dtype.kind not in "iuf" or not np.isfinite(f0).all():
             raise ValueError(
                 f"f0 must be one of {', '.join(map(repr, _RULES))}, a Probability, a "
-                f"Dummy estimator, or finite numbers on the model's scale, got {f0!r}."
+                "Dummy estimator, or finite numbers on the model's scale, got "
+                f"{brief(f0)}."
             )
         return
     if callable(scale):
         raise ValueError(
-            f"f0={f0!r} cannot be mapped to a callable scale. Use f0='mean_score', or "
-            "give f0 as a number on that scale."
+            f"f0={brief(f0)} cannot be mapped to a callable scale. Use "
+            "f0='mean_score', or give f0 as a number on that scale."
         )
-    if f0 != "mean_outcome" and isinstance(f0, DummyRegressor) == is_classifier(
+    if f0 != "mean_outcome" and isinstance(f0, DummyRegressor) == predicts_classes(
         estimator
     ):
-        kind = "classifier" if is_classifier(estimator) else "regressor"
+        kind = "classifier" if predicts_classes(estimator) else "regressor"
         raise ValueError(
-            f"f0={f0!r} does not apply to a {kind}. Use 'mean_score', 'mean_outcome', "
-            f"a Dummy{kind.title()} or a number."
+            f"f0={brief(f0)} does not apply to a {kind}. Use 'mean_score', "
+            f"'mean_outcome', a Dummy{kind.title()} or a number."
         )
     if isinstance(f0, DummyClassifier) and f0.strategy == "stratified":
         raise ValueError(
@@ -120,8 +125,8 @@ def check_f0(f0: Any, estimator: Any, scale: Any, has_y: bool) -> None:
         )
     if not has_y and (f0 == "mean_outcome" or isinstance(f0, _DUMMIES)):
         raise ValueError(
-            f"f0={f0!r} requires y to be passed, but the target y is None. Pass y to "
-            "fit, or use f0='mean_score'."
+            f"f0={brief(f0)} requires y to be passed, but the target y is None. Pass y "
+            "to fit, or use f0='mean_score'."
         )
 
 
@@ -153,9 +158,30 @@ class Question:
             point = centre(np.asarray(point))
         return point, rule
 
-    def advice(self, rule: str) -> str:
+    def meaning(self, f0: Any) -> str:
+        """Return a logit as chances, or a log as a prediction; else nothing."""
+        if self.scale.name == "log" and np.ndim(f0) == 0 and f0 < 700:
+            return f"a prediction of {np.exp(f0):,.6g}"
+        if self.scale.name != "logit":
+            return ""
+        labels = [
+            repr(label) if isinstance(label, str) else f"class {label}"
+            for label in np.asarray(self.model.classes_).tolist()
+        ]
+        if np.ndim(f0) == 0:
+            chance = _percent(expit(f0))
+            article = "an" if re.match(r"8|1[18]\D", chance) else "a"
+            return f"{article} {chance} chance of {labels[1]}"
+        pairs = zip(map(_percent, softmax(f0)), labels, strict=True)
+        chances = [f"{chance} for {label}" for chance, label in pairs]
+        if len(chances) > 5:
+            chances[3:] = [f"{len(chances) - 3} more"]
+        return f"chances of {', '.join(chances[:-1])} and {chances[-1]}"
+
+    def advice(self, rule: str, meaning: str) -> str:
         """Return what to tell someone whose f0, given by `rule`, is out of reach."""
-        advice = f"Here f0 is {rule}, on the {scale_noun(self.scale)} scale."
+        advice = f"Here f0 is {rule}, on the {scale_noun(self.scale)} scale"
+        advice += f": {meaning}." if meaning else "."
         other = ""
         if self.scale.name == "logit" and self.scores.ndim == 1:
             scores = self.population.select(self.scores)
@@ -171,13 +197,10 @@ class Question:
             return self._mean(self.scores), f"the mean {scale_noun(self.scale)}"
         if isinstance(f0, str) and f0 == "threshold":
             score = _threshold_score(self.model, self.X, self.scores, self.scale)
-            rule = "the model's decision threshold"
-            if self.scale.name == "logit" and score:
-                rule += f" (a probability of {expit(score):.4g})"
-            return score, rule
+            return score, "the model's decision threshold"
         if not isinstance(f0, (str, Probability, *_DUMMIES)):
             return f0, "the chosen value"
-        if is_classifier(self.model):
+        if predicts_classes(self.model):
             value, rule = self._from_probabilities(f0)
         else:
             value, rule = self._from_response(f0)
@@ -196,7 +219,7 @@ class Question:
 
     def _from_response(self, f0: Any) -> tuple[np.ndarray, str]:
         if self.y.dtype.kind not in "biuf":
-            raise ValueError(f"f0={f0!r} needs y as numbers, but y holds strings.")
+            raise ValueError(f"f0={brief(f0)} needs y as numbers, but y holds strings.")
         if isinstance(f0, DummyRegressor):
             _, value = self._dummy_answer(f0, self.y, "predict")
             level = f"{f0.quantile:g} " if f0.strategy == "quantile" else ""
@@ -207,24 +230,23 @@ class Question:
             return value, rule
         if np.any(value <= 0):
             raise ValueError(
-                f"scale='log' needs a positive reference, but {rule} is {value}. Use "
-                "scale='response'."
+                f"scale='log' needs a positive reference, but {rule} is "
+                f"{brief(value.tolist())}. Use scale='response'."
             )
         return np.log(value), rule
 
     def _from_probabilities(self, f0: Any) -> tuple[np.ndarray, str]:
         if self.scale.name == "margin":
             raise ValueError(
-                f"f0={f0!r} is a probability, which means nothing on a bare margin. "
-                "Use f0='threshold', 'mean_score' or a number, or explain a model with "
-                "probabilities (see CalibratedClassifierCV) on scale='logit'."
+                f"f0={brief(f0)} is a probability, which means nothing on a bare "
+                "margin. Use f0='threshold', 'mean_score' or a number, or explain a "
+                "model with probabilities (see CalibratedClassifierCV) on "
+                "scale='logit'."
             )
         classes = np.asarray(self.model.classes_)
         if isinstance(f0, Probability):
             shares, fix = _by_class(f0, classes), "Choose probabilities above zero"
-            rule = "the chosen probabilities"
-            if len(classes) == 2:
-                rule = f"a {shares[1]:.4g} probability of class {classes.tolist()[1]!r}"
+            rule = f"the chosen probabilit{'y' if len(classes) == 2 else 'ies'}"
         else:
             shares, rule = self._estimated_probabilities(f0, classes)
             fix = "Set smoothing to add that many rows to each class"
@@ -237,9 +259,9 @@ class Question:
             return (shares[1] if len(classes) == 2 else shares), rule
         if not shares.all():
             raise ValueError(
-                f"f0={f0!r} gives the classes {classes[shares == 0].tolist()} a "
-                f"probability of zero, which has no finite logit. {fix}, or use "
-                "scale='probability'."
+                f"f0={brief(f0)} gives the classes "
+                f"{brief(classes[shares == 0].tolist())} a probability of zero, which "
+                f"has no finite logit. {fix}, or use scale='probability'."
             )
         return centre(np.log(shares)), rule
 
@@ -247,20 +269,21 @@ class Question:
         self, f0: Any, classes: np.ndarray
     ) -> tuple[np.ndarray, str]:
         if f0 == "mean_probability":
-            probabilities = np.asarray(self.model.predict_proba(self.X))
+            probabilities = np.asarray(call(self.model, "predict_proba", self.X))
             return self._mean(probabilities), "the mean predicted probability"
         if self.y.size != len(self.y):
             raise ValueError(
-                f"f0={f0!r} needs one label for each row, but y has shape "
+                f"f0={brief(f0)} needs one label for each row, but y has shape "
                 f"{self.y.shape}. Pass the labels that the model predicts."
             )
         y = self.y.ravel()
-        positions = {label: i for i, label in enumerate(classes.tolist())}
+        known = as_array("classes_", classes).tolist()  # read as y has been
+        positions = {label: i for i, label in enumerate(known)}
         labels = np.unique(self.population.select(y)).tolist()
         if unknown := [label for label in labels if label not in positions]:
             raise ValueError(
-                f"y has the labels {unknown[:5]}, which are not among the model's "
-                f"classes {list(positions)}. Use the labels it was fitted on."
+                f"y has the labels {brief(unknown)}, which are not among the model's "
+                f"classes {brief(list(positions))}. Use the labels it was fitted on."
             )
         rule = "the class frequencies"
         if isinstance(f0, DummyClassifier):
@@ -273,6 +296,12 @@ class Question:
         shares = np.zeros(len(classes))
         shares[[positions[label] for label in fitted.classes_.tolist()]] = answer
         return shares, rule
+
+
+def _percent(chance: float) -> str:
+    """Return a percentage with three digits, or more to keep it short of 100."""
+    digits = 3 if chance < 0.999 else min(1 - int(np.log10(1 - chance + 1e-16)), 14) + 1
+    return f"{100 * chance:.{digits}g}%"
 
 
 def scale_noun(scale: Scale) -> str:
@@ -297,7 +326,7 @@ def _threshold_score(model: Any, X: Any, scores: np.ndarray, scale: Scale) -> fl
     else:
         score = 0.5 if scale.name == "probability" else 0.0
     is_clear = np.abs(scores - score) > 1e-5 * (1 + abs(score))
-    is_second = np.asarray(model.predict(X)) == model.classes_[1]
+    is_second = np.asarray(call(model, "predict", X)) == model.classes_[1]
     if not np.isfinite(score) or (is_second != (scores > score))[is_clear].any():
         raise ValueError(
             f"f0='threshold' would be {score:.4g} on the {scale.name} scale, but the "

@@ -17,6 +17,7 @@ EXACT = 1e-10
 # A direction this much narrower than the widest one is rounding, not signal.
 _FLAT = 1e-6
 _RUN = 2**15
+_LARGEST = 1e150  # its square is still finite
 
 _TOUCHING = EXACT / 10
 
@@ -39,6 +40,12 @@ def whiten(
     outputs: np.ndarray, f0: np.ndarray, weights: np.ndarray | None, eps: float
 ) -> Space:
     """Whiten `outputs` of shape (n, K), which were rounded to a precision of `eps`."""
+    largest = max(outputs.max(), -outputs.min())
+    if max(largest, np.abs(f0).max()) > _LARGEST or 0 < largest < 1 / _LARGEST:
+        raise ValueError(
+            f"The outputs reach {largest:.3g} and f0 {np.abs(f0).max():.3g}, but "
+            "distances need sizes from 1e-150 to 1e150. Check f0, or use other units."
+        )
     # One contiguous row per output is the fast layout. Subtracting an observed value
     # first makes a constant output exactly zero, however large it is.
     centred = np.subtract(outputs.T, outputs[0][:, None], order="C")
@@ -189,5 +196,6 @@ def _digits_to_tell_apart(first: np.ndarray, second: np.ndarray) -> int:
 
 
 def _format(point: np.ndarray, digits: int) -> str:
-    text = ", ".join(f"{value:.{digits}g}" for value in point)
+    text = ", ".join(f"{value:.{digits}g}" for value in point[:12])
+    text += f", and {len(point) - 12} more" * (len(point) > 12)
     return text if len(point) == 1 else f"[{text}]"

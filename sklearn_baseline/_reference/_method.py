@@ -8,7 +8,8 @@ import numpy as np
 
 from .._results._note import Note
 from .._utils._inputs import check_option, is_integer
-from ._equal import equal_subset, miss
+from .._utils._warn import brief
+from ._equal import MOST_DIMENSIONS, equal_subset, miss
 from ._geometry import NEUTRAL
 from ._weighted import FEW_ROWS, KERNELS, Neighbourhoods, Selection, effective_size
 
@@ -94,7 +95,9 @@ class Method:
         # Fewer rows reach farther into a tail; more rows allow finer steps.
         remedy = "weighting='calibrated' meets it exactly"
         for other in (size // 2, 2 * size, size // 4, 4 * size, size // 8):
-            if not FEW_ROWS <= other <= len(points):
+            if points.shape[1] > MOST_DIMENSIONS or not FEW_ROWS <= other <= len(
+                points
+            ):
                 continue
             if miss(points, (resized := subset(other)).rows) <= NEUTRAL:
                 if self.size is None and len(points) < 2 * _DEFAULT_SIZE:
@@ -111,14 +114,22 @@ class Method:
         return chosen, [Note(text, "not_neutral")]
 
 
-def check_count(name: str, value: Any) -> None:
-    """Refuse anything but a whole number above zero."""
+def check_count(name: str, value: Any, most: int = 2**53) -> None:
+    """Refuse anything but a whole number from one to `most`."""
     if not is_integer(value) or value < 1:
-        raise ValueError(f"{name} must be a positive integer, got {value!r}.")
+        raise ValueError(f"{name} must be a positive integer, got {brief(value)}.")
+    if value > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {brief(value)}.")
 
 
 def check_positive(name: str, value: Any) -> None:
-    """Refuse an optional number that is not finite and above zero."""
+    """Refuse an optional number that is not above zero, or is absurd."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if value is not None and not (is_number and 0 < value < np.inf):
-        raise ValueError(f"{name} must be a positive number or None, got {value!r}.")
+        raise ValueError(
+            f"{name} must be a positive number or None, got {brief(value)}."
+        )
+    if value is not None and not 1e-100 <= value <= 1e100:
+        raise ValueError(
+            f"{name} must lie between 1e-100 and 1e100, got {brief(value)}."
+        )

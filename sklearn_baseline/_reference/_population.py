@@ -68,5 +68,11 @@ def find_population(
             "subgroup is empty: it selects no row with a positive weight. Pass a mask "
             "that is True for the reference rows."
         )
-    weights = None if weights is None else weights[rows]
+    if weights is not None:
+        weights = weights[rows]
+        if not 1e-150 <= weights.max() <= 1e150:
+            raise ValueError(
+                f"The largest sample_weight is {weights.max():.3g}. Rescale the "
+                "weights, so that it lies between 1e-150 and 1e150."
+            )
     return Population(len(rows), rows, weights, contextual=subgroup is not None)

@@ -1,9 +1,10 @@
 """A background and the figures that say how good it is."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from .._display._background import background_chart, background_report
 from .._display._chart import Chart
@@ -11,11 +12,16 @@ from .._display._matplotlib import draw
 from .._display._outputs import Outputs, as_frame
 from .._display._report import Report
 from .._display._text import as_text
+from .._results._migrations import code_the_notes
 from .._results._note import Note
+from .._utils._layers import layers
+from .._utils._state import Migrations, State, Versioned
+from ._explain import Subject, matching_scale
+from ._scales import Scale
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class BackgroundDiagnostics:
+class BackgroundDiagnostics(Versioned):
     """The question that a background answers, and how well it does so.
 
     Distances are in standard deviations of the reference rows' outputs. With several
@@ -84,12 +90,14 @@ class BackgroundDiagnostics:
     seed: int
     notes: tuple[Note, ...]
 
+    _migrations: ClassVar[Migrations] = {1: code_the_notes}
+
     def __repr__(self) -> str:
         return as_text(background_report(**vars(self)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Background(Outputs):
+class Background(Outputs, Versioned):
     """Observed rows whose outputs lie near a reference prediction and average to it.
 
     Made by :func:`background` and :class:`ReferenceBackground`. The packages
@@ -142,6 +150,80 @@ class Background(Outputs):
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    def __getstate__(self) -> State:
+        return {k: v for k, v in super().__getstate__().items() if k != "_latest"}
+
+    def explain(
+        self,
+        model: Any,
+        X: Any,
+        *,
+        features: Any = None,
+        n_permutations: int = 500,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> Any:
+        """Attribute each row's departure from this background to the columns of `X`.
+
+        The model is read on whichever of its scales gives the stored `outputs`.
+        Needs the extra ``shap``.
+
+        Parameters
+        ----------
+        model : estimator, booster or callable
+            The fitted model that gave the outputs: an estimator; a LightGBM, XGBoost or
+            CatBoost booster; or a function ``model(X)``. A function hides the model's
+            structure, and so takes the slow routes.
+        X : array, frame, sparse matrix or list of length n_samples, or dict
+            The rows to explain; a dict is one row. Texts are explained by the columns
+            of the vectoriser that starts the pipeline.
+        features : dict, default=None
+            Columns to explain as one feature, by name or position, such as
+            ``{"colour": ["colour_red", "colour_blue"]}``. The others stand alone.
+        n_permutations : int, default=500
+            The number of orders of the features, where values are sampled. Four times
+            as many halve the error.
+        n_jobs : int, default=None
+            The number of processes for enumeration and sampling. It changes no value.
+        verbose : int, default=0
+            Above zero, those two routes print their progress.
+
+        Returns
+        -------
+        shap.Explanation
+            As from :meth:`ReferenceBackground.explain`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from sklearn_baseline import background
+        >>> X = np.random.default_rng(0).normal(size=(1000, 3))
+        >>> def product(X):
+        ...     return X[:, 0] * X[:, 1]
+        >>> explanation = background(product(X), 0, X).explain(product, X[:5])
+        >>> explanation.route, explanation.values.shape
+        ('enumeration', (5, 3))
+        """
+        return self._subject(model).explain(
+            X, features, n_permutations, n_jobs, verbose
+        )
+
+    def _subject(self, model: Any, scale: Scale | None = None) -> Subject:
+        """Return the work done for `model`, which lasts as long as this background."""
+        latest = vars(self).get("_latest")
+        # A model that its caller holds may have been fitted again.
+        is_ours = scale and not any(
+            isinstance(m, FrozenEstimator) for m in layers(model)
+        )
+        if (
+            not latest
+            or latest.model is not model
+            or (not is_ours and latest.is_stale())
+        ):
+            latest = Subject(model, scale or matching_scale(model, self), self)
+            vars(self)["_latest"] = latest
+        return latest
 
     def _report(self) -> Report:
         return background_report(**vars(self.diagnostics))

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit, log_softmax
-from sklearn.base import is_classifier, is_regressor
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
@@ -16,14 +15,33 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_array
 
+from .._attribution._tables import rows_of
 from .._results._note import Note
-from .._utils._inputs import check_length, check_option, count_rows
-from .._utils._layers import comes_from, innermost, innermost_input
-from ._background import as_outputs, rows_of
+from .._utils._calls import call, private_copy
+from .._utils._inputs import as_array, check_length, check_option, count_rows
+from .._utils._layers import (
+    comes_from,
+    estimator_type,
+    innermost,
+    innermost_input,
+    responder,
+)
 
 # Their probabilities are shares of votes, with exact zeros and so no finite logit.
-VOTING_TREES = (DecisionTreeClassifier, RandomForestClassifier, ExtraTreesClassifier)
-_VOTERS = (*VOTING_TREES, KNeighborsClassifier, RadiusNeighborsClassifier)
+_VOTERS = (
+    DecisionTreeClassifier,
+    RandomForestClassifier,
+    ExtraTreesClassifier,
+    KNeighborsClassifier,
+    RadiusNeighborsClassifier,
+)
+
+# How each library's `predict` is asked for raw scores.
+_RAW_SCORES: dict[str, dict[str, Any]] = {
+    "catboost": {"prediction_type": "RawFormulaVal"},
+    "lightgbm": {"raw_score": True},
+    "xgboost": {"output_margin": True},
+}
 
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": np.asarray,
@@ -47,6 +65,15 @@ class Scale(NamedTuple):
     one_vs_rest: bool = False
 
 
+def predicts_classes(model: Any) -> bool:
+    """Return whether `model` is a classifier, or a search over one."""
+    return estimator_type(model) == "classifier"
+
+
+def _has(model: Any, method: str) -> bool:
+    return hasattr(responder(model), method)
+
+
 def check_scale(scale: Any, estimator: Any) -> None:
     """Refuse, before fitting, a scale that this kind of estimator cannot have."""
     if not hasattr(estimator, "fit"):
@@ -65,9 +92,9 @@ def check_scale(scale: Any, estimator: Any) -> None:
         return
     for_classes, for_numbers = ("logit", "probability", "margin"), ("response", "log")
     check_option("scale", scale, ("auto", *for_numbers, *for_classes))
-    if is_classifier(estimator):
+    if predicts_classes(estimator):
         kind, options = "a classifier", for_classes
-    elif is_regressor(estimator):
+    elif estimator_type(estimator) == "regressor":
         kind, options = "a regressor", for_numbers  # type: ignore[assignment]
     else:
         raise ValueError(
@@ -85,7 +112,7 @@ def find_scale(model: Any, X: Any, scale: Any) -> tuple[Scale, tuple[Note, ...]]
     """Return the recipe for `scale`, verified on `X`, with notes on the choice."""
     if callable(scale):
         return Scale(scale, "callable"), ()
-    if not is_classifier(model):
+    if not predicts_classes(model):
         return Scale("response" if scale == "auto" else scale, "predict"), ()
     first_rows = rows_of(X, np.arange(min(count_rows(X), 100)))
     _check_classes(model, first_rows)
@@ -132,7 +159,7 @@ def _check_classes(model: Any, X: Any) -> None:
     # Many multilabel models have the `classes_` of an ordinary classifier. XGBoost's
     # softmax over two classes only predicts like one of them.
     is_softmax = getattr(innermost(model), "objective", None) == "multi:softprob"
-    if not is_softmax and np.shape(model.predict(X))[1:] not in ((), (1,)):
+    if not is_softmax and np.shape(call(model, "predict", X))[1:] not in ((), (1,)):
         raise ValueError(
             "The model predicts several labels for each row, which share no one scale. "
             "Explain one label's model, or pass a function scale(estimator, X) as "
@@ -146,10 +173,10 @@ def _check_classes(model: Any, X: Any) -> None:
 
 
 def _has_probabilities(model: Any, X: Any) -> bool:
-    if not hasattr(model, "predict_proba"):
+    if not _has(model, "predict_proba"):
         return False
     # Under a raw, custom or one-vs-all objective, a booster returns something else.
-    shares = np.asarray(model.predict_proba(X))
+    shares = np.asarray(call(model, "predict_proba", X))
     return shares.ndim == 2 and not (
         (shares < 0).any() or (np.abs(shares.sum(axis=1) - 1) > 1e-3).any()
     )
@@ -159,7 +186,7 @@ def _margin(model: Any) -> Scale:
     inner = innermost(model)
     if _is_booster(inner):
         return Scale("margin", "booster")
-    if not hasattr(model, "decision_function"):
+    if not _has(model, "decision_function"):
         raise ValueError(
             f"{type(inner).__name__} has no decision_function, so it has no margin. "
             "Use scale='probability' if it has predict_proba, or else pass a function "
@@ -185,20 +212,20 @@ def _scores_pairs(model: Any) -> bool:
 
 
 def _is_booster(model: Any) -> bool:
-    return comes_from("xgboost", model) or comes_from("lightgbm", model)
+    return any(comes_from(package, model) for package in _RAW_SCORES)
 
 
 def find_logit(model: Any, X: Any) -> Scale | None:
     """Return a recipe for finite logits that reproduce `predict_proba`, if any does."""
-    probabilities = np.asarray(model.predict_proba(X))
+    probabilities = np.asarray(call(model, "predict_proba", X))
     for scale, logits in _candidates(model, X):
         if _reproduces(logits, probabilities):
             return scale
     # Log probabilities are logits by definition, but a model that also has a decision
     # function may clip them, as LinearDiscriminantAnalysis does.
-    if hasattr(model, "predict_log_proba") and not hasattr(model, "decision_function"):
+    if _has(model, "predict_log_proba") and not _has(model, "decision_function"):
         with np.errstate(divide="ignore"):
-            if np.isfinite(model.predict_log_proba(X)).all():
+            if np.isfinite(call(model, "predict_log_proba", X)).all():
                 return Scale("logit", "predict_log_proba")
     return Scale("logit", "predict_proba") if (probabilities > 0).all() else None
 
@@ -209,7 +236,7 @@ def _candidates(model: Any, X: Any) -> Iterator[tuple[Scale, np.ndarray]]:
         source = "booster"
     elif isinstance(inner, MLPClassifier):
         source = "network"
-    elif hasattr(model, "decision_function"):
+    elif _has(model, "decision_function"):
         source = "decision_function"
     else:
         return
@@ -241,15 +268,56 @@ def _reproduces(logits: np.ndarray, probabilities: np.ndarray) -> bool:
     return bool(telling.any() and (error <= tolerance).all())
 
 
+def possible_scales(model: Any, X: Any) -> Iterator[Scale]:
+    """Yield the ways to read an estimator or a booster, likeliest first."""
+    raw = "booster" if _is_booster(innermost(model)) else "decision_function"
+    if raw == "booster" or _has(model, raw):
+        yield from (Scale("margin", raw), Scale("logit", raw))
+    if _has(model, "predict_proba"):
+        yield Scale("probability", "predict_proba")
+        yield Scale("output", "predict_proba")
+        if logit := find_logit(model, X):
+            yield logit
+    if (predictions := _read(model, X, "predict")).dtype.kind in "biuf":
+        yield Scale("response", "predict")
+        if (predictions > 0).all():
+            yield Scale("log", "predict")
+
+
+def linear_part(scale: Scale, raw: np.ndarray) -> np.ndarray:
+    """Return changes in raw outputs (n, n_raw) as changes on the scale (n, K).
+
+    That holds only if the scale is linear in them, which the caller must check.
+    """
+    if scale.name == "logit" and raw.shape[1] > 1:
+        raw = centre(raw).reshape(len(raw), -1)
+    elif scale.name == "probability" and raw.shape[1] == 2:
+        raw = raw[:, 1:]
+    return scale.factor * raw
+
+
 def read_scores(model: Any, X: Any, scale: Scale) -> np.ndarray:
     """Return the model's finite scores for `X`, of shape (n,) or (n, K)."""
     if scale.source == "callable":
-        scores = as_outputs("scale(estimator, X)", scale.name(model, X))
+        scores = private_copy(scale.name(model, private_copy(X)))
+        scores = as_outputs("scale(estimator, X)", scores)
         check_length("scale(estimator, X)", scores, count_rows(X))
     else:
         scores = as_outputs("the model's output", _on_scale(model, X, scale))
     # A y of one column makes some models answer in a column, which is still one output.
     return scores[:, 0] if scores.shape[1:] == (1,) else scores
+
+
+def as_outputs(name: str, outputs: Any) -> np.ndarray:
+    """Return finite numbers of shape (n,) or (n, K)."""
+    outputs = as_array(name, outputs)
+    if outputs.dtype.kind not in "biuf" or outputs.ndim > 2 or not outputs.size:
+        raise ValueError(
+            f"{name} must be numbers of shape (n_samples,) or (n_samples, n_outputs) "
+            f"with at least one row, got shape {outputs.shape} and dtype "
+            f"{outputs.dtype}. Use scores, not class labels."
+        )
+    return outputs
 
 
 def _on_scale(model: Any, X: Any, scale: Scale) -> np.ndarray:
@@ -270,13 +338,16 @@ def _on_scale(model: Any, X: Any, scale: Scale) -> np.ndarray:
 
 def _read(model: Any, X: Any, source: str) -> np.ndarray:
     inner = innermost(model)
+    if hasattr(model, "inplace_predict"):  # XGBoost's own Booster predicts no tables
+        kind = "margin" if source == "booster" else "value"
+        return model.inplace_predict(X, predict_type=kind)
     if source == "booster":
-        keyword = "output_margin" if comes_from("xgboost", inner) else "raw_score"
-        return inner.predict(innermost_input(model, X), **{keyword: True})
+        (keywords,) = (v for k, v in _RAW_SCORES.items() if comes_from(k, inner))
+        return inner.predict(private_copy(innermost_input(model, X)), **keywords)
     if source == "network":
         return _last_layer(inner, innermost_input(model, X))
     with np.errstate(divide="ignore"):
-        return np.asarray(getattr(model, source)(X))
+        return np.asarray(call(model, source, X))
 
 
 def _last_layer(network: MLPClassifier, X: Any) -> np.ndarray:

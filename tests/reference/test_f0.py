@@ -186,12 +186,15 @@ def test_the_question_and_a_refusal_speak_the_users_terms():
         return fit(*arguments).background_.diagnostics
 
     cautious = FixedThresholdClassifier(LogisticRegression(), threshold=0.3)
-    assert "probability of 0.3)" in diagnostics(cautious, X, y, "threshold").question
+    assert (
+        "than a 30% chance of 'b' (-0.8473 on this scale)"
+        in diagnostics(cautious, X, y, "threshold").question
+    )
     for unit, f0 in [(1, 2019.45), (50_000, 288_312)]:
         question = diagnostics(Ridge(), X, f0 + unit * X[:, 0], f0).question
         assert f"rather than {f0}," in question
     assert "few rows" in background([1, 2, 3], 2, X[:3]).diagnostics.notes[0]
-    with pytest.raises(ValueError, match=r"1e-12 probability.*As probabilities"):
+    with pytest.raises(ValueError, match=r"1e-10% chance.*As probabilities"):
         fit(LogisticRegression(), X, y, Probability(1e-12))
     with pytest.raises(TypeError, match="function background"):
         fit(object(), X, y)

@@ -1,0 +1,1 @@
+"""Interventional Shapley values against weighted rows, and their hand-over to SHAP."""

@@ -1,0 +1,156 @@
+"""Reasons and their errors, and what SHAP's objects and plots are given."""
+
+import pickle
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
+
+from ._helpers import FRAME, SIGNAL, TARGETS, X, fit, pd
+
+shap = pytest.importorskip("shap")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn_baseline.exceptions.NeutralityWarning"
+)
+LABELS = np.array(["no", "yes", "maybe"])
+MIXED = FRAME.assign(
+    town=FRAME["town"].mask(np.arange(300) % 5 == 0),
+    kind=pd.Categorical(FRAME["kind"], ["rent", "own", "other"], ordered=True),
+    band=pd.cut(X[:, 1], [-9, -1, 1, 9]),
+)
+
+
+def boosted(target):
+    encoder = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["town", "kind"]),
+        ("passthrough", ["age", "debt"]),
+    )
+    model = make_pipeline(encoder, HistGradientBoostingClassifier(max_iter=5))
+    return fit(model, MIXED, LABELS[TARGETS[target]])
+
+
+def test_reasons_push_each_row_to_its_own_side(monkeypatch):
+    reference, rows = boosted("binary"), MIXED[:30]
+    values = reference.explain(rows).values
+    monkeypatch.setitem(sys.modules, "shap", None)
+    reasons = reference.reasons(rows, top=2)
+    assert " ".join(reasons) == "row rank feature value contribution standard_error"
+    assert_array_equal(reasons["row"], rows.index.repeat(2))
+    assert reasons["rank"].tolist() == [1, 2] * 30
+    above = reference.transform(rows) > 0
+    assert 0 < above.sum() < 30
+    ordered = np.sort(values, axis=1)
+    expected = np.where(above, ordered[:, :-3:-1], ordered[:, :2])
+    assert_allclose(reasons["contribution"], expected.ravel(), atol=1e-12)
+    shown = [rows[name].iloc[i // 2] for i, name in enumerate(reasons["feature"])]
+    assert reasons["value"].equals(pd.Series(shown, dtype=object))
+    other = reference.reasons(rows, top=2, output="no")
+    assert other.equals(reasons.assign(contribution=-reasons["contribution"]))
+    assert len(reference.reasons(rows.iloc[0].to_dict(), top=99)) == 5
+
+
+def test_several_outputs_default_to_the_predicted_class():
+    reference = fit(LogisticRegression(), X, LABELS[TARGETS["classes"]])
+    reasons, predicted = reference.reasons(X[:20], top=1), reference.predict(X[:20])
+    for label in LABELS:
+        named = reference.reasons(X[:20], top=1, output=label)
+        assert (predicted == label).any()
+        assert named[predicted == label].equals(reasons[predicted == label])
+    with pytest.raises(ValueError, match=r"Unknown output='Yes'.*'maybe'"):
+        reference.reasons(X[:1], output="Yes")
+    with pytest.raises(ValueError, match="top must be"):
+        reference.reasons(X[:1], top=0)
+
+
+def test_a_regressor_of_several_outputs_must_be_told_which():
+    reference = fit(
+        Ridge(), X, pd.DataFrame(TARGETS["two numbers"], columns=["a", "b"])
+    )
+    with pytest.raises(ValueError, match="output is one of"):
+        reference.reasons(X[:1])
+    reasons = reference.reasons(X[:1], output="b")
+    assert reasons.equals(reference.reasons(X[:1], output=1))
+    assert_allclose(reasons["contribution"].sum(), reference.transform(X[:1])[0, 1])
+
+
+@pytest.mark.parametrize(
+    "model", [Ridge(), DecisionTreeRegressor(random_state=0), SVR()]
+)
+def test_with_one_row_in_each_part_the_error_is_that_of_a_mean(model):
+    frozen = FrozenEstimator(model.fit(X, SIGNAL))
+    each = [fit(frozen, X[[i]], None).explain(X[-1:]).values[0] for i in range(10)]
+    reference = fit(frozen, X[:10], None, weighting="equal", size=10)
+    reasons = reference.reasons(X[-1:]).sort_values("feature")
+    assert_allclose(reasons["standard_error"], np.std(each, axis=0, ddof=1) / 10**0.5)
+    assert fit(frozen, X[:1], None).reasons(X[-1:])["standard_error"].isna().all()
+
+
+def test_errors_match_the_spread_between_backgrounds():
+    frozen, rng = FrozenEstimator(Ridge().fit(X, SIGNAL)), np.random.default_rng(0)
+    reasons = pd.concat(
+        fit(frozen, rng.normal(size=(1000, 4)), None, f0=0, size=None).reasons(X[:1])
+        for _ in range(40)
+    ).groupby("feature")
+    ratios = reasons["standard_error"].mean() / reasons["contribution"].std()
+    assert 0.8 < ratios.mean() < 1.25
+
+
+def test_the_index_names_the_rows_but_numbers_stay_positions():
+    frame = pd.DataFrame(X, index=np.arange(300)[::-1])
+    explanation = fit(Ridge(), frame, SIGNAL).explain(frame[-5:])
+    assert explanation.instance_names == [4, 3, 2, 1, 0]
+    assert (
+        isinstance(explanation, shap.Explanation) and explanation.display_data is None
+    )
+    for shown in (
+        explanation,
+        explanation.abs,
+        pickle.loads(pickle.dumps(explanation)),
+    ):
+        assert_array_equal(abs(shown[0].values), abs(explanation.values[0]))
+    assert b"sklearn_baseline" not in pickle.dumps(explanation)
+    part = explanation[1:][[0, 2]]
+    assert (part.instance_names, part[1].instance_names, part.route) == (
+        [3, 1],
+        1,
+        "linear",
+    )
+    assert explanation[0][1].values == explanation.values[0, 1]
+    assert explanation[0].abs.shape == (4,)
+    assert explanation[:, explanation.abs.mean(0).argsort[-1]].instance_names[0] == 4
+
+
+@pytest.mark.parametrize("target", ["binary", "classes"])
+def test_every_plot_draws_with_strings_and_missing_values(target):
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    pyplot.switch_backend("agg")
+    found = boosted(target).explain(MIXED[:40])
+    assert found.display_data[0, 0] == "missing"
+    assert_array_equal(found.data[:, 2], MIXED["kind"].cat.codes[:40])
+    if target == "classes":
+        found = found[:, :, "yes"]
+    for plot, shown, options in [
+        ("waterfall", found[1], {}),
+        ("force", found[1], {"matplotlib": True}),
+        ("bar", found, {}),
+        ("beeswarm", found, {}),
+        ("violin", found, {}),
+        ("heatmap", found, {}),
+        ("scatter", found[:, "town"], {"color": found[:, "age"]}),
+        ("scatter", found[:, "age"], {"color": found[:, "town"]}),
+        ("scatter", found[:, "town"], {"color": found}),
+    ][: 9 if target == "binary" else 4]:
+        getattr(shap.plots, plot)(shown, show=False, **options)
+        texts = [text.get_text() for text in pyplot.gcf().findobj(pyplot.Text)]
+        pyplot.close("all")
+        assert any("town" in text for text in texts), plot
+        assert plot != "scatter" or {"Ely", "missing"} <= set(texts)
