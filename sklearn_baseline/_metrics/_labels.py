@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils._warn import brief
 from . import _trivial
 from ._answers import Answer, Guess, is_repeated, repeat
 from ._definition import Definition, NoKernel, defines, require, require_all_labels
@@ -241,7 +242,7 @@ def _averaged(
         label = f"{label} of {len(listed)} classes"
         if len(listed) == 1 and listed[0] >= 0 and target.y.ndim == 1:
             positive = int(listed[0])
-            label = f"{name} of class {target.classes[0].tolist()[positive]!r}"
+            label = f"{name} of class {brief(target.classes[0].tolist()[positive])}"
     # Unless they are listed, classes that neither side mentions are left out.
     every_class = labels is not None or target.y.ndim == 2
 

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.metrics import check_scoring, get_scorer, make_scorer
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+from .._utils._warn import brief
 from .._utils._wrapper import routing_enabled
 from . import (  # noqa: F401
     _labels,
@@ -124,6 +125,12 @@ def named_scorers(scoring: Any, estimator: Any = None) -> dict[str, Any]:
         scoring = {
             key: own if value is None else value for key, value in scoring.items()
         }
+    listed = isinstance(scoring, Mapping | list | tuple | set)
+    if not (listed and all(isinstance(name, str) for name in scoring)):
+        raise ValueError(
+            f"scoring={brief(scoring)} is invalid. Pass a metric's name, a scorer, a "
+            "list of names, or a dict of either by name."
+        )
     check_scoring(scoring=scoring)
     if isinstance(scoring, Mapping):
         return {name: get_scorer(scorer) for name, scorer in scoring.items()}
@@ -207,7 +214,7 @@ def _for_class(name: str, scorer: Any, target: Target, pos_label: Any) -> Any:
     if not is_last and isinstance(_builder(parts.function), partial):
         raise ValueError(
             f"The likelihood ratio {name!r} always takes the greater label as "
-            f"positive. Compare booleans instead, as in y_true == {pos_label!r}."
+            f"positive. Compare booleans instead, as in y_true == {brief(pos_label)}."
         )
     return scorer
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from ._schemes import Partition, Scheme
 
 # Takes a generator and a number of resamples; returns (units, resamples) counts.
 Draw = Callable[[np.random.Generator, int], np.ndarray]
+# The engine: takes a statistic, a draw, their number and a partition; returns the
+# scores of the resamples and of the jackknife.
+Run = Callable[..., tuple[np.ndarray, np.ndarray]]
 
 # Each fold is scored on at least this many resamples.
 _SMALLEST_POOL = 100
@@ -28,12 +32,14 @@ class FoldScorers:
 
     Attributes
     ----------
+    spans : For each fold, the rows of the counts that are its units.
     checks : For each fold, what refuses a scorer that cannot be resampled.
     sees_names : Whether the scorer is given anything that could name a row or a group.
     is_total : Whether the score grows with the number of rows, as a total profit does.
     """
 
     folds: Sequence[ScoredRows]
+    spans: Sequence[Any]
     statistics: Sequence[ScorerStatistic]
     checks: Sequence[Callable[[], None]]
     sees_names: bool
@@ -45,12 +51,12 @@ class FoldScorers:
 
     def _drawn(self, counts: np.ndarray) -> np.ndarray:
         """Return the mean count of each fold's units, as (folds, resamples)."""
-        return np.array([counts[fold.span[0]].mean(axis=0) for fold in self.folds])
+        return np.array([counts[span].mean(axis=0) for span in self.spans])
 
     def _by_fold(self, counts: np.ndarray) -> np.ndarray:
         """Return (folds, 2 + predictors, resamples): draws, weight, then the scores."""
-        pairs = zip(self.folds, self.statistics, strict=True)
-        scores = [statistic(counts[fold.span[0]]) for fold, statistic in pairs]
+        pairs = zip(self.spans, self.statistics, strict=True)
+        scores = [statistic(counts[span]) for span, statistic in pairs]
         return np.concatenate([self._drawn(counts)[:, np.newaxis], scores], axis=1)
 
     def _average(self, by_fold: np.ndarray) -> np.ndarray:
@@ -71,7 +77,7 @@ class FoldScorers:
         scheme: Scheme,
         partition: Partition,
         n_resamples: int,
-        run: Callable[..., tuple[np.ndarray, np.ndarray]],
+        run: Run,
         rng: np.random.Generator,
     ) -> Draws:
         """Score the sample and its resamples, with the engine's `run`."""
@@ -90,20 +96,9 @@ class FoldScorers:
         thrift = 3 if max(own.most_calls for own in self.statistics) > 2 else 2
         pool = max(n_resamples // (thrift * len(self.folds)), _SMALLEST_POOL)
         if pool < n_resamples and _independent(self.folds, scheme):
-            nested = _within_folds(partition, self.folds)
-            pooled, jackknifed = run(scorers._by_fold, draw, pool, nested)
-            drawn, _ = run(
-                self._drawn,
-                draw,
-                n_resamples,
-                nested,
-                jackknife=False,
-                vectorised=True,
-                n_jobs=1,
-                verbose=0,
+            resampled, jackknifed = scorers._recombined(
+                draw, partition, pool, n_resamples, run, rng
             )
-            resampled = scorers._average(_recombine(pooled, drawn, rng))
-            jackknifed = scorers._average(jackknifed)
         else:
             resampled, jackknifed = run(scorers, draw, n_resamples, partition)
         if stretch is not None:
@@ -111,6 +106,30 @@ class FoldScorers:
             with np.errstate(invalid="ignore"):
                 resampled = centre + stretch * (resampled - centre)
         return Draws(observed, resampled, jackknifed)
+
+    def _recombined(
+        self,
+        draw: Draw,
+        partition: Partition,
+        pool: int,
+        n_resamples: int,
+        run: Run,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return what `run` would, from a `pool` of resamples for each fold."""
+        # Each fold gets units of its own, though it may share a bucket with others.
+        units = [np.arange(len(partition.parts))[span] for span in self.spans]
+        ends = np.cumsum([0, *map(len, units)])
+        apart = replace(self, spans=[slice(*pair) for pair in pairwise(ends)])
+        pooled, jackknifed = run(
+            apart._by_fold,
+            partial(_draw_units, draw, np.concatenate(units)),
+            pool,
+            _within_folds(partition, units),
+        )
+        quick = {"jackknife": False, "vectorised": True, "n_jobs": 1, "verbose": 0}
+        drawn, _ = run(self._drawn, draw, n_resamples, partition, **quick)
+        return self._average(_recombine(pooled, drawn, rng)), self._average(jackknifed)
 
 
 def _merges_repeats(statistic: ScorerStatistic, rng: np.random.Generator) -> bool:
@@ -167,37 +186,33 @@ def _draw_parts(
     return (rng.random((n, n_resamples)).argsort(axis=0) < kept).view(np.uint8)[parts]
 
 
-def _are_disjoint(members: Sequence[np.ndarray]) -> bool:
-    return bool(np.bincount(np.concatenate(members)).max() == 1)
-
-
-def _units_of(folds: Sequence[ScoredRows], n_units: int) -> list[np.ndarray]:
-    """Return the distinct units of each fold."""
-    units: list[Any] = [fold.units for fold in folds]
-    return [np.arange(n_units) if own is None else np.unique(own) for own in units]
+def _draw_units(
+    draw: Draw, units: np.ndarray, rng: np.random.Generator, n_resamples: int
+) -> np.ndarray:
+    return draw(rng, n_resamples)[units]
 
 
 def _independent(folds: Sequence[ScoredRows], scheme: Scheme) -> bool:
     """Return whether there are several folds that share no evidence."""
     if len(folds) == 1:
         return False
-    if scheme.groups is None and scheme.periods is None:  # buckets do not matter
-        return _are_disjoint([fold.rows for fold in folds])
-    return _are_disjoint(_units_of(folds, scheme.n_units))
+    members: list[Any] = [fold.rows for fold in folds]
+    if scheme.groups is not None or scheme.periods is not None:
+        members = [np.unique(np.asarray(fold.units)) for fold in folds]
+    return bool(np.bincount(np.concatenate(members)).max() == 1)
 
 
-def _within_folds(partition: Partition, folds: Sequence[ScoredRows]) -> Partition:
-    """Deal random parts again, so that leaving one out changes one fold, not all."""
+def _within_folds(partition: Partition, units: Sequence[np.ndarray]) -> Partition:
+    """Return the partition of each fold's `units`, one fold after another.
+
+    Random parts are dealt again, so that leaving one out changes one fold, not all.
+    """
     parts, n_parts = partition.parts, partition.n_parts
-    units = _units_of(folds, len(parts))
-    if n_parts == len(parts) or (np.diff(parts) >= 0).all() or not _are_disjoint(units):
-        return partition
-    order = np.concatenate(
-        [own[np.argsort(parts[own], kind="stable")] for own in units]
-    )
-    nested = parts.copy()
-    nested[order] = np.arange(len(order)) * n_parts // len(order)
-    return replace(partition, parts=nested)
+    joined = parts[np.concatenate(units)]
+    if n_parts < len(parts) and (np.diff(parts) < 0).any():
+        fold = np.arange(len(units)).repeat([len(own) for own in units])
+        joined = np.lexsort([joined, fold]).argsort() * n_parts // len(joined)
+    return replace(partition, parts=joined)
 
 
 def _recombine(

@@ -98,7 +98,7 @@ def by_scorer(
         checks.append(partial(check_order, metric, responses[0], *where))
     sees_names = metric.parts is None or metric.reads_row_values
     return Scoring(
-        FoldScorers(folds, statistics, checks, sees_names),
+        FoldScorers(folds, [s.span[0] for s in folds], statistics, checks, sees_names),
         kept,
         float(np.mean(perfect)),
         [[] for _ in kept],

@@ -79,6 +79,19 @@ def test_few_calls_give_the_kernels_interval(model, y, function, kernel, cv, dat
     assert_allclose([*own.difference], [*exact.difference], atol=slack)
 
 
+def test_buckets_that_span_the_folds_cost_no_more_calls():
+    features, calls = np.tile(X, (8, 1)), []
+    y = features[:, 0] + np.random.default_rng(1).normal(size=8 * N)
+    scorer = make_scorer(lambda y, p: calls.append(None) or absolute(y, p))
+    comparator = BaselineComparator(
+        Ridge(), scoring={"own": scorer, MAE: MAE}, resampling="buckets", random_state=0
+    )
+    result = comparator.fit(features, y).comparison_
+    assert len(calls) < 6000
+    exact = result[MAE].difference
+    assert_allclose([*result["own"].difference], [*exact], atol=0.1 * width(exact))
+
+
 def test_recombined_folds_do_not_depend_on_n_jobs():
     comparator = BaselineComparator(Ridge(), scoring=make_scorer(absolute), **QUICK)
     serial = comparator.fit(X, Y).comparison_
@@ -241,6 +254,9 @@ def test_a_wrong_result_is_named_and_not_printed():
     with pytest.raises(TypeError, match="type ndarray") as caught:
         compare_predictions(Y, Y, scoring=make_scorer(np.subtract))
     assert len(str(caught.value)) < 120
+    with pytest.raises(ValueError, match="a list of names") as caught:
+        compare_predictions(Y, Y, scoring=list(Y))
+    assert len(str(caught.value)) < 400
 
 
 def test_quiet_silences_one_thread_alone():
