@@ -56,7 +56,7 @@ def comparison_report(comparison: Any) -> Report:
     # Where no model could have won at all, that is the first thing to know.
     all_lost = len(unbeatable) == len(results)
     answer = [*unbeatable, *answer] if all_lost else [*answer, *unbeatable]
-    return Report(" ".join(answer), tables, method_in_words(procedure), notes)
+    return Report(" ".join(answer), tables, method_in_words(procedure, results), notes)
 
 
 def _verb(result: Result) -> str:

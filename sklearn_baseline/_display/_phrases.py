@@ -139,7 +139,7 @@ def by_margin(result: Result) -> str:
     )
 
 
-def method_in_words(procedure: Procedure) -> str:
+def method_in_words(procedure: Procedure, results: Sequence[Result]) -> str:
     """Return how the rows were scored and resampled, and by which release."""
     p = procedure
     row, by = "weighted " * p.weighted + "row", f" by {p.splitter}" * bool(p.splitter)
@@ -162,10 +162,14 @@ def method_in_words(procedure: Procedure) -> str:
         source = f"the cosine test over {'periods' if p.n_periods else 'ordered rows'}"
     method = _METHODS.get(p.method, p.method)
     text = f"{scored}; {method} intervals from {source}; seed {p.seed}."
+    factors = sorted(result.fold_factor for result in results)
+    if factors[-1] > 1:
+        ends = dict.fromkeys(f"{factor:.2f}" for factor in (factors[0], factors[-1]))
+        text += f" The factor for folds is {' to '.join(ends)}."
     if p.rule == "overlap":
         text += " A verdict needs the scores' own intervals to be disjoint."
-    if p.class_counts:
-        text += f" {_classes_in_words(p.class_counts)}"
+    if counts := [(label, n) for label, n in p.class_counts if n]:
+        text += f" {_classes_in_words(counts)}"
     return text + f" Made by sklearn_baseline {p.version}." * bool(p.version)
 
 
@@ -177,6 +181,8 @@ def _classes_in_words(counts: Sequence[tuple[str, int]]) -> str:
             f"(class {rare}) to {most:,} (class {common})."
         )
     (first, n_first), *rest = counts
+    if not rest:
+        return f"Every row is of class {first}."
     others = [f"class {label} has {n:,}" for label, n in rest]
     return (
         f"{listed([f'Class {first} has ' + counted(n_first, 'row'), *others], 'and')}."

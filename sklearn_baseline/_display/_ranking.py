@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from ._comparison import claims
 from ._numbers import format_exact, format_number
@@ -54,7 +55,7 @@ def ranking_report(
         _table(results, label, procedure)
         for results, label in zip(by_metric[1:], labels[1:], strict=True)
     ]
-    method = method_in_words(procedure)
+    method = method_in_words(procedure, list(chain(*models.values())))
     if n_candidates > 1:
         method += (
             " Differences and verdicts allow for the choice among "

@@ -1,6 +1,7 @@
 """The pictures of a comparison and of a ranking."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -169,7 +170,8 @@ def _segments(rows: Sequence[tuple[str, Result]], label: str) -> Chart:
 
 def _time(result: Result, label: str) -> Chart:
     """Return the lead as it was gathered: the model wins wherever the line rises."""
-    periods, totals = zip(*result.cumulative, strict=True)
+    periods = _short_times([period for period, _ in result.cumulative])
+    totals = [total for _, total in result.cumulative]
     xs, last = np.flatnonzero(np.isfinite(totals)), len(periods) - 1
     marks = [
         Curve([0, max(last, 1)], [0, 0], color=ORANGE),
@@ -179,7 +181,7 @@ def _time(result: Result, label: str) -> Chart:
     at = np.unique(np.linspace(0, last, n_ticks).round().astype(int)).tolist()
     name = result.against[0][0]
     return Chart(
-        f"Time: where the line rises, the model is beating {name}",
+        f"A rise is a win over {name if name in result.rivals else 'the baseline'}",
         [""],
         marks,
         (-0.02 * last, 1.02 * max(last, 1)),
@@ -198,3 +200,13 @@ def _bin_edges(values: np.ndarray) -> np.ndarray:
         step = np.diff(repeated).min()
     width = step * math.ceil(1 / _N_BINS / step)
     return low + span * np.arange(-step / 2, 1 + width, width)
+
+
+def _short_times(labels: list[str]) -> list[str]:
+    """Return timestamps without their zone, nor the zeros that they all end in."""
+    if not all(re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:", label) for label in labels):
+        return labels
+    for ending in (r"([+-]\d\d:\d\d|Z)$", r"\.0+$", r":00$", r"[ T]00:00$"):
+        if all(re.search(ending, label) for label in labels):
+            labels = [re.sub(ending, "", label) for label in labels]
+    return labels

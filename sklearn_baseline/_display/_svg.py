@@ -39,10 +39,12 @@ def as_svg(chart: Chart) -> str:
     labels, axis = chart.labels, visible(chart.axis)
     levels = _ticks(*chart.y_limits) if chart.scale else []
     texts = [*(line for label in labels for line in label), *(t for _, t in levels)]
+    longest_tick = max((len(text) for _, text in chart.ticks), default=0)
+    overhang = min(_CHARACTER * longest_tick / 2, _WIDTH / 4)
     frame = _Frame(
         chart.limits,
-        left=24 + _CHARACTER * max(map(len, texts), default=0),
-        right=_WIDTH - 24 - 20 * bool(chart.ticks),
+        left=max(24 + _CHARACTER * max(map(len, texts), default=0), overhang),
+        right=_WIDTH - max(24, overhang),
         top=2 * _LINE if chart.legend or chart.scale else 4,
         height=_LINE * chart.lines_per_row * len(labels),
         y_limits=chart.y_limits,

@@ -33,6 +33,11 @@ def unmet_requirements(
         for name, own in comparison.segment_results:
             where = f" in {name} ({counted(own.procedure.n_rows, 'row')})"
             unmet += _misses(own.results, dict.fromkeys(wanted, segments), where)
+        unmet += [
+            f"Every segment {_WORDS[segments]}, but {note}"
+            for note in comparison.notes
+            if note.code == "segments_unscored"
+        ]
     return [visible(line) for line in unmet]
 
 

@@ -10,6 +10,7 @@ from sklearn_baseline import (
     Comparison,
     Interval,
     MetricResult,
+    Note,
     Procedure,
     Ranking,
     background,
@@ -58,6 +59,31 @@ def comparison(name="Ridge", procedure=None, **changes):
     )
 
 
+def leading(*leads, **changes):
+    """Return a comparison with these leads, each over a rival of its own."""
+    against = tuple(
+        (f"rival {i}", MEDIAN, Interval(*map(float, lead)))
+        for i, lead in enumerate(leads)
+    )
+    rivals = tuple(name for name, _, _ in against)
+    fields = {"verdict": "inconclusive", "p_value": 0.3}
+    return comparison(against=against, rivals=rivals, **fields | changes)
+
+
+def segmented():
+    """Return a win on the whole, with a segment of each kind at a margin of 1."""
+    withheld = (Note("Too few.", "too_few_units"),)
+    segments = {
+        "good": leading((5, 4, 6), verdict="better", margin=1.0),
+        "bad": leading((-5, -6, -4), verdict="worse", margin=1.0),
+        "close": leading((0, -0.5, 2), margin=1.0),
+        "unsure": leading((0, -3, 3), margin=1.0),
+        "tiny": leading((2, 1.5, 500), notes=withheld, margin=1.0),
+        "awful": leading((-9, -15, -3), verdict="worse", margin=1.0),
+    }
+    return replace(comparison(margin=1.0), segment_results=tuple(segments.items()))
+
+
 def ranking(names=("Ridge", "Forest", "Tree"), **changes):
     """Each model's MAE is 10 above the last one's; the first two tie."""
     comparisons = []
@@ -97,12 +123,15 @@ def everywhere(text):
     against = ((text, *MAE.against[0][1:]),)
     found = neutral_background((text, "other"))
     diagnostics = replace(found.diagnostics, question=text, notes=(text,))
+    whole = comparison(text, {"class_counts": ((text, 5),)}, label=text)
+    whole = replace(whole, results=(*whole.results, replace(MAE, metric="other")))
     return [
         comparison(
             text, {"splitter": text}, label=text, against=against, notes=(text,)
         ),
         ranking((text, text + " again"), errors=(("failed " + text, text),)),
         replace(found, diagnostics=diagnostics),
+        replace(whole, segment_results=((text, whole),)),
     ]
 
 
@@ -110,6 +139,8 @@ def everywhere(text):
 def make():
     return SimpleNamespace(
         comparison=comparison,
+        leading=leading,
+        segmented=segmented,
         ranking=ranking,
         background=neutral_background,
         everywhere=everywhere,

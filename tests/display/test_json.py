@@ -131,7 +131,7 @@ def test_wrong_texts_are_refused(make):
 
 @pytest.mark.parametrize("value", [None, [], {}, "x", -1, True])
 def test_any_damage_is_refused_or_leaves_a_result_that_works(make, value):
-    ranking = make.ranking("ab")
+    ranking = make.ranking("ab", params=(("a", (("depth", 3),)),))
     for path in list(paths(json.loads(ranking.to_json())))[1:]:
         try:
             loaded = Ranking.from_json(changed(ranking, path, value))

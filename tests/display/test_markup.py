@@ -22,7 +22,7 @@ NAMES = [
     "R² × é ß α 猫 😀",  # noqa: RUF001
 ]
 OUR_TAGS = {
-    *("html", "head", "meta", "title", "body", "div", "style", "p"),
+    *("html", "head", "meta", "title", "body", "div", "style", "h1", "p"),
     *("table", "thead", "tbody", "tr", "th", "td"),
     *("svg", "g", "path", "circle", "text"),
 }
@@ -57,6 +57,13 @@ def test_html_keeps_names_as_text(make, name):
         assert not page.attributes & {"src", "href"}
         assert any(tag == "p" and name in text for tag, text in page.texts)
         assert ("text", name) in page.texts
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_title_names_and_heads_the_page(make, name):
+    page = Page(make.comparison().to_html(title=name))
+    assert set(page.tags) <= OUR_TAGS
+    assert {("title", name), ("h1", name)} <= set(page.texts)
 
 
 def test_html_is_one_small_file_and_notebooks_get_the_same(make):

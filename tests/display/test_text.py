@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import mean_absolute_error
 
-from sklearn_baseline import Interval, compare_predictions
+from sklearn_baseline import Interval, Note, Ranking, compare_predictions
+from sklearn_baseline._results._ranking import plain_params
 
 NAN = Interval(math.nan, math.nan, math.nan)
 SCORES = "MAE 43.1 against 65.0 for the median."
@@ -114,6 +115,67 @@ def test_several_metrics_share_one_sentence_and_their_common_notes(make):
     assert str(result).endswith("Note: Shared.\nNote: (MAE (other)) Own.")
 
 
+def test_one_table_holds_every_metric(make):
+    expected = """\
+Ridge beats the baseline on MAE, and is non-inferior to rival 0 on R² (margin 5).
+
+Metric                 Score  95% interval    Better by  95% interval  Verdict
+---------------------  -----  --------------  ---------  ------------  ------------
+MAE (lower is better)   43.1  [38.9, 47.5]                             better
+  vs median = 140.5     65.0  [59.3, 70.9]         21.9  [16.1, 27.6]
+  vs mean = 152.1       65.8  [60.2, 71.3]         22.7  [16.7, 28.4]
+R²                     -43.1  [-47.5, -38.9]                           inconclusive
+  vs rival 0           -65.0  [-70.9, -59.3]        3.0  [-2.0, 8.0]   non-inferior
+MAE: better (one-sided p < 0.0005). Skill: 0.337 [0.260, 0.410].
+R²: inconclusive (one-sided p = 0.3; a win needs p < 0.025), and non-inferior.
+"""
+    first = make.comparison()
+    second = make.leading(
+        (3, -2, 8), metric="r2", label="R²", is_loss=False, margin=5.0
+    )
+    both = replace(first, results=first.results + second.results)
+    assert str(both).startswith(expected)
+    assert both.to_html().count("<table") == 1
+    ranking = make.ranking(("Ridge",), comparisons=(both,))
+    assert answer(ranking).endswith("is non-inferior to rival 0 on R² (margin 5).")
+
+
+def test_the_answer_calls_a_rival_by_its_name(make):
+    won = make.leading((22, 16, 28), verdict="better")
+    assert answer(won) == "Ridge beats rival 0: MAE 43.1 against 65.0."
+    assert "beats rival 0:" in answer(make.ranking(("Ridge",), comparisons=(won,)))
+    weaker = make.comparison(rivals=("mean = 152.1",))
+    assert "beats the baseline and mean = 152.1:" in answer(weaker)
+    unbeaten = (Note("Not the other.", "baseline_unbeaten"),)
+    partly = make.leading((22, 16, 28), (23, -1, 47), notes=unbeaten)
+    assert "is not shown to beat every baseline" in answer(partly)
+
+
+def test_the_answer_says_when_no_model_could_win():
+    y = np.arange(200) % 2
+    y_pred = y * (np.arange(200) < 150)
+    excuse = "No model can beat always 1 on recall, where it is already perfect."
+    assert answer(compare_predictions(y, y_pred, scoring="recall")).startswith(excuse)
+    both = compare_predictions(y, y_pred, scoring=["accuracy", "recall"])
+    assert answer(both).endswith(excuse)
+
+
+def test_a_search_frame_has_a_column_for_each_parameter(make):
+    pytest.importorskip("pandas")
+    candidates = {
+        "Tree": {"depth": None, "alpha": np.float64(0.5), "kind": "a"},
+        "Forest": {"depth": np.int64(3), "alpha": 1.0, "sizes": (8, 8)},
+        "Ridge": {"depth": 5, "alpha": 2.0, "kind": None, "cap": math.inf},
+    }
+    ranking = make.ranking(params=plain_params(candidates))
+    assert Ranking.from_json(ranking.to_json()) == ranking
+    frame = ranking.to_frame().set_index("model")
+    assert frame.param_depth.tolist() == [5, 3, None]
+    assert frame.param_alpha.dtype == float and frame.param_alpha["Tree"] == 0.5
+    assert frame.param_sizes["Forest"] == "(8, 8)"
+    assert frame.param_kind["Ridge"] is None and math.isnan(frame.param_kind["Forest"])
+
+
 def test_a_narrow_result_does_not_round_into_another_verdict(make):
     lead = Interval(10.0, 0.0004, 20.0)
     against = (("median = 3", Interval(-53.0, -60.0, -46.0), lead),)
@@ -139,10 +201,28 @@ def test_undefined_figures_are_named(make):
         ({"resampling": "blocks", "n_units": 9, "block_size": 4}, "9 blocks of 4 rows"),
         ({"method": "bca", "confidence_level": 0.995}, "99.5% interval"),
         ({"rule": "overlap"}, "disjoint"),
+        ({"cosine_test": True, "n_periods": 52}, "from the cosine test over periods"),
+        ({"resampling": "blocks", "n_periods": 52, "block_size": 4}, "of 4 periods"),
+        ({"class_counts": (("0", 0), ("1", 1442))}, "Every row is of class 1."),
+        ({"version": "1.2.3"}, "sklearn_baseline 1.2.3."),
+        (
+            {"class_counts": (("'a'", 1400), ("'b'", 42))},
+            "Class 'a' has 1,400 rows and class 'b' has 42.",
+        ),
+        (
+            {"class_counts": tuple((str(i), 20 - i) for i in range(20))},
+            "20 classes have from 1 row (class 19) to 20 (class 0).",
+        ),
     ],
 )
 def test_the_procedure_is_told(make, procedure, words):
     assert words in prose(make.comparison(procedure=procedure))
+
+
+def test_the_factor_for_folds_is_told(make):
+    a, b = (make.comparison(n, fold_factor=f) for n, f in [("a", 1.034), ("b", 1.4)])
+    assert "factor for folds is 1.03." in prose(a)
+    assert "is 1.03 to 1.40." in prose(make.ranking("ab", comparisons=(a, b)))
 
 
 def test_long_names_wrap_within_88_columns(make):

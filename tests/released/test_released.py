@@ -74,8 +74,21 @@ def test_notes_get_their_codes_and_keep_them(results):
     for own in (results, pickle.loads(pickle.dumps(results)), copy.deepcopy(results)):
         assert codes(own["comparison"]) == ["few_groups"]
         assert codes(own["withheld"]) == ["too_few_units", "baselines_fitted_on_test"]
+        assert codes(own["background"].diagnostics) == ["few_background_rows"]
         assert codes(own["ranking"]) == ["failed_models"]
         assert codes(own["ranking"]["ridge"]) == ["allows_for_choice"]
+
+
+def test_released_results_answer_the_new_questions(results):
+    comparison = results["comparison"]
+    assert comparison.require("better").non_inferior and not comparison.segments
+    assert comparison.procedure.version == "0.1.0"
+    assert comparison.results[0].fold_factor == 2**0.5
+    assert comparison.rows_needed() < 200 < comparison.rows_needed(0.01)
+    assert not results["withheld"].non_inferior
+    # The paired interval clears the margin, but the rule of that result does not.
+    assert results["overlap"].difference.low > -0.1
+    assert not results["overlap"].non_inferior
 
 
 def test_a_background_opens(results):

@@ -1,0 +1,234 @@
+"""`non_inferior`, `require` and `rows_needed`, against figures known beforehand."""
+
+import math
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from sklearn_baseline import Interval, Note, compare_predictions
+from sklearn_baseline.exceptions import RequirementError
+
+MAE = "neg_mean_absolute_error"
+WITHHELD = (Note("Too few.", "too_few_units"),)
+
+
+def unmet(comparison, *args, **options):
+    with pytest.raises(RequirementError) as caught:
+        comparison.require(*args, **options)
+    return str(caught.value).split("\n- ")[1:]
+
+
+@pytest.mark.parametrize(
+    ("lows", "changes", "expected"),
+    [
+        ([-0.003], {}, True),
+        ([-0.05], {}, False),
+        ([-0.003], {"margin": 0.0}, False),
+        ([-0.003, -0.06], {}, False),
+        ([-0.003, math.nan], {}, False),
+        ([-0.003], {"notes": WITHHELD}, False),
+        ([-0.003], {"lower_bound": -0.07}, False),
+    ],
+)
+def test_non_inferior_needs_every_lower_end_and_a_verdict(
+    make, lows, changes, expected
+):
+    result = make.leading(
+        *[(0.033, low, 0.068) for low in lows], **{"margin": 0.05} | changes
+    )
+    assert result.non_inferior is result.results[0].non_inferior is expected
+    assert ("non-inferior" in str(result)) is expected
+    if expected:
+        assert result.require("non_inferior") is result
+    else:
+        assert len(unmet(result, "non_inferior")) == 1
+
+
+def test_a_gate_reads_every_metric(make):
+    won = make.leading((0.03, 0.01, 0.05), metric="roc_auc", verdict="better")
+    lost = make.leading(
+        (-0.3, -0.4, -0.2), metric="recall", verdict="worse", margin=0.05
+    )
+    both = replace(won, results=won.results + lost.results)
+    assert both.beats_baseline and not both.non_inferior
+    assert both["roc_auc"].non_inferior
+    assert both.require({"roc_auc": "better"}) is both
+    assert unmet(both, {"roc_auc": "better", "recall": "non_inferior"}) == [
+        "recall must be non-inferior, but the verdict is worse: the lead over rival 0 "
+        "is -0.300 [-0.400, -0.200], and the lower end must be above -0.05."
+    ]
+    assert "must be above 0.05" in unmet(both)[0]
+
+
+def test_the_error_is_an_assertion_that_can_cross_processes(make):
+    with pytest.raises(AssertionError, match="Ridge misses 1 requirement") as caught:
+        make.leading((0, -1, 1)).require()
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("args", "options", "message"),
+    [
+        (["worse"], {}, "Unknown requirement='worse'"),
+        (["not_worse"], {}, "'better', 'non_inferior'"),
+        ([["better"]], {}, "Unknown requirement"),
+        ([{"mae": "better"}], {}, f"Unknown metric='mae'.*{MAE}"),
+        ([{}], {}, "would pass any model"),
+        ([], {"segments": True}, "Unknown segments"),
+        ([], {"segments": "not_worse"}, "no segments"),
+    ],
+)
+def test_a_mistaken_gate_neither_passes_nor_fails(make, args, options, message):
+    with pytest.raises(ValueError, match=message):
+        make.comparison().require(*args, **options)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "failing"),
+    [
+        ("not_worse", ["bad", "tiny", "awful"]),
+        ("non_inferior", ["bad", "unsure", "tiny", "awful"]),
+        ("better", ["bad", "close", "unsure", "tiny", "awful"]),
+    ],
+)
+def test_segments_are_gated(make, wanted, failing):
+    lines = unmet(make.segmented(), segments=wanted)
+    assert [line.split()[2] for line in lines] == failing
+
+
+def test_a_segment_that_was_never_scored_does_not_pass(make):
+    whole = make.comparison(notes=(Note("1 has no row.", "segments_unscored"),))
+    result = replace(whole, segment_results=(("a", make.comparison()),)).require()
+    assert unmet(result, segments="better")[0].endswith("but 1 has no row.")
+
+
+def test_a_loss_whose_verdict_is_held_back_does_not_pass(make):
+    understated = (Note("Tilted.", "one_class_folds"),)
+    whole = make.comparison()
+    lost, unsure = (make.leading((-2, -3, h), notes=understated) for h in (-1, 1))
+    replace(whole, segment_results=(("a", unsure),)).require(segments="not_worse")
+    (line,) = unmet(
+        replace(whole, segment_results=(("a", lost),)), segments="not_worse"
+    )
+    assert line.endswith("Tilted.")
+
+
+def errors(n_rows=4000, **options):
+    """Return a comparison, and each row's lead over the rival."""
+    y, new, old = np.random.default_rng(0).normal(size=(3, n_rows))
+    options = {"baselines": {"old": y + old}, "scoring": MAE} | options
+    comparison = compare_predictions(y, y + new, random_state=0, **options)
+    return comparison, np.abs(old) - np.abs(new)
+
+
+def test_the_overlap_rule_is_stricter_for_non_inferiority_too():
+    paired = errors()[0]
+    gap = paired.model.low - paired.baseline.high
+    margin = -(gap + paired.difference.low) / 2
+    assert errors(margin=margin)[0].non_inferior
+    strict = errors(margin=margin, rule="overlap")[0]
+    assert not strict.non_inferior
+    assert "the rule puts the lower end at" in unmet(strict, "non_inferior")[0]
+    assert strict.rows_needed(0.1) > 1.4 * errors(margin=margin)[0].rows_needed(0.1)
+
+
+@pytest.mark.parametrize(
+    ("difference", "power", "options"),
+    [
+        (0.02, 0.8, {}),
+        (-0.02, 0.8, {}),
+        (0.03, 0.95, {"margin": 0.01}),
+        (0.02, 0.5, {"confidence_level": 0.8}),
+    ],
+)
+def test_rows_needed_is_the_textbook_size_on_many_rows(difference, power, options):
+    comparison, leads = errors(**options)
+    z = stats.norm.ppf([(1 + options.get("confidence_level", 0.95)) / 2, power]).sum()
+    textbook = (z * leads.std() / (abs(difference) - comparison.margin)) ** 2
+    needed = comparison.rows_needed(difference, power=power)
+    assert type(needed) is int and needed == pytest.approx(textbook, rel=0.1)
+
+
+def test_the_detectable_difference_needs_exactly_these_rows():
+    comparison = errors(300, margin=0.02)[0]
+    least = comparison.results[0].detectable_difference
+    assert comparison.rows_needed(least) in (300, 301)
+    assert f"true difference of about {least:.2f} or" in " ".join(
+        str(comparison).split()
+    )
+
+
+def test_rows_needed_defaults_to_the_observed_difference():
+    comparison = errors(300)[0]
+    assert comparison.rows_needed() == comparison.rows_needed(
+        comparison.difference.estimate
+    )
+
+
+def test_rows_needed_is_enough_for_a_verdict_however_large_the_difference():
+    comparison = compare_predictions(
+        np.arange(2000) < 40, y_score=-np.arange(2000.0), random_state=0
+    )
+    assert comparison.rows_needed() * 40 / 2000 >= 10
+
+
+def test_a_noisy_second_baseline_asks_for_more_rows(make):
+    known = {"n_rows": 1000, "tail": 0.025, "effective_size": 1000.0}
+    alone = make.leading((1, -1, 3), **known)
+    # Its lead is 2 where the first is 1, and its interval is 4 times as wide.
+    with_another = make.leading((1, -1, 3), (2, -6, 10), **known)
+    assert with_another.rows_needed() == pytest.approx(
+        4 * alone.rows_needed(), rel=1e-3
+    )
+
+
+def test_rows_needed_allows_for_a_correction(make):
+    known = {"n_rows": 100, "effective_size": 100.0}
+    for tail, z in [(0.025, 1.95996), (0.001, 3.09023)]:  # a standard error of 1
+        needed = make.leading((0, -z, z), tail=tail, **known).rows_needed(0.1)
+        assert needed == pytest.approx(100 * ((z + 0.84162) / 0.1) ** 2, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("args", "options", "message"),
+    [
+        ([0.5], {}, "inside the margin of 0.5"),
+        ([-0.1], {}, "inside the margin"),
+        ([], {}, "The observed difference of"),
+        ([math.nan], {}, "must be a number"),
+        (["1"], {}, "must be a number"),
+        ([1], {"power": 80}, "such as 0.8"),
+        ([1], {"power": 0.01}, "such as 0.8"),
+    ],
+)
+def test_rows_needed_refuses_a_question_without_an_answer(args, options, message):
+    with pytest.raises(ValueError, match=message):
+        errors(50, margin=0.5, n_resamples=99)[0].rows_needed(*args, **options)
+
+
+def test_rows_needed_refuses_rows_that_say_nothing(make):
+    y = np.arange(60) % 2
+    same = {"baselines": {"old": y + 0.5}, "scoring": MAE}
+    for comparison, message in [
+        (make.comparison(notes=WITHHELD), "Too few"),
+        (compare_predictions(y, 1 - y, scoring="recall"), "No model can beat always 1"),
+        (compare_predictions(y * 1.0, y + 0.5, **same), "does not vary"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            comparison.rows_needed(0.1)
+        assert math.isnan(comparison.results[0].detectable_difference)
+
+
+def test_a_rival_that_is_perfect_on_few_rows_may_yet_be_beaten(make):
+    known = {"n_rows": 60, "tail": 0.025, "effective_size": 60.0}
+    result = make.leading(
+        (-1, -3, 1), notes=(Note("So.", "perfect_baseline"),), **known
+    )
+    assert result.rows_needed(1) > 60 and "No model can" not in str(result)
+
+
+def test_an_undefined_lead_fails_with_its_figures(make):
+    assert "undefined" in unmet(make.leading(Interval(math.nan, math.nan, math.nan)))[0]
