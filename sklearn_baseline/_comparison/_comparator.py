@@ -3,33 +3,38 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import OneToOneFeatureMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._baselines._lagged import LaggedTarget
-from .._baselines._option import describe
-from .._metrics._lookup import named_scorers
+from .._baselines._option import describe, read_baselines
+from .._metrics._lookup import check_requested, named_scorers, score_request
+from .._metrics._own_score import require_fixed_score, tunes_own_score
 from .._predictions._data import classifies
 from .._predictions._fitting import check_methods
-from .._predictions._held_out import fit_baselines, predict_held_out, refit
-from .._predictions._out_of_fold import predict_out_of_fold
+from .._predictions._held_out import Training, fit_baselines, predict_held_out, refit
+from .._predictions._out_of_fold import as_columns, predict_out_of_fold
 from .._predictions._predictions import Predictions
-from .._predictions._task import task_of_estimators
+from .._predictions._task import Task, task_of_estimators
 from .._results._comparison import Comparison
+from .._utils._calls import call
 from .._utils._inputs import as_array, check_option
+from .._utils._layers import estimator_type
 from .._utils._options import Options, read_options
+from .._utils._routing import add_fits
 from .._utils._state import Migrations, State
 from .._utils._wrapper import Wrapper
-from ._stages import compare
+from ._stages import compare, warn_of
 
 
-def _without_history(state: State) -> State:
+def _from_first_release(state: State) -> State:
     if "_training" not in state:
         return state
-    return state | {"_training": state["_training"] | {"history": None}}
+    return state | {"_training": state["_training"] | {"history": None, "outputs": []}}
 
 
 class BaselineComparator(Wrapper):
@@ -90,6 +95,8 @@ default="auto"
         model and for each baseline that is neither random nor lagged.
     refit : bool, default=True
         Whether to fit the model and the baselines on all rows after comparing them.
+    store_predictions : bool, default=False
+        Whether to keep the model's out-of-fold predictions, as ``cv_predictions_``.
     n_jobs : int, default=None
         The joblib workers for folds and resamples. It never changes the result.
     verbose : int, default=0
@@ -102,6 +109,11 @@ default="auto"
     ----------
     comparison_ : Comparison
         The result. Not set with ``cv="skip"``.
+    cv_predictions_ : dict of str to ndarray
+        An entry for each scored row of each split: its position ``"row"``, ``"split"``,
+        ``"y_true"``, and ``"y_pred"`` or ``"y_score"`` if the metrics read them. Scores
+        have a column for each class, or for two classes are those of the greater. Set
+        only with ``store_predictions=True``, and not with ``cv="skip"``.
     estimator_ : estimator
         The model, fitted on all rows. Not set with ``refit=False``.
     baselines_ : dict of str to estimator
@@ -138,10 +150,14 @@ default="auto"
     ('better', 'median = 140.5')
     """
 
+    comparison_: Comparison
+    baselines_: dict[str, Any]
+    _training: Training
+
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ["sample_weight", "groups", "periods", "segments"], True
     )
-    _migrations: ClassVar[Migrations] = {1: _without_history}
+    _migrations: ClassVar[Migrations] = {1: _from_first_release}
 
     def __init__(
         self,
@@ -160,6 +176,7 @@ default="auto"
         fold_factor: float | str = "auto",
         output: str = "passthrough",
         refit: bool = True,
+        store_predictions: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = None,
@@ -178,6 +195,7 @@ default="auto"
         self.fold_factor = fold_factor
         self.output = output
         self.refit = refit
+        self.store_predictions = store_predictions
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -213,8 +231,9 @@ default="auto"
         segments : column or table of n_samples rows, default=None
             Each value of each column gets its own verdict, in ``comparison_.segments``.
         **params : dict
-            Passed on to the estimator's ``fit``, as are `periods` and `segments` if it
-            names them.
+            Passed on to the model and to each rival whose ``fit`` takes them, as are
+            `periods` and `segments` if it names them. With metadata routing they go to
+            whatever requests them, scorers too.
 
         Returns
         -------
@@ -230,31 +249,55 @@ default="auto"
             )
         metadata = {"sample_weight": sample_weight, "groups": groups, **params}
         metadata |= {"periods": periods, "segments": segments}
-        self._check_metadata(metadata)
         classifies([self.estimator])
-        task = task_of_estimators(
-            [self.estimator],
-            X,
-            y,
-            metadata,
-            scorers=named_scorers(self.scoring, self.estimator),
-            baselines=self.baselines,
-            options=read_options(vars(self)),
-        )
-        name = describe(self.estimator)
-        check_methods(task.metrics, self.estimator, name)
-        for stale in ("comparison_", "estimator_", "baselines_", "n_features_in_"):
-            self.__dict__.pop(stale, None)
-        ordered = task.ordered
-        if not skip:
-            predictions, _ = predict_out_of_fold(task, {name: self.estimator}, self.cv)
-            self.comparison_ = compare(predictions, task.options)
-            ordered = predictions.timeline is not None
-        if self.refit:
-            self.estimator_ = refit(self.estimator, task.data)
-            self.baselines_, self._training = fit_baselines(task, ordered=ordered)
-        validate_data(self, X, skip_check_array=True)
+        features = BaseEstimator()
+        validate_data(features, X, skip_check_array=True)
+        fitted = vars(features) | self._fit(X, y, metadata, skip)
+        # All at once and last, so that an error or an interrupt changes nothing.
+        kept = {
+            k: v for k, v in vars(self).items() if not k.endswith(("_", "_training"))
+        }
+        self.__dict__ = kept | fitted
         return self
+
+    def _fit(self, X: Any, y: Any, metadata: dict[str, Any], skip: bool) -> State:
+        """Return the fitted attributes."""
+        name, options = describe(self.estimator), read_options(vars(self))
+
+        def task_for(scored_as: Any) -> Task:
+            return task_of_estimators(
+                [self.estimator],
+                X,
+                y,
+                metadata,
+                scorers=named_scorers(self.scoring, scored_as),
+                baselines=self.baselines,
+                options=options,
+            )
+
+        task, fitted = task_for(self.estimator), State()
+        check_methods(task.metrics, self.estimator, name)
+        if self.scoring is None and not self.refit:
+            require_fixed_score(name, self.estimator)
+        elif self.scoring is None and tunes_own_score(self.estimator):
+            fitted["estimator_"] = refit(self.estimator, task)
+            task = task_for(fitted["estimator_"])
+        ordered = task.ordered
+        if skip:
+            warn_of(task.data.notes)
+        else:
+            predictions, _ = predict_out_of_fold(task, {name: self.estimator}, self.cv)
+            fitted["comparison_"] = compare(predictions, options)
+            ordered = predictions.timeline is not None
+            if self.store_predictions:
+                fitted["cv_predictions_"] = as_columns(predictions)
+        if self.refit:
+            if "estimator_" not in fitted:
+                fitted["estimator_"] = refit(self.estimator, task)
+            fitted["baselines_"], fitted["_training"] = fit_baselines(
+                task, ordered=ordered
+            )
+        return fitted
 
     def compare(
         self,
@@ -265,6 +308,7 @@ default="auto"
         *,
         periods: Any = None,
         segments: Any = None,
+        **params: Any,
     ) -> Comparison:
         """Compare the fitted model with its fitted baselines on held-out rows.
 
@@ -280,6 +324,8 @@ default="auto"
             Rows of one group are resampled together.
         periods, segments
             As in :meth:`fit`. The periods must follow the training ones.
+        **params : dict
+            Values that the scorers request through metadata routing.
 
         Returns
         -------
@@ -287,30 +333,21 @@ default="auto"
             The result. ``comparison_`` is left as it was.
         """
         options = read_options(vars(self))
-        predictions = self._held_out(
-            X,
-            y,
-            sample_weight,
-            groups,
-            self.scoring,
-            options,
-            periods=periods,
-            segments=segments,
-        )
-        return compare(predictions, options)
+        scorers = named_scorers(self.scoring, self._fitted_model())
+        check_requested(scorers, params)
+        metadata = {"sample_weight": sample_weight, "groups": groups, **params}
+        metadata |= {"periods": periods, "segments": segments}
+        return compare(self._held_out(X, y, metadata, scorers, options), options)
 
     def _held_out(
         self,
         X: Any,
         y: Any,
-        sample_weight: Any,
-        groups: Any,
-        scoring: Any,
+        metadata: dict[str, Any],
+        scorers: dict[str, Any],
         options: Options,
         *,
         foreign: bool = False,
-        periods: Any = None,
-        segments: Any = None,
     ) -> Predictions:
         """Answer on these rows; `foreign` metrics are ones that `fit` did not see."""
         return predict_held_out(
@@ -319,12 +356,10 @@ default="auto"
             self._training,
             X,
             y,
-            {"sample_weight": sample_weight, "groups": groups},
-            scorers=named_scorers(scoring, self.estimator),
+            metadata,
+            scorers=scorers,
             options=options,
             foreign=foreign,
-            periods=periods,
-            segments=segments,
         )
 
     def _fitted_model(self) -> Any:
@@ -366,7 +401,9 @@ default="auto"
                 validate_data(self, X, skip_check_array=True, reset=False)
             return X
         predictors = self._predictors().items()
-        return np.column_stack([as_array(k, own.predict(X)) for k, own in predictors])
+        return np.column_stack(
+            [as_array(k, call(own, "predict", X)) for k, own in predictors]
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of :meth:`transform`.
@@ -391,6 +428,15 @@ default="auto"
         suffixes = [f" [{i}]" for i in range(n_outputs)] if n_outputs > 1 else [""]
         return np.array(
             [k + end for k in self._predictors() for end in suffixes], dtype=object
+        )
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return the routes that metadata takes to the model, rivals and scorers."""
+        classify = estimator_type(self.estimator) == "classifier"
+        rivals = read_baselines(self.baselines, classify=classify).models
+        return add_fits(super().get_metadata_routing(), list(rivals.values())).add(
+            scorers=score_request(self.scoring),
+            method_mapping=MethodMapping().add(caller="fit", callee="score"),
         )
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._predictions._stored import predict_from_stored
+from .._predictions._stored import predict_from_stored, read_arguments
 from .._results._comparison import Comparison
 from .._utils._options import read_options
 from ._stages import compare
@@ -14,6 +14,8 @@ def compare_predictions(
     y_pred: Any = None,
     *,
     y_score: Any = None,
+    folds: Any = None,
+    threshold: float | None = None,
     y_train: Any = None,
     baselines: Any = "auto",
     scoring: Any = None,
@@ -25,6 +27,7 @@ def compare_predictions(
     periods_train: Any = None,
     labels: Any = None,
     pos_label: Any = None,
+    params: Mapping[str, Any] | None = None,
     name: str = "the model",
     resampling: str = "auto",
     block_size: int | None = None,
@@ -39,8 +42,7 @@ def compare_predictions(
 ) -> Comparison:
     """Tell whether predictions on held-out rows beat the baselines.
 
-    The rows must be a true held-out set. Pooled out-of-fold predictions vary more than
-    their resamples show: for those, use :class:`BaselineComparator`.
+    Out-of-fold predictions vary more than a held-out set does: pass their `folds`.
 
     Parameters
     ----------
@@ -52,6 +54,12 @@ def compare_predictions(
         Probabilities or decision values: the positive class's, or a column for each
         class in sorted order. A frame or series whose columns are named after the
         classes is read by name. Give `y_pred`, `y_score` or both.
+    folds : array-like of shape (n_samples,), default=None
+        For out-of-fold predictions, the fold in which each row was tested. Ordered
+        folds that follow one another are a backtest, which starts from `y_train`.
+    threshold : float, default=None
+        Label a row positive where `y_score` is at least this, in place of `y_pred`. It
+        also applies to each stored baseline that has scores and no labels.
     y_train : array-like, default=None
         The training targets, to fit the trivial baselines on. Without them they are
         fitted on `y_true`, and a note says so. With `sample_weight`, the best trivial
@@ -77,6 +85,8 @@ def compare_predictions(
     pos_label : label, default=None
         The positive class, for metrics such as ``"f1"`` and for a one-column `y_score`.
         By default it is the one that the metrics name, or else the greater label.
+    params : dict, default=None
+        Values that the scorers request through metadata routing.
     name : str, default="the model"
         What to call the model in reports.
     resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
@@ -101,23 +111,8 @@ n_jobs, verbose, random_state
     >>> comparison.model.estimate, comparison.baseline_name, comparison.verdict
     (0.92, "always 'stay'", 'inconclusive')
     """
-    options = read_options(locals())
-    predictions = predict_from_stored(
-        y_true,
-        y_pred,
-        y_score,
-        y_train=y_train,
-        baselines=baselines,
-        scoring=scoring,
-        sample_weight=sample_weight,
-        groups=groups,
-        periods=periods,
-        segments=segments,
-        groups_train=groups_train,
-        periods_train=periods_train,
-        labels=labels,
-        pos_label=pos_label,
-        name=name,
-        options=options,
-    )
-    return compare(predictions, options)
+    options, arguments = read_options(locals()), read_arguments(locals())
+    if y_pred is None and y_score is None:
+        raise ValueError("There is nothing to compare. Pass y_pred, y_score or both.")
+    stored = {name: {"y_pred": y_pred, "y_score": y_score}}
+    return compare(predict_from_stored(stored, arguments, options), options)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._utils._calls import call
-from .._utils._inputs import as_array, check_length, count_rows
+from .._utils._inputs import as_array, check_length, count_rows, read_labels
 from ._classes import locate
 from ._target import Target
 
@@ -119,7 +119,7 @@ def ask(model: Any, X: Any, methods: Iterable[str], target: Target) -> Answers:
             parts = zip(output, model.classes_, target.classes, strict=True)
             values = np.hstack([_align(name, o, method, *known) for o, *known in parts])
         else:
-            values = as_array(name, output)
+            values = read_labels(name, output, target.outputs)
         check_length(name, values, count_rows(X))
         answers[method] = values
     return answers

@@ -19,7 +19,7 @@ def find_classes(*labels: np.ndarray) -> tuple[np.ndarray, ...]:
             "one column for each output; class probabilities belong in y_score."
         )
     found = [
-        np.unique(np.concatenate([_distinct(table[:, output]) for table in tables]))
+        np.unique(np.concatenate([distinct(table[:, output]) for table in tables]))
         for output in range(tables[0].shape[1])
     ]
     for classes in found:
@@ -35,7 +35,7 @@ def find_classes(*labels: np.ndarray) -> tuple[np.ndarray, ...]:
     return tuple(found)
 
 
-def _distinct(labels: np.ndarray) -> np.ndarray:
+def distinct(labels: np.ndarray) -> np.ndarray:
     """Return ``np.unique(labels)``, without sorting or hashing the usual labels."""
     if labels.dtype == object:
         return np.array(sorted(set(labels)), dtype=object)

@@ -23,7 +23,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import get_tags
 
-from .._utils._layers import innermost, searched_values
+from .._utils._layers import innermost, is_frozen, searched_values
 from .._utils._wrapper import Wrapper
 from ._answers import METHODS
 
@@ -109,8 +109,7 @@ def own_scoring(estimator: Any) -> Any:
 def tunes_own_score(estimator: Any) -> bool:
     """Return whether a search must be fitted before its own score is known."""
     search = innermost(estimator, _scores_as_inner)
-    settled = not _scores_as_search(search) or hasattr(search, "best_estimator_")
-    if settled or search.scoring is not None:
+    if not _scores_as_search(search) or search.scoring or is_frozen(estimator):
         return False
     template = search.estimator
     for name, value in searched_values(search):
@@ -121,6 +120,15 @@ def tunes_own_score(estimator: Any) -> bool:
             if repr(own_scoring(candidate)) != repr(own_scoring(template)):
                 return True
     return False
+
+
+def require_fixed_score(name: str, estimator: Any) -> None:
+    """Refuse to score by a metric that would change from one fold to the next."""
+    if tunes_own_score(estimator):
+        raise ValueError(
+            f"The search {name!r} has no one metric: its own score depends on the "
+            "parameters that it chooses. Pass `scoring`, such as 'r2'."
+        )
 
 
 def plain_scoring(scoring: Any, estimator: Any) -> Any:

@@ -14,11 +14,9 @@ from .._metrics._lookup import Metric, methods_needed
 from .._metrics._scorers import check_stored
 from .._metrics._target import Target
 from .._utils._calls import private_copy
-from .._utils._inputs import count_rows, take_rows
+from .._utils._inputs import count_rows, is_per_row, take_rows
 from .._utils._layers import components, is_search, responder
-from .._utils._options import Options
-from .._utils._routing import fit_params_of_each
-from ._data import Data
+from ._task import Task
 
 
 def has_frozen_part(estimator: Any) -> bool:
@@ -49,25 +47,28 @@ def store_responses(
 
 def cross_predict(
     estimators: Sequence[Any],
-    data: Data,
+    task: Task,
     pairs: Sequence[tuple[np.ndarray, np.ndarray]],
-    metrics: Sequence[Metric],
-    options: Options,
     n_may_fail: int = 0,
+    *,
+    check: bool = True,
 ) -> list[list[Responses | Exception]]:
-    """Return each estimator's answers on each split; the first few may fail."""
-    options.announce(f"Fitting {len(estimators)} estimator(s) on {len(pairs)} split(s)")
-    params = fit_params_of_each(estimators, data.metadata)
+    """Return each estimator's answers on each split; the first few may fail.
+
+    A list among the `estimators` holds one that is already fitted for each split.
+    """
+    data, options = task.data, task.options
+    params = [None if isinstance(e, list) else task.fit_params(e) for e in estimators]
     results = Parallel(options.n_jobs, verbose=10 * bool(options.verbose))(
         delayed(_fit_and_ask)(
-            clone(estimator),
+            estimator[split] if params[i] is None else clone(estimator),
             data.X,
             data.y,
             params[i],
             pair,
             data.target.take(pair[1]),
-            metrics,
-            check=split == 0,
+            task.metrics,
+            check=check and split == 0,
             may_fail=i < n_may_fail,
         )
         for i, estimator in enumerate(estimators)
@@ -80,7 +81,7 @@ def _fit_and_ask(
     model: Any,
     X: Any,
     y: Any,
-    params: Mapping[str, Any],
+    params: Mapping[str, Any] | None,  # None if the model is fitted already
     pair: tuple[np.ndarray, np.ndarray],
     tested: Target,
     metrics: Sequence[Metric],
@@ -91,22 +92,15 @@ def _fit_and_ask(
     train, test = pair
     n_rows = count_rows(X)
     try:
-        X_train, X_test = take_rows(X, train), take_rows(X, test)
-        if get_tags(model).input_tags.pairwise:
-            if np.shape(X) != (n_rows, n_rows):
-                raise ValueError(
-                    "A precomputed kernel or distance matrix must be square, but X has "
-                    f"shape {np.shape(X)}. Pass the matrix between all of the rows."
-                )
-            if isinstance(X, list):
-                X_train, X_test = np.asarray(X_train), np.asarray(X_test)
-            X_train = _safe_indexing(X_train, train, axis=1)
-            X_test = _safe_indexing(X_test, train, axis=1)
-        params = {
-            key: take_rows(value, train) if _is_per_row(value, n_rows) else value
-            for key, value in params.items()
-        }
-        model.fit(X_train, take_rows(y, train), **params)
+        if params is not None:
+            params = {
+                key: take_rows(own, train)
+                if is_per_row(own, n_rows)
+                else private_copy(own)
+                for key, own in params.items()
+            }
+            model.fit(_rows_for(model, X, train, train), take_rows(y, train), **params)
+        X_test = _rows_for(model, X, test, train)
         return store_responses(model, X_test, tested, metrics, check=check)
     except Exception as error:
         if may_fail:
@@ -114,6 +108,16 @@ def _fit_and_ask(
         raise
 
 
-def _is_per_row(value: Any, n_rows: int) -> bool:
-    sized = getattr(value, "shape", None) or isinstance(value, list | tuple)
-    return bool(sized) and count_rows(value) == n_rows
+def _rows_for(model: Any, X: Any, rows: np.ndarray, train: np.ndarray) -> Any:
+    """Return these rows; of a precomputed kernel, only the `train` columns."""
+    if not get_tags(model).input_tags.pairwise:
+        return take_rows(X, rows)
+    if np.shape(X) != (count_rows(X),) * 2:
+        raise ValueError(
+            "A precomputed kernel or distance matrix must be square, but X has shape "
+            f"{np.shape(X)}. Pass the matrix between all of the rows."
+        )
+    taken = take_rows(X, rows)
+    return _safe_indexing(
+        np.asarray(taken) if isinstance(X, list) else taken, train, axis=1
+    )

@@ -1,6 +1,7 @@
 """What a comparator keeps from its training rows, and its use on held-out rows."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypedDict
 
@@ -13,14 +14,15 @@ from .._baselines._option import Baselines, describe
 from .._metrics._answers import Predictor
 from .._metrics._trivial import Trivial
 from .._results._note import Note
-from .._utils._inputs import take_rows
+from .._utils._calls import fit_clone
+from .._utils._groups import count_known, hash_groups, names_by_code
+from .._utils._inputs import take_rows, to_numpy
 from .._utils._layers import is_frozen
 from .._utils._options import Options
-from .._utils._routing import fit_params
 from ._assembly import REWEIGHTED, held_out
 from ._data import Data, classifies, read_data
 from ._fitting import store_responses
-from ._periods import History, as_history, hashed_names
+from ._periods import History, as_history
 from ._predictions import Predictions
 from ._task import Task, make_task
 
@@ -34,15 +36,15 @@ class Training(TypedDict):
     ordered: bool
     weighted: bool
     n_outputs: int
+    outputs: list[str]  # their names, if they have any
     fingerprint: str
     groups: np.ndarray  # hashed, so that a saved model holds no identifiers
     history: History | None  # only where a forecast's baselines or scales need it
 
 
-def refit(estimator: Any, data: Data) -> Any:
+def refit(estimator: Any, task: Task) -> Any:
     """Return a clone of `estimator`, fitted on all rows."""
-    params = fit_params(estimator, data.metadata)
-    return clone(estimator).fit(data.X, data.y, **params)
+    return fit_clone(estimator, task.data.X, task.data.y, task.fit_params(estimator))
 
 
 def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Training]:
@@ -53,7 +55,7 @@ def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Trainin
         y_in_order = take_rows(data.y, np.argsort(task.periods.ranks, kind="stable"))
     fitted = {
         **{own.name: own.dummy for some in constants.values() for own in some},
-        **{name: refit(model, data) for name, model in given.models.items()},
+        **{name: refit(model, task) for name, model in given.models.items()},
         **{
             name: clone(lag).fit(None, y_in_order) for name, lag in given.lagged.items()
         },
@@ -72,8 +74,9 @@ def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Trainin
         ordered=ordered,
         weighted=data.target.is_weighted,
         n_outputs=data.target.y[0].size,
-        fingerprint=_fingerprint(data),
-        groups=_hashed_groups(data),
+        outputs=list(data.target.outputs),
+        fingerprint=_fingerprints(data)[0],
+        groups=hash_groups(_group_names(data)),
         history=history,
     )
 
@@ -89,8 +92,6 @@ def predict_held_out(
     scorers: Mapping[str, Any],
     options: Options,
     foreign: bool,
-    periods: Any = None,
-    segments: Any = None,
 ) -> Predictions:
     """Answer on new rows; `foreign` metrics are ones that had no baselines fitted."""
     names = training["constants"]
@@ -99,7 +100,12 @@ def predict_held_out(
     lagged = {k: v for k, v in others.items() if isinstance(v, LaggedTarget)}
     rivals = {k: v for k, v in others.items() if k not in lagged}
     data = read_data(
-        X, y, metadata, classify=classifies([model]), fitted=[model, *rivals.values()]
+        X,
+        y,
+        metadata,
+        classify=classifies([model]),
+        fitted=[model, *rivals.values()],
+        outputs=training["outputs"],
     )
     dummies = {name: fitted[name] for name in training["given"]}
     baselines = Baselines(training["auto"], dummies, lagged, rivals, {})
@@ -111,11 +117,11 @@ def predict_held_out(
         scorers,
         baselines,
         options,
-        periods=periods,
-        segments=segments,
+        periods=metadata.get("periods"),
+        segments=metadata.get("segments"),
         history=history,
     )
-    task = replace(task, trained_in_order=training["ordered"])
+    task = replace(task, known_order=training["ordered"])
     mismatch = REWEIGHTED if training["weighted"] != data.target.is_weighted else None
     if foreign:
         mismatch = "No baseline was fitted for this metric"
@@ -132,13 +138,13 @@ def predict_held_out(
         Predictor(name, [store_responses(estimator, X, task.data.target, task.metrics)])
         for name, estimator in [(describe(model), model), *rivals.items()]
     )
-    notes = [] if is_frozen(model) else _leaks(task, training)
+    notes = [*data.notes, *([] if is_frozen(model) else _leaks(task, training))]
     return held_out(task, [first], rest, constants, notes, mismatch=mismatch)
 
 
 def _leaks(task: Task, training: Training) -> list[Note]:
     """Return a note if the model has seen these rows, or their groups."""
-    if _fingerprint(task.data) == training["fingerprint"]:
+    if training["fingerprint"] in _fingerprints(task.data):
         text = (
             "These are the rows that the model was fitted on, which flatters it. "
             "Compare on held-out rows."
@@ -149,9 +155,10 @@ def _leaks(task: Task, training: Training) -> list[Note]:
 
 def seen_groups(task: Task, trained: np.ndarray) -> list[Note]:
     """Return a note if groups that are not series over time were `trained` on."""
-    groups = _hashed_groups(task.data)
-    n_seen = np.isin(groups, trained).sum()
-    if not n_seen or (task.ordered and task.timeline.series is not None):
+    if not len(trained) or (task.ordered and task.timeline.series is not None):
+        return []
+    groups = _group_names(task.data)
+    if not (n_seen := count_known(groups, trained)):
         return []
     text = (
         f"The model was fitted on rows from {n_seen} of these {len(groups)} groups, so "
@@ -161,13 +168,21 @@ def seen_groups(task: Task, trained: np.ndarray) -> list[Note]:
     return [Note(text, "groups_in_both_sets")]
 
 
-def _fingerprint(data: Data) -> str:
-    """Return a cheap hash that tells whether the same rows have come back."""
-    first_rows = take_rows(data.X, np.arange(min(5, len(data.target))))
-    return joblib.hash((data.target.y, first_rows))
+def _fingerprints(data: Data) -> list[str]:
+    """Return cheap hashes that tell whether the same rows have come back.
+
+    The first is that of their values, where they are numbers in any container.
+    """
+    y = data.target.y
+    rows = take_rows(data.X, np.arange(min(5, len(y))))
+    hashes = [joblib.hash((y, rows))]
+    with suppress(TypeError, ValueError):
+        values = np.ascontiguousarray(to_numpy(rows), dtype=float)
+        hashes.insert(0, joblib.hash((np.ascontiguousarray(y), values)))
+    return hashes
 
 
-def _hashed_groups(data: Data) -> np.ndarray:
+def _group_names(data: Data) -> np.ndarray:
     if data.groups is None:
-        return np.empty(0, dtype="<u8")
-    return hashed_names(data.metadata["groups"], data.groups)
+        return np.empty(0)
+    return names_by_code(data.metadata["groups"], data.groups)

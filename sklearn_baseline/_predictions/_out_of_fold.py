@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._baselines._constants import Constants, with_best_for
-from .._metrics._answers import Predictor, Responses
+from .._metrics._answers import Predictor, Responses, per_label
 from .._metrics._target import Fold
 from .._results._note import Note
 from .._utils._layers import is_frozen
@@ -25,21 +25,28 @@ _REFIT_ROWS, _REFIT_CLASS_ROWS = 1000, 100
 
 
 def predict_out_of_fold(
-    task: Task, models: Mapping[str, Any], cv: Any, *, may_fail: bool = False
+    task: Task,
+    models: Mapping[str, Any],
+    cv: Any,
+    *,
+    may_fail: bool = False,
+    fitted: Mapping[str, list[Any]] | None = None,
 ) -> tuple[Predictions, dict[str, Exception]]:
     """Cross-validate the models, or score frozen ones on the rows as they are.
 
-    With `may_fail`, a model that raises is set aside and returned with its error.
+    With `may_fail`, a model that raises is set aside and returned with its error. One
+    that is in `fitted`, as fitted on each of the splits in `cv`, is not fitted again.
     """
     check_cv(cv)
     data, rivals = task.data, task.baselines.models
     for name, estimator in [*rivals.items(), *({} if may_fail else models).items()]:
         check_methods(task.metrics, estimator, name)
-    if any(map(is_frozen, models.values())):
+    fitted = fitted or {}
+    if not fitted and any(map(is_frozen, models.values())):
         return _predict_frozen(task, models, may_fail)
 
     splits = make_splits(cv, task)
-    notes = list(splits.notes)
+    notes = [*data.notes, *splits.notes]
     for name, estimator in [*models.items(), *rivals.items()]:
         if has_frozen_part(estimator):
             text = (
@@ -49,24 +56,18 @@ def predict_out_of_fold(
             )
             notes.append(Note(text, "partly_frozen"))
     folds = [Fold(test, data.target.take(test)) for _, test in splits.pairs]
-    constants = _constants_of_splits(task, splits, folds)  # any error comes early
-    estimators = [*models.values(), *rivals.values()]
-    answers = cross_predict(
-        estimators,
-        data,
-        splits.pairs,
-        task.metrics,
-        task.options,
-        len(models) * may_fail,
-    )
-    predictors, errors = _sort_out(list(models), answers[: len(models)])
-    fitted, _ = _sort_out(list(rivals), answers[len(models) :])
-    predictions = assemble(task, folds, predictors, fitted, constants, notes, splits)
+    constants = constants_of_splits(task, splits, folds)  # any error comes early
+    estimators = [*(fitted.get(k, own) for k, own in models.items()), *rivals.values()]
     options = task.options
+    options.announce(f"Fitting {len(estimators)} estimator(s) on {len(folds)} split(s)")
+    answers = cross_predict(estimators, task, splits.pairs, len(models) * may_fail)
+    predictors, errors = _sort_out(list(models), answers[: len(models)])
+    others, _ = _sort_out(list(rivals), answers[len(models) :])
+    predictions = assemble(task, folds, predictors, others, constants, notes, splits)
     if (
         (options.fold_factor, options.method) == ("auto", "auto")
         and len(folds) > 1
-        and not predictions.timeline
+        and not (predictions.timeline or fitted)
     ):
         survivors = {name: m for name, m in models.items() if name not in errors}
         refits = _refit_on_thirds(task, survivors, constants[0])
@@ -91,9 +92,8 @@ def _refit_on_thirds(
     tests = [_thinned(rows, data, rng) for rows in parts]
     pairs = [(parts[k], np.r_[tests[k - 1], tests[k - 2]]) for k in range(3)]
     estimators = [*models.values(), *rivals.values()]
-    answers = cross_predict(
-        estimators, data, pairs, task.metrics, task.options, len(estimators)
-    )
+    task.options.announce("Fitting on each third of the rows, to measure stability")
+    answers = cross_predict(estimators, task, pairs, len(estimators), check=False)
 
     def twice(names: Sequence[str], results: Sequence[Any]) -> list[Predictor]:
         found = []
@@ -121,7 +121,7 @@ def _thinned(rows: np.ndarray, data: Data, rng: np.random.Generator) -> np.ndarr
     return np.sort(rng.choice(rows, int(n_needed), replace=False))
 
 
-def _constants_of_splits(
+def constants_of_splits(
     task: Task, splits: Splits, folds: Sequence[Fold]
 ) -> list[Constants]:
     """Fit the Dummy baselines once for all of the splits, or once for each."""
@@ -181,7 +181,8 @@ def _predict_frozen(
         "The model is frozen, so it was not cross-validated: these rows are its "
         "held-out set. The result holds only if it was not trained on them."
     )
-    return held_out(task, predictors, fixed, None, [Note(text, "frozen_model")]), errors
+    notes = [*data.notes, Note(text, "frozen_model")]
+    return held_out(task, predictors, fixed, None, notes), errors
 
 
 def _sort_out(
@@ -196,3 +197,30 @@ def _sort_out(
                 Predictor(name, [r for r in results if isinstance(r, Responses)])
             )
     return predictors, errors
+
+
+def as_columns(predictions: Predictions) -> dict[str, np.ndarray]:
+    """Return the first model's answers on the scored rows of every split, by column."""
+    target, folds = predictions.data.target, predictions.folds
+    rows = np.concatenate([fold.rows for fold in folds])
+    answers: list[Any] = [own.answers for own in predictions.models[0].responses]
+    joined = {
+        method: np.concatenate([own[method] for own in answers])
+        for method in answers[0]
+        if all(method in own for own in answers)
+    }
+    columns = {
+        "row": rows,
+        "split": np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds]),
+        "y_true": target.decode(target.y[rows]),
+    }
+    if "predict" in joined:
+        columns["y_pred"] = target.decode(joined["predict"])
+    scores = joined.get("predict_proba", joined.get("decision_function"))
+    if scores is not None:
+        if target.kind == "binary" and scores.ndim == 2:
+            scores = scores[:, -1]
+        elif target.kind == "multilabel":
+            scores = per_label(scores, target)
+        columns["y_score"] = scores
+    return columns

@@ -3,57 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import Parameter, signature
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from .._metrics._answers import Answers
+from .._metrics._answers import Answers, per_label
 from .._metrics._classes import locate
-from .._metrics._lookup import Metric, scorer_parts
+from .._metrics._lookup import Metric
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import as_array, check_length
-
-_MANY_CLASSES = 20
-
-
-def _is_whole(values: np.ndarray) -> bool:
-    if values.dtype.kind != "f":
-        return True
-    return all((part == np.rint(part)).all() for part in (values[:100], values))
-
-
-def is_classification(
-    true: np.ndarray, predicted: Any, scorers: Mapping[str, Any] | None
-) -> bool:
-    """Tell labels from values, by the metrics if they say and else by the data."""
-    of_classes = []
-    for scorer in (scorers or {}).values():
-        if parts := scorer_parts(scorer):
-            module = getattr(parts.function, "__module__", None) or ""
-            if module.startswith("sklearn.metrics") or "predict" not in parts.methods:
-                of_classes.append("regression" not in module)
-    if of_classes:
-        return any(of_classes)
-    if not _is_whole(true):
-        return False
-    if not _is_whole(predicted):
-        if scorers is None and np.isin(true, (0, 1)).all():
-            raise ValueError(
-                "y_true holds two classes but y_pred holds fractions. Pass "
-                "probabilities as y_score, or name a regression metric, as in "
-                "scoring='r2'."
-            )
-        return False
-    if scorers is None and true.dtype.kind in "iuf":
-        n_values = len(np.unique(true))
-        if n_values > _MANY_CLASSES:
-            raise ValueError(
-                f"y_true holds {n_values} different whole numbers, which could be "
-                "classes or amounts. Name a metric, as in scoring='accuracy' or "
-                "scoring='r2'."
-            )
-    return True
+from .._utils._tables import column_names, is_numbering, output_order
+from .._utils._warn import brief
+from ._coding import spelling
+from ._entries import Entry
 
 
 @dataclass(eq=False)
@@ -64,47 +28,65 @@ class Reader:
     metrics: Sequence[Metric]
     labels: np.ndarray | None
     pos_label: Any
+    threshold: float | None = None
+    # Intervals whose text sorts unlike their values leave no order to assume.
+    order_in_doubt: bool = False
     notes: list[Note] = field(default_factory=list)
+    # The class and the scale of the first scores that met the threshold.
+    _thresholded: tuple[int, bool] | None = None
 
-    def answers(self, predicted: Any, y_score: Any, whose: str = "") -> Answers:
+    def answers(self, entry: Entry) -> Answers:
         """Return labels and scores as a model's answers."""
+        whose, predicted, y_score = entry
         answers: Answers = {}
-        if predicted is not None:
-            check_length(f"y_pred{whose}", predicted, len(self.target), "y_true")
-            answers["predict"] = self.target.encode(f"y_pred{whose}", predicted)
         if y_score is not None:
             answers |= self._read_scores(f"y_score{whose}", y_score)
+        if predicted is not None:
+            answers["predict"] = self.target.encode(f"y_pred{whose}", predicted)
+        elif self.threshold is not None:
+            answers["predict"] = self._cut(f"y_score{whose}", y_score, answers)
         return answers
 
-    def baseline(self, name: str, stored: Any) -> Answers:
-        """Return a baseline's stored predictions as answers."""
-        whose = f" of the baseline {name!r}"
-        if not isinstance(stored, Mapping):
-            are_scores = self._are_scores(as_array(f"the baseline {name!r}", stored))
-            stored = {"y_score" if are_scores else "y_pred": stored}
-        if not stored or set(stored) - {"y_pred", "y_score"}:
+    def _cut(self, name: str, y_score: Any, answers: Mapping[str, Any]) -> np.ndarray:
+        """Return encoded labels: positive where the score reaches the threshold."""
+        target, is_proba = self.target, "predict_proba" in answers
+        if target.kind not in ("binary", "multilabel"):
             raise ValueError(
-                f"The baseline {name!r} has the keys {list(stored)}. Use 'y_pred', "
-                "'y_score' or both."
+                f"threshold divides two classes, but the target is {target.kind}. Pass "
+                "labels as y_pred instead."
             )
-        return self.answers(stored.get("y_pred"), stored.get("y_score"), whose)
-
-    def _are_scores(self, values: np.ndarray) -> bool:
-        classes = self.target.classes
-        if not classes or values.dtype.kind in "US":
-            return False
-        if not _is_whole(values) or values.size != len(values) * len(classes):
-            return True
-        # Whole numbers that are not the classes can be points on a scorecard.
-        return not (
-            any(m.parts is None or "predict" in m.parts.methods for m in self.metrics)
-            or set(np.unique(values).tolist()) <= set(np.hstack(classes).tolist())
-        )
+        if is_proba and not 0 <= (self.threshold or 0) <= 1:
+            raise ValueError(
+                f"{name} holds probabilities, but threshold={self.threshold:g}. Use a "
+                "threshold between 0 and 1."
+            )
+        if self._thresholded is None:
+            positive = self._scored_class(y_score) if target.kind == "binary" else 1
+            self._thresholded = positive, is_proba
+        positive, first_is_proba = self._thresholded
+        if is_proba != first_is_proba:
+            raise ValueError(
+                f"{name} {'holds' if is_proba else 'does not hold'} probabilities, "
+                "unlike the first model's, so one threshold cannot serve both. Pass "
+                "its labels as y_pred."
+            )
+        scores = answers["predict_proba" if is_proba else "decision_function"]
+        if target.kind == "multilabel":
+            scores = per_label(scores, target)
+        elif is_proba:
+            scores = scores[:, positive]
+        elif not positive:
+            scores = -scores
+        return np.where(scores >= self.threshold, positive, 1 - positive)
 
     def _read_scores(self, name: str, y_score: Any) -> Answers:
         target, multi = self.target, len(self.target.classes) > 1
         if multi and isinstance(y_score, list) and np.ndim(y_score[0]) == 2:
-            y_score = np.hstack(y_score)  # as a multi-output predict_proba returns them
+            # As a multi-output predict_proba returns them.
+            parts = zip(y_score, target.classes, strict=False)
+            y_score = np.hstack(
+                [as_array(name, p)[:, self._column_order(name, p, c)] for p, c in parts]
+            )
         scores = as_array(name, y_score)
         check_length(name, scores, len(target), "y_true")
         if scores.dtype.kind not in "biuf":
@@ -114,7 +96,7 @@ class Reader:
         scores = scores.astype(np.result_type(scores, 1.0), copy=False)
         scores = scores.reshape(len(scores), -1)
         width, n_classes = scores.shape[1], sum(map(len, target.classes))
-        is_proba = scores.min() >= 0 and scores.max() <= 1
+        is_proba = bool(scores.min() >= 0 and scores.max() <= 1)
         if width == 1 and not multi and n_classes == 2:
             self._require_proba(name, is_proba, "has values outside 0 to 1")
             score, last = scores[:, 0], self._scored_class(y_score) == 1
@@ -131,8 +113,10 @@ class Reader:
                 "Give one column for each class, and list them in `labels` if some "
                 "never appear."
             )
-        if not multi:
-            scores = scores[:, self._column_order(y_score)]
+        if multi:
+            scores = scores[:, output_order(name, y_score, target.outputs)]
+        else:
+            scores = scores[:, self._column_order(name, y_score, target.classes[0])]
         self._require_proba(name, is_proba, "has values outside 0 to 1")
         is_proba &= multi or np.allclose(scores.sum(axis=1), 1, atol=1e-3)
         self._require_proba(name, is_proba, "has rows that do not sum to 1")
@@ -151,56 +135,87 @@ class Reader:
                     "each row by its sum."
                 )
 
-    def _column_order(self, y_score: Any) -> Any:
-        """Return the index that puts the columns in the order of the classes."""
-        classes = list(map(str, self.target.classes[0].tolist()))
-        headings = _headings(y_score)
-        unnamed = headings == list(map(str, range(len(headings))))
-        if not unnamed and sorted(headings) == sorted(classes):
-            return [headings.index(label) for label in classes]
-        if self.labels is None:
-            return slice(None)
-        positions = locate("labels", self.labels, self.target.classes[0])
-        if sorted(positions) != list(range(len(classes))):
+    def _column_order(self, name: str, y_score: Any, classes: np.ndarray) -> Any:
+        """Return the index that puts the columns in the order of the `classes`."""
+        headings, every = column_names(y_score), list(range(len(classes)))
+        headings = [] if is_numbering(headings) else headings
+        named = _classes_named(headings, classes)
+        if set(named) == set(every) and len(named) == len(every):
+            return np.argsort(np.array(named))
+        if self.labels is not None and len(self.target.classes) == 1:
+            positions = locate("labels", self.labels, classes)
+            if sorted(positions) != every:
+                raise ValueError(
+                    f"labels must list each of the {len(classes)} classes once."
+                )
+            return np.argsort(positions)
+        if order := _order_within_names(headings, classes):
+            return order
+        if self.order_in_doubt or any(k not in (None, i) for i, k in enumerate(named)):
             raise ValueError(
-                f"labels must list each of the {len(classes)} classes once."
+                f"The columns of {name}, {brief(headings or every)}, cannot be matched "
+                f"with the classes {brief(classes.tolist())}. Name each column after "
+                "its class, or give the class of each column in `labels`."
             )
-        return np.argsort(positions)
+        return slice(None)
 
     def _scored_class(self, y_score: Any) -> int:
         """Return the position of the class that a one-column score is for."""
-        classes = self.target.classes[0].tolist()
-        # Only a name in words counts: a column called 0 may just be the first.
-        for heading in _headings(y_score):
-            if heading in classes and not heading.isdigit():
-                return classes.index(heading)
         if self.pos_label is not None:
             return self.target.position(self.pos_label)
-        named = {
+        classes, headings = self.target.classes[0], column_names(y_score)
+        named = _classes_named(headings, classes)[0] if len(headings) == 1 else None
+        # Only a name in words counts: a column called 0 may just be the first.
+        if named is not None and not str(headings[0]).isdigit():
+            return named
+        if self.order_in_doubt:
+            raise ValueError(
+                f"Either of {classes.tolist()} could be the positive class. Pass "
+                "pos_label."
+            )
+        wanted = {
             self.target.position(_pos_label_of(metric))
             for metric in self.metrics
             if not (metric.parts and "predict" in metric.parts.methods)
+            or (self.threshold is not None and "pos_label" in metric.parts.keywords)
         }
-        if len(named) > 1:
+        if len(wanted) > 1:
             raise ValueError(
                 "The metrics disagree on the positive class, so a one-column y_score "
                 "is ambiguous. Pass pos_label, or one column for each class."
             )
-        position = named.pop() if named else 1
-        if classes not in ([0, 1], [-1, 1]):
+        position = wanted.pop() if wanted else 1
+        if classes.tolist() not in ([0, 1], [-1, 1]) or named not in (None, position):
+            label = classes.tolist()[position]
             text = (
-                f"A one-column y_score was read as the score of {classes[position]!r}. "
-                "If it is that of the other class, pass pos_label."
+                f"y_score was read as the score of {brief(label)}. If it is that of "
+                "the other class, pass pos_label."
             )
             self.notes[:] = [Note(text, "positive_class_assumed")]
         return position
 
 
-def _headings(table: Any) -> list[str]:
-    """Return the names of the columns of a frame, or the name of a series."""
-    if np.ndim(table) == 1:
-        return [str(table.name)] if hasattr(table, "name") else []
-    return [str(name) for name in getattr(table, "columns", ())]
+def _classes_named(headings: Sequence[Any], classes: np.ndarray) -> list[int | None]:
+    """Return the position of the class that each heading names, if it names one."""
+    exact = {str(label): i for i, label in enumerate(classes.tolist())}
+    loose = {spelling(label): i for label, i in exact.items()}
+    loose = loose if len(loose) == len(exact) else {}
+    return [exact.get(str(name), loose.get(spelling(name))) for name in headings]
+
+
+def _order_within_names(headings: Sequence[Any], classes: np.ndarray) -> list[int]:
+    """Return each class's column, if the headings share a pattern like "P(class)"."""
+    names = [str(heading).casefold() for heading in headings]
+    for write in (spelling, lambda label: str(label).casefold()) if names else ():
+        labels = list(map(write, classes.tolist()))
+        for label, split in product(
+            filter(None, labels), (str.partition, str.rpartition)
+        ):
+            before, _, after = split(names[0], label)
+            expected = [before + own + after for own in labels]
+            if len(set(expected)) == len(names) and set(expected) == set(names):
+                return [names.index(own) for own in expected]
+    return []
 
 
 def _pos_label_of(metric: Metric) -> Any:

@@ -1,7 +1,8 @@
 """Turning `cv` into train and test rows, and checking what the splits allow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
+from itertools import accumulate, pairwise
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -9,12 +10,18 @@ import numpy as np
 from sklearn import model_selection as selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from .._baselines._naive import Pair
 from .._results._note import Note
-from .._utils._inputs import is_integer, take_rows
+from .._utils._groups import group_names
+from .._utils._inputs import as_array, check_length, is_integer, take_rows
+from .._utils._routing import may_use_groups
+from .._utils._warn import brief
 from ._data import Data
 from ._periods import Periods
 from ._task import Task
 
+_FEW_SPLITS = 50
+_MOST_FOLDS = 20_000
 _BY_CLASS = (
     selection.StratifiedKFold,
     selection.RepeatedStratifiedKFold,
@@ -22,10 +29,34 @@ _BY_CLASS = (
 )
 
 
+class Pairs(Sequence[Pair]):
+    """Train and test positions. Of many splits, sorted training rows are kept as bits.
+
+    Leave-one-out would otherwise take eight bytes for each pair of rows.
+    """
+
+    def __init__(self, pairs: Iterable[Pair]) -> None:
+        self._stored: list[tuple[np.ndarray, np.ndarray, bool]] = []
+        for train, test in pairs:
+            many = len(self._stored) >= _FEW_SPLITS
+            if packed := bool(many and len(train) and (np.diff(train) > 0).all()):
+                train = np.packbits(np.bincount(train))
+            self._stored.append((train, test, packed))
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __getitem__(self, split: Any) -> Any:
+        train, test, packed = self._stored[split]
+        return np.flatnonzero(
+            np.unpackbits(train).view(bool)
+        ) if packed else train, test
+
+
 class Splits(NamedTuple):
     """The train and test positions of each split."""
 
-    pairs: list[tuple[np.ndarray, np.ndarray]]
+    pairs: Pairs
     name: str
     forward: bool  # every split trains on the past and tests on the future
     notes: list[Note]
@@ -33,17 +64,19 @@ class Splits(NamedTuple):
 
 def check_cv(cv: Any) -> None:
     """Refuse a `cv` of no known form."""
-    if isinstance(cv, Real):
-        valid = float(cv) >= 2 if is_integer(cv) else 0 < float(cv) < 1
+    if is_integer(cv):
+        valid = 2 <= cv < 2**62
+    elif isinstance(cv, Real):
+        valid = 0 < float(cv) < 1
     elif isinstance(cv, str | type):
         valid = False
     else:
         valid = cv is None or hasattr(cv, "split") or hasattr(cv, "__iter__")
     if not valid:
         raise ValueError(
-            f"Unknown cv={cv!r}. Use 2 or more folds, a share of rows to hold out such "
-            "as 0.25, a splitter such as KFold(), a list of splits, or 'skip' in a "
-            "BaselineComparator."
+            f"Unknown cv={brief(cv)}. Use 2 or more folds, a share of rows to hold out "
+            "such as 0.25, a splitter such as KFold(), a list of splits, or 'skip' in "
+            "a BaselineComparator."
         )
 
 
@@ -74,7 +107,7 @@ def make_splits(cv: Any, task: Task) -> Splits:
         )
     else:
         splitter = None
-    pairs = [_read_split(split, rows) for split in found]
+    pairs = Pairs(_read_split(split, rows) for split in found)
     if not pairs or not all(len(train) and len(test) for train, test in pairs):
         raise ValueError(
             "cv gave no splits, or one with no rows. A generator of splits can be used "
@@ -86,6 +119,54 @@ def make_splits(cv: Any, task: Task) -> Splits:
     forward = all(time[train].max() < time[test].min() for train, test in pairs) and (
         ordered or len(pairs) > 1
     )
+    return Splits(pairs, name, forward, notes + _leaks(task, pairs, forward))
+
+
+def splits_of_folds(folds: Any, task: Task) -> Splits | None:
+    """Return the splits that tested each row in its fold; None for only one fold.
+
+    Ordered folds that follow one another are a backtest. Its positions are on the
+    task's timeline, where any training rows come first.
+    """
+    if np.ndim(folds := group_names(folds)) == 0 or folds.size != len(folds):
+        raise ValueError(
+            "folds must hold the fold of each row, such as [0, 1, 2, 0, ...], and not "
+            "their number, a splitter or a list of splits."
+        )
+    check_length("folds", folds, len(task.data.target), "y_true")
+    names, codes = np.unique(as_array("folds", folds).ravel(), return_inverse=True)
+    if names.dtype.kind in "if" and names[0] < 0:
+        raise ValueError(
+            f"folds holds {names[0]}, which marks rows that were never tested. Remove "
+            "those rows, or number the folds from zero."
+        )
+    if len(names) > _MOST_FOLDS:
+        raise ValueError(
+            f"folds has {len(names):,} different values, but the limit is "
+            f"{_MOST_FOLDS:,}. Pass each row's fold, and not its position."
+        )
+    if len(names) == 1:
+        return None
+    tests = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    if task.ordered:
+        time, n_earlier = task.timeline.periods, task.timeline.n_earlier
+        later = sorted(
+            (n_earlier + test for test in tests), key=lambda t: time[t].min()
+        )
+        if all(time[a].max() < time[b].min() for a, b in pairwise(later)):
+            known = np.concatenate([np.arange(n_earlier), *later])
+            starts = accumulate(map(len, later), initial=n_earlier)
+            pairs = Pairs(
+                (known[:k], test) for k, test in zip(starts, later, strict=False)
+            )
+            return Splits(pairs, "given folds", True, [])
+    pairs = Pairs((np.flatnonzero(codes != k), test) for k, test in enumerate(tests))
+    return Splits(pairs, "given folds", False, _leaks(task, pairs, False))
+
+
+def _leaks(task: Task, pairs: Pairs, forward: bool) -> list[Note]:
+    """Return a note on each way in which the training rows give the test rows away."""
+    data, rows, notes = task.data, np.arange(len(task.data.target)), []
     if _shared(rows, pairs):
         text = (
             "The splitter puts some rows in both the training and the test set, which "
@@ -101,25 +182,24 @@ def make_splits(cv: Any, task: Task) -> Splits:
             "integer cv or GroupKFold to keep each group on one side."
         )
         notes.append(Note(text, "groups_in_both_sets"))
-    if ordered and not forward:
+    if task.ordered and not forward:
         text = (
             "The rows are in time order, but the splitter trains on rows later than "
             "some that it tests, which flatters a forecast. Use an integer cv or "
             "TimeSeriesSplit."
         )
         notes.append(Note(text, "trained_on_future"))
-    return Splits(pairs, name, forward, notes)
+    return notes
 
 
 def _split(splitter: Any, X: Any, y: Any, groups: Any, periods: Periods | None) -> Any:
-    stock = type(splitter).__module__.startswith("sklearn.")
     by_group = get_routing_for_object(splitter).consumes("split", ["groups"])
     n_listed = len(getattr(splitter, "test_fold", ()))
     if periods and not (
         by_group or isinstance(splitter, _BY_CLASS) or n_listed == len(periods.ranks)
     ):
         return _split_periods(splitter, X, y, periods.ranks)
-    if stock and not by_group:
+    if not may_use_groups(splitter):
         groups = None  # it would only warn that it ignores them
     return splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
 
@@ -159,7 +239,7 @@ def _read_split(split: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ) from error
 
 
-def _shared(labels: np.ndarray, pairs: list[tuple[np.ndarray, np.ndarray]]) -> int:
+def _shared(labels: np.ndarray, pairs: Pairs) -> int:
     """Count the labels that some split both trains and tests on."""
     shared = np.zeros(labels.max() + 1, dtype=bool)
     for train, test in pairs:

@@ -1,79 +1,93 @@
 """Predictions that the user has stored, with the answers of their baselines."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._baselines._constants import fit_constants
+from .._baselines._constants import Constants, fit_constants, with_best_for
 from .._baselines._option import read_baselines
 from .._metrics._answers import Predictor, Responses
-from .._metrics._classes import find_classes
-from .._metrics._lookup import named_scorers
-from .._metrics._target import make_target
-from .._utils._groups import read_groups
-from .._utils._inputs import as_array, as_weights, check_length, read_labels
+from .._metrics._lookup import check_requested, named_scorers
+from .._metrics._target import Fold, Target
+from .._results._note import Note
+from .._utils._inputs import (
+    check_length,
+    is_interval,
+)
 from .._utils._options import Options
-from ._assembly import REWEIGHTED, held_out
-from ._data import Data
+from .._utils._tables import index_notes
+from ._assembly import REWEIGHTED, assemble, held_out
+from ._data import gather_metadata, make_data
+from ._entries import default_scorers, order_in_doubt, read_entries
 from ._held_out import seen_groups
+from ._out_of_fold import constants_of_splits
 from ._periods import History, as_history, read_periods
 from ._predictions import Predictions
-from ._reading import Reader, is_classification
-from ._task import in_time_order, make_task
+from ._reading import Reader
+from ._splits import Splits, splits_of_folds
+from ._task import Task, in_time_order, make_task
+
+
+class Arguments(NamedTuple):
+    """What comes with stored predictions; see `compare_predictions` for each."""
+
+    y_true: Any
+    folds: Any
+    threshold: Any
+    y_train: Any
+    baselines: Any
+    scoring: Any
+    sample_weight: Any
+    groups: Any
+    periods: Any
+    segments: Any
+    groups_train: Any
+    periods_train: Any
+    labels: Any
+    pos_label: Any
+    params: Mapping[str, Any] | None
+
+
+def read_arguments(given: Mapping[str, Any]) -> Arguments:
+    """Return the `Arguments` among those of an entry point."""
+    return Arguments(*map(given.get, Arguments._fields))
 
 
 def predict_from_stored(
-    y_true: Any,
-    y_pred: Any,
-    y_score: Any,
-    *,
-    y_train: Any,
-    baselines: Any,
-    scoring: Any,
-    sample_weight: Any,
-    groups: Any,
-    periods: Any,
-    segments: Any,
-    groups_train: Any,
-    periods_train: Any,
-    labels: Any,
-    pos_label: Any,
-    name: str,
-    options: Options,
+    models: Mapping[str, Any], arguments: Arguments, options: Options
 ) -> Predictions:
-    """Check the arguments of `compare_predictions`, and add the baselines' answers."""
-    if y_pred is None and y_score is None:
-        raise ValueError("There is nothing to compare. Pass y_pred, y_score or both.")
-    true = read_labels("y_true", y_true)
-    predicted = None if y_pred is None else read_labels("y_pred", y_pred)
-    train = None if y_train is None else read_labels("y_train", y_train)
-    order = None if labels is None else as_array("labels", labels)
-    if predicted is not None:
-        check_length("y_pred", predicted, len(true), "y_true")
-
-    scorers = None if scoring is None else named_scorers(scoring)
-    declared = any(given is not None for given in (y_score, labels, pos_label))
-    classify = declared or is_classification(true, predicted, scorers)
-    known = [array for array in (true, predicted, train, order) if array is not None]
-    classes = find_classes(*known) if classify else ()
-    if pos_label is not None and len(classes[0]) == 1:  # these rows may lack it
-        classes = find_classes(*known, np.array([pos_label]))
-    target = make_target(true, as_weights(sample_weight, len(true)), classes)
-    if scorers is None:
-        by_score = "roc_auc_ovr" if target.kind == "multiclass" else "roc_auc"
-        by_label = "accuracy" if classify else "r2"
-        scorers = named_scorers(by_score if predicted is None else by_label)
-
-    given = read_baselines(baselines, classify=classify)
+    """Check each model's stored predictions, and add the baselines' answers."""
+    scorers = None if arguments.scoring is None else named_scorers(arguments.scoring)
+    metadata = gather_metadata(arguments._asdict())
+    check_requested(scorers, arguments.params or {})
+    pos_label = arguments.pos_label
+    pos_label = str(pos_label) if is_interval(pos_label) else pos_label
+    rivals = _stored_rivals(arguments.baselines)
+    found = read_entries(
+        arguments.y_true,
+        models,
+        rivals,
+        y_train=arguments.y_train,
+        labels=arguments.labels,
+        pos_label=pos_label,
+        threshold=arguments.threshold,
+        scorers=scorers,
+    )
+    data = make_data(
+        None, arguments.y_true, found.true, found.classes, found.outputs, metadata
+    )
+    scorers = scorers or default_scorers(found.models, data.target, arguments.threshold)
+    given = read_baselines(arguments.baselines, classify=bool(found.classes))
     if given.models:
         raise ValueError(
             f"The baselines {list(given.models)} need features, which are not given "
             "here. Pass their predictions, as in baselines={'name': y_pred}."
         )
-    data = Data(None, true, {"groups": groups}, target, read_groups(groups, len(true)))
-    history = _history(train, groups_train, periods_train, periods)
-    dated = periods is not None or groups is None
+    periods = arguments.periods
+    history = _history(
+        found.train, arguments.groups_train, arguments.periods_train, periods
+    )
     task = make_task(
         data,
         scorers,
@@ -81,34 +95,117 @@ def predict_from_stored(
         options,
         pos_label,
         periods=periods,
-        segments=segments,
-        history=history if dated else None,
+        segments=arguments.segments,
+        history=history if periods is not None or data.groups is None else None,
     )
 
-    reader = Reader(target, task.metrics, order, pos_label)
-    answers = reader.answers(predicted, y_score)
-    stored = {key: reader.baseline(key, value) for key, value in given.stored.items()}
-    for key, own in [(name, answers), *stored.items()]:
+    in_doubt = order_in_doubt(arguments.y_true, found.true, scorers)
+    reader = Reader(
+        data.target,
+        task.metrics,
+        found.labels,
+        pos_label,
+        arguments.threshold,
+        in_doubt,
+    )
+    predictors = []
+    for name, entry in zip(
+        [*models, *rivals], found.models + found.rivals, strict=True
+    ):
+        answers = reader.answers(entry)
         for metric in task.metrics:
-            metric.methods_of(key, own.__contains__)
-    constants, mismatch = None, REWEIGHTED if target.is_weighted else None
-    if train is not None:
-        trained = replace(
-            target, y=target.encode("y_train", train), weights=None, metadata={}
-        )
-        if classify and ((trained.frequencies == 0) & (target.frequencies > 0)).any():
-            mismatch = "y_train lacks a class that y_true has"
-        ordered = task.ordered
-        if periods_train is not None:
-            rows, ordered = in_time_order(task.timeline, np.arange(len(train)))
-            trained = trained.take(rows)
-        constants = fit_constants(given, task.metrics, trained, None, ordered=ordered)
-    notes = reader.notes
+            metric.methods_of(name, answers.__contains__)
+        predictors.append(Predictor(name, [Responses(answers)]))
+    notes = [
+        *found.notes,
+        *reader.notes,
+        *_index_notes(arguments, found.given | metadata),
+    ]
     if history and history["series"] is not None and periods is None:
         notes += seen_groups(task, history["series"])
-    rivals = [Predictor(key, [Responses(own)]) for key, own in stored.items()]
-    model = Predictor(name, [Responses(answers)])
-    return held_out(task, [model], rivals, constants, notes, mismatch=mismatch)
+
+    splits = None if arguments.folds is None else splits_of_folds(arguments.folds, task)
+    if splits:
+        return _out_of_fold(task, splits, predictors, len(models), bool(history), notes)
+    constants, mismatch = None, REWEIGHTED if data.target.is_weighted else None
+    if history:
+        target = data.target
+        trained = Target(target.encode("y_train", history["y"]), None, target.classes)
+        constants = _trained_constants(task, trained, np.arange(len(trained)))
+        if found.classes and target.frequencies[trained.frequencies == 0].any():
+            mismatch = "y_train lacks a class that y_true has"
+    ours, theirs = predictors[: len(models)], predictors[len(models) :]
+    return held_out(task, ours, theirs, constants, notes, mismatch=mismatch)
+
+
+def _stored_rivals(baselines: Any) -> dict[str, Any]:
+    """Return the stored ones, which are needed before the classes are known."""
+    named = baselines.items() if isinstance(baselines, Mapping) else ()
+    others = {k: v for k, v in named if not (isinstance(v, str) or hasattr(v, "fit"))}
+    return read_baselines(others, classify=False).stored if others else {}
+
+
+def _index_notes(arguments: Arguments, inputs: Mapping[str, Any]) -> list[Note]:
+    scored = {"y_true": arguments.y_true, "folds": arguments.folds, **inputs}
+    trained = {k: v for k, v in arguments._asdict().items() if k.endswith("_train")}
+    return index_notes(scored) or index_notes(trained)
+
+
+def _trained_constants(task: Task, target: Target, rows: np.ndarray) -> Constants:
+    """Fit the Dummy baselines on these `rows` of the training targets and the data."""
+    ordered = task.ordered
+    if task.history and task.history["periods"] is not None:
+        rows, ordered = in_time_order(task.timeline, rows)
+    return fit_constants(
+        task.baselines, task.metrics, target.take(rows), None, ordered=ordered
+    )
+
+
+def _out_of_fold(
+    task: Task,
+    splits: Splits,
+    predictors: Sequence[Predictor],
+    n_models: int,
+    has_history: bool,
+    notes: Sequence[Note],
+) -> Predictions:
+    """Deal the answers of the models, and then of their rivals, into the folds."""
+    if has_history and not (splits.forward and task.history):
+        raise ValueError(
+            "With folds, the other folds are the training rows, so leave y_train out. "
+            "For a backtest, whose folds follow y_train and one another in time, pass "
+            "periods= or resampling='blocks'."
+        )
+    target, notes = task.data.target, [*notes, *splits.notes]
+    n_earlier = task.timeline.n_earlier if has_history else 0
+    tests = [test - n_earlier for _, test in splits.pairs]
+    folds = [Fold(rows, target.take(rows)) for rows in tests]
+    if has_history:
+        known = task.timeline.target
+        constants = [_trained_constants(task, known, rows) for rows, _ in splits.pairs]
+        again = [m for m in task.metrics if target.is_weighted or m.reads_row_values]
+        if task.baselines.auto and again:
+            best = with_best_for(
+                dict.fromkeys(constants[0], ()), again, target, None, "evaluated rows"
+            )
+            constants = [
+                {k: [*own, *best.get(k, ())] for k, own in fit.items()}
+                for fit in constants
+            ]
+    else:
+        constants = constants_of_splits(task, splits._replace(forward=False), folds)
+        if splits.forward and any(constants[0].values()):
+            text = (
+                "The first fold has no earlier rows, so the trivial baselines were "
+                "fitted on all the folds. That can only flatter them: pass y_train."
+            )
+            notes.append(Note(text, "baselines_fitted_on_test"))
+    dealt = [
+        own._replace(responses=[own.responses[0].take(rows) for rows in tests])
+        for own in predictors
+    ]
+    models, rivals = dealt[:n_models], dealt[n_models:]
+    return assemble(task, folds, models, rivals, constants, notes, splits)
 
 
 def _history(

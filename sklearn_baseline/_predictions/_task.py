@@ -1,28 +1,32 @@
 """What is to be compared, checked before any model is fitted."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.model_selection import TimeSeriesSplit
 
 from .._baselines._constants import Constants, fit_constants
 from .._baselines._option import Baselines, read_baselines
 from .._baselines._timeline import Timeline
-from .._metrics._lookup import Metric, find_metrics
+from .._metrics._lookup import Metric, find_metrics, requested_metadata
 from .._metrics._row_values import with_row_values
 from .._metrics._scaled import ScaledError
 from .._metrics._scorers import unpack
-from .._utils._inputs import count_rows, take_rows
-from .._utils._layers import is_frozen, layers
+from .._utils._inputs import is_per_row, take_rows
+from .._utils._layers import components, is_frozen
 from .._utils._options import Options
-from .._utils._wrapper import routing_enabled
+from .._utils._routing import check_taken, fit_params, is_stock, is_taken
 from ._data import Data, classifies, read_data
 from ._periods import History, Periods, make_timeline, read_periods
 from ._segments import read_segments
+
+_OURS = ("periods", "segments")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,7 @@ class Task:
     periods: Periods | None = None
     history: History | None = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
-    trained_in_order: bool = False
+    known_order: bool = False  # from the training rows, or a model's own splitter
 
     @property
     def scaled_errors(self) -> list[ScaledError]:
@@ -46,7 +50,7 @@ class Task:
     @property
     def ordered(self) -> bool:
         """Whether the arguments declare the rows to be in time."""
-        declared = self.options.wants_blocks or self.trained_in_order
+        declared = self.options.wants_blocks or self.known_order
         return bool(
             declared or self.periods or self.baselines.lagged or self.scaled_errors
         )
@@ -55,6 +59,11 @@ class Task:
     def timeline(self) -> Timeline:
         """The rows in time, should they be ordered."""
         return make_timeline(self.data, self.periods, self.history)
+
+    def fit_params(self, estimator: Any) -> dict[str, Any]:
+        """Return the keywords for this estimator's `fit`."""
+        ours = [name for name in _OURS if getattr(self, name)]
+        return fit_params(estimator, self.data.metadata, by_name=ours)
 
     def fit_constants(
         self, rows: np.ndarray | None = None, *, ordered: bool
@@ -133,50 +142,59 @@ def task_of_estimators(
     scorers: Mapping[str, Any],
     baselines: Any,
     options: Options,
+    trained: Sequence[Any] = (),
 ) -> Task:
-    """Check everything that can be checked before an estimator is fitted."""
-    classify = classifies(estimators)
+    """Check everything that can be checked before the `estimators` are fitted.
+
+    The `trained` ones have been fitted on these rows already.
+    """
+    classify = classifies([*estimators, *trained])
     given = read_baselines(baselines, classify=classify)
     if given.stored:
         raise ValueError(
             f"The baselines {list(given.stored)} are stored predictions, which only "
             "compare_predictions takes. Here, pass estimators or Dummy strategies."
         )
-    everyone = [*estimators, *given.models.values()]
-    classifies(everyone)
-    metadata, ours = _take_ours(metadata, everyone, count_rows(X))
+    to_fit = [*estimators, *given.models.values()]
+    classifies([*to_fit, *trained])
     data = read_data(
-        X, y, metadata, classify=classify, fitted=filter(is_frozen, everyone)
+        X, y, metadata, classify=classify, fitted=filter(is_frozen, to_fit)
     )
+    ours = {name: metadata.get(name) for name in _OURS if _is_ours(name, data, to_fit)}
+    elsewhere = {*ours, *requested_metadata(scorers)} - {"sample_weight"}
+    check_taken(to_fit, {k: v for k, v in metadata.items() if k not in elsewhere})
     # A lagged baseline that was fitted elsewhere must not bring its history here.
     given = replace(
         given, lagged={key: clone(lag) for key, lag in given.lagged.items()}
     )
-    return make_task(data, scorers, given, options, **ours)
+    task = make_task(data, scorers, given, options, **ours)
+    return replace(task, known_order=splits_in_time([*to_fit, *trained], data))
 
 
-def _take_ours(
-    metadata: dict[str, Any], estimators: Sequence[Any], n_rows: int
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Take out periods and segments, but leave them for a model whose `fit` names them.
+def _is_ours(name: str, data: Data, estimators: Sequence[Any]) -> bool:
+    """Return whether a keyword describes the rows, unlike a model's ``periods=12``."""
+    value = data.metadata.get(name)
+    columns = value.values() if isinstance(value, Mapping) else [value]
+    per_row = all(is_per_row(column, len(data.target)) for column in columns)
+    return value is None or per_row or not is_taken(estimators, name)
 
-    Such a model alone gets a value that is not one for each row, as in ``periods=12``.
-    """
-    metadata, ours = dict(metadata), {}
-    for name in ("periods", "segments"):
-        value = metadata.pop(name, None)
-        if value is None:
-            continue
-        named = any(
-            has_fit_parameter(m, name)
-            for e in estimators
-            for m in layers(e, fitted=False)
-        )
-        if named or routing_enabled():
-            metadata[name] = value
-        if not named or (isinstance(value, Sized) and len(value) == n_rows):
-            ours[name] = value
-    return metadata, ours
+
+def splits_in_time(estimators: Sequence[Any], data: Data) -> bool:
+    """Return whether an estimator's own splitter says that the rows are in time."""
+    parts = chain.from_iterable(map(components, estimators))
+    splitters = {type(p): p for p in parts if hasattr(p, "get_n_splits")}.values()
+    return any(_looks_forward(splitter, data) for splitter in splitters)
+
+
+def _looks_forward(splitter: Any, data: Data) -> bool:
+    if is_stock(type(splitter)):
+        return isinstance(splitter, TimeSeriesSplit)
+    try:
+        splits = deepcopy(splitter).split(data.X, data.y, data.metadata.get("groups"))
+        forward = [np.max(train) < np.min(test) for train, test in islice(splits, 5)]
+    except Exception:  # it may need X as an earlier step leaves it
+        return isinstance(splitter, TimeSeriesSplit)
+    return len(forward) > 1 and all(forward)
 
 
 def _check_resampling(options: Options, data: Data, periods: Periods | None) -> None:

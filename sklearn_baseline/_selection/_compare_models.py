@@ -1,12 +1,20 @@
 """`compare_models`: several models at once, corrected for the choice among them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from .._inference._selection import Unseen
+import numpy as np
+
+from .._comparison._stages import warn_of
+from .._predictions._cross_validated import read_cross_validated
+from .._predictions._data import gather_metadata
+from .._results._note import Note
 from .._results._ranking import Ranking
+from .._utils._inputs import is_integer
 from .._utils._options import read_options
-from ._candidates import gather_metadata, named_models, rank_candidates
+from ._candidates import named_models, rank_candidates
+from ._rank import count_unseen, is_outside, with_unseen_note
 
 
 def compare_models(
@@ -15,6 +23,7 @@ def compare_models(
     y: Any,
     *,
     cv: Any = 5,
+    n_candidates: int | None = None,
     scoring: Any = None,
     baselines: Any = "auto",
     sample_weight: Any = None,
@@ -45,12 +54,18 @@ def compare_models(
     models : dict of str to estimator, or list of estimators
         Classifiers or regressors; those in a list are named by their class. If each is
         a :class:`~sklearn.frozen.FrozenEstimator`, the rows are their held-out set.
+        The result of ``cross_validate(..., return_estimator=True,
+        return_indices=True)`` on `X` and `y` may stand for a model. It is not fitted
+        again, and it sets the splits.
     X : array-like, frame, sparse matrix or list of n_samples rows
         Whatever the estimators take.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The targets.
     cv : int, float, splitter or iterable of splits, default=5
         As in :class:`BaselineComparator`.
+    n_candidates : int, default=None
+        How many models were tried on these rows in all, as by a tuning library. Each
+        that is not in `models` counts as an independent try.
     scoring : str, callable, list, tuple, set or dict, default=None
         As in :func:`~sklearn.model_selection.cross_validate`. With several metrics,
         the first ranks. None is the models' own score, which must be the same for all.
@@ -63,7 +78,8 @@ def compare_models(
     periods : array-like of shape (n_samples,), default=None
         As in :meth:`BaselineComparator.fit`.
     params : dict, default=None
-        Passed on to each estimator's ``fit``.
+        Passed on to each estimator whose ``fit`` takes them; with metadata routing, to
+        whatever requests them, scorers too.
     resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
 fold_factor, n_jobs, verbose, random_state
         As in :class:`BaselineComparator`. `rule` and `margin` also decide whether the
@@ -102,16 +118,43 @@ fold_factor, n_jobs, verbose, random_state
     >>> sorted(ranking.tied_with_best), ranking["tree"].beats_baseline
     (['linear', 'ridge'], False)
     """
-    options = read_options(locals())
-    return rank_candidates(
-        named_models(models),
+    options, metadata = read_options(locals()), gather_metadata(locals())
+    estimators, results = named_models(models)
+    unseen = count_unseen(n_candidates, len(estimators))
+    pairs, fitted = read_cross_validated(results)
+    if results and not (is_integer(cv) and cv == 5):
+        raise ValueError(
+            "The results of cross_validate bring their own splits. Leave cv out."
+        )
+    ranking = rank_candidates(
+        estimators,
         X,
         y,
-        gather_metadata(sample_weight, groups, params)
-        | ({} if periods is None else {"periods": periods}),
+        metadata,
         scoring=scoring,
         baselines=baselines,
-        cv=cv,
+        cv=pairs or cv,
         options=options,
-        unseen=Unseen(),
+        unseen=unseen,
+        fitted=fitted,
     )
+    warn_of(notes := _other_rows(ranking, results, default=scoring is None))
+    return with_unseen_note(replace(ranking, notes=(*ranking.notes, *notes)), unseen)
+
+
+def _other_rows(
+    ranking: Ranking, results: Mapping[str, Any], *, default: bool
+) -> list[Note]:
+    """Return a note if a result of `cross_validate` has another score than ours."""
+    for name in results:
+        for metric in ranking[name].metrics if name in ranking else ():
+            key = "test_score" if default else f"test_{metric}"
+            stored = np.mean(results[name].get(key, np.nan))
+            if is_outside(stored, ranking[name][metric].model):
+                text = (
+                    f"cross_validate gave {name} a {key} outside its interval here. "
+                    "Unless that was another metric, check that X and y are the same "
+                    "rows, in the same order."
+                )
+                return [Note(text, "cv_score_differs")]
+    return []

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from math import isclose
 from typing import Any
 
 from .._comparison._comparator import BaselineComparator
 from .._inference._selection import Unseen
+from .._predictions._data import gather_metadata
 from .._results._note import Note
-from .._results._ranking import Ranking
+from .._results._ranking import Ranking, plain_params
 from .._utils._inputs import is_integer
 from .._utils._options import Options, read_options
-from ._candidates import gather_metadata, named_models, rank_candidates
+from .._utils._warn import brief
+from ._candidates import rank_candidates
+from ._rank import is_outside
 from ._searches import read_search
 
 
@@ -49,7 +51,7 @@ def compare_search(
     Parameters
     ----------
     search : estimator
-        A fitted grid, randomised or halving search; or a fitted
+        A fitted grid, randomised, halving or Optuna search; or a fitted
         :class:`BaselineComparator` or Pipeline that ends in one. It is not changed.
     X : array-like, frame, sparse matrix or list of n_samples rows
         The rows that the search was fitted on.
@@ -90,9 +92,9 @@ fold_factor, n_jobs, verbose, random_state
     >>> sorted(compare_search(search, X, y, random_state=0).tied_with_best)
     ['alpha=0.01', 'alpha=0.1']
     """
-    options = read_options(locals())
+    options, metadata = read_options(locals()), gather_metadata(locals())
     if top is not None and (not is_integer(top) or top < 1):
-        raise ValueError(f"top={top!r} must be None or a positive integer.")
+        raise ValueError(f"top={brief(top)} must be None or a positive integer.")
     found = read_search(search)
     comparator, candidates = found.comparator, found.candidates()
     kept = dict(list(candidates.items())[:top])
@@ -107,25 +109,23 @@ fold_factor, n_jobs, verbose, random_state
             options, resampling=comparator.resampling, block_size=comparator.block_size
         )
     ranking = rank_candidates(
-        named_models({name: found.build(row) for name, row in kept.items()}),
+        {name: found.build(row) for name, row in kept.items()},
         X,
         y,
-        gather_metadata(sample_weight, groups, params)
-        | ({} if periods is None else {"periods": periods}),
+        metadata,
         scoring=found.scoring if scoring is None else scoring,
         baselines=baselines,
         cv=found.splitter(y, groups) if cv is None else cv,
         options=options,
         unseen=unseen,
         first_metric=found.metric if scoring is None else None,
+        search=found.fitted,
     )
 
     notes = [] if comparator is None else _unused_options(comparator, options)
     if comparable and cv is None:
         searched = found.results[f"mean_test_{found.metric}"][kept[ranking.best]]
-        _, low, high = ranking[ranking.best].model
-        # Both are false for NaN, and rounding must not count where there is no width.
-        if (searched < low or searched > high) and not isclose(searched, low):
+        if is_outside(searched, ranking[ranking.best].model):
             text = (
                 "The search gave the best candidate a score outside its interval here. "
                 "Check that X, y, sample_weight and params are those of the search."
@@ -137,7 +137,8 @@ fold_factor, n_jobs, verbose, random_state
         if row == found.chosen and name != ranking.best:
             text = f"The search itself chose {name}, which is not the best here."
             notes.append(Note(text, "search_chose_another"))
-    return replace(ranking, notes=(*ranking.notes, *notes))
+    tried = plain_params({name: found.params(row) for name, row in kept.items()})
+    return replace(ranking, notes=(*ranking.notes, *notes), params=tried)
 
 
 def _unused_options(comparator: BaselineComparator, options: Options) -> list[Note]:
@@ -145,7 +146,7 @@ def _unused_options(comparator: BaselineComparator, options: Options) -> list[No
     default = BaselineComparator(None)
     unused = [
         f"{name}={getattr(comparator, name)!r}"
-        for name in ("margin", "confidence_level", "method", "rule")
+        for name in ("margin", "confidence_level", "method", "rule", "fold_factor")
         if getattr(options, name) == getattr(default, name) != getattr(comparator, name)
     ]
     text = (

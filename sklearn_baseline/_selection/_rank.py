@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from math import isclose
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
@@ -19,13 +21,39 @@ from .._predictions._predictions import Predictions
 from .._results._comparison import Comparison
 from .._results._note import Note
 from .._results._ranking import Ranking
+from .._results._values import Interval
+from .._utils._inputs import is_integer
 from .._utils._options import Options
-from .._utils._warn import warn
+from .._utils._warn import brief, warn
+
+_MOST_CANDIDATES = 1_000_000
 
 
 def estimates_only(options: Options) -> Options:
     """Return options under which `estimate` does little but score the observed rows."""
     return replace(options, n_resamples=2, method="percentile", n_jobs=None, verbose=0)
+
+
+def count_unseen(n_candidates: Any, n_given: int) -> Unseen:
+    """Return the candidates that the user tried besides the models given."""
+    if n_candidates is None:
+        return Unseen()
+    if not is_integer(n_candidates) or not n_given <= n_candidates <= _MOST_CANDIDATES:
+        raise ValueError(
+            f"n_candidates={brief(n_candidates)} must count every model tried: at "
+            f"least the {n_given} given, and at most {_MOST_CANDIDATES:,}."
+        )
+    return Unseen(int(n_candidates) - n_given)
+
+
+def with_unseen_note(ranking: Ranking, unseen: Unseen) -> Ranking:
+    """Say what a ranking cannot know of candidates that it was only told of."""
+    text = (
+        f"The verdicts and ties allow for {unseen.n_candidates:,} more candidates than "
+        "were given, but the adjusted score cannot, so it is still optimistic."
+    )
+    notes = [Note(text, "optimism_remains")] * bool(unseen.n_candidates)
+    return replace(ranking, notes=(*ranking.notes, *notes))
 
 
 def require_survivor(n_left: int, errors: Mapping[str, Exception]) -> None:
@@ -134,3 +162,10 @@ def _notes(n_ranked: int, errors: Mapping[str, Exception]) -> tuple[Note, ...]:
         )
         notes.append(Note(text, "approximate_pairs"))
     return tuple(notes)
+
+
+def is_outside(score: float, interval: Interval) -> bool:
+    """Return whether a score from elsewhere is outside the `interval`; NaN is not."""
+    _, low, high = interval
+    # Rounding must not count where there is no width.
+    return bool(score < low or score > high) and not isclose(score, low)

@@ -14,12 +14,12 @@ from .._comparison._comparator import BaselineComparator
 from .._comparison._stages import estimate, warn_of
 from .._inference._verdicts import notes_on
 from .._metrics._answers import Predictor
-from .._metrics._lookup import named_scorers
+from .._metrics._lookup import check_requested, named_scorers, score_request
 from .._predictions._assembly import held_out
 from .._predictions._data import classifies, read_data
 from .._predictions._fitting import store_responses
 from .._predictions._predictions import Predictions
-from .._predictions._task import make_task
+from .._predictions._task import make_task, splits_in_time
 from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search
 from .._utils._options import Options, read_options
@@ -55,7 +55,7 @@ class BaselineScorer(Versioned):
         if scoring is not None:
             check_scoring(scoring=scoring)
         self.scoring, self.statistic = scoring, statistic
-        self._requests: dict[str, Any] = {"sample_weight": True}
+        self._requests: dict[str, Any] = {"sample_weight": True, "periods": True}
         if statistic == "low":
             self._requests["groups"] = True
 
@@ -69,6 +69,8 @@ class BaselineScorer(Versioned):
         y: Any,
         sample_weight: Any = None,
         groups: Any = None,
+        periods: Any = None,
+        **params: Any,
     ) -> float:
         """Return the statistic of a fitted estimator on these rows."""
         comparator = _find_comparator(estimator)
@@ -77,22 +79,19 @@ class BaselineScorer(Versioned):
             options = _options(comparator)
         else:
             options = estimates_only(_options(None))
+        check_requested(scoring, params)
+        metadata = {"sample_weight": sample_weight, "groups": groups, **params}
+        metadata["periods"] = periods
         if comparator is None:
-            metadata = {"sample_weight": sample_weight, "groups": groups}
             predictions = _against_constants(
                 estimator, X, y, metadata, scoring, options
             )
         else:
             X = innermost_input(estimator, X, _leads_to_comparator)
             key = _fitted_as(comparator, scoring)
+            scoring = scoring if key is None else {key: next(iter(scoring.values()))}
             predictions = comparator._held_out(
-                X,
-                y,
-                sample_weight,
-                groups,
-                scoring if key is None else {key: next(iter(scoring.values()))},
-                options,
-                foreign=key is None,
+                X, y, metadata, scoring, options, foreign=key is None
             )
         if len(predictions.metrics) > 1:
             raise ValueError(
@@ -107,6 +106,7 @@ class BaselineScorer(Versioned):
             warn_of(notes_on(estimates, 0))
             difference = estimates.difference(0, strongest)
             return difference.interval(estimates.criterion.tail).low
+        warn_of(predictions.data.notes)
         model, baseline = estimates.replicates.scores.observed[[0, strongest]]
         if self.statistic == "difference":
             return float(model - baseline)
@@ -130,7 +130,7 @@ class BaselineScorer(Versioned):
         scoring, comparator = self.scoring, _find_comparator(estimator)
         if comparator is not None:
             scoring = comparator.scoring if scoring is None else scoring
-            estimator = comparator.estimator
+            estimator = getattr(comparator, "estimator_", comparator.estimator)
         return dict([next(iter(named_scorers(scoring, estimator).items()))])
 
     def set_score_request(self, **requests: Any) -> Self:
@@ -139,8 +139,9 @@ class BaselineScorer(Versioned):
         Parameters
         ----------
         **requests : bool, str or None
-            For ``sample_weight`` or ``groups``: True, False or an alias. By default
-            weights are requested, and for ``statistic="low"`` groups too.
+            For ``sample_weight``, ``groups`` or ``periods``: True, False or an alias.
+            By default weights and periods are requested, and for ``statistic="low"``
+            groups too. A panel needs its groups for any statistic.
 
         Returns
         -------
@@ -148,13 +149,13 @@ class BaselineScorer(Versioned):
             This scorer.
         """
         for name in requests:
-            check_option("metadata", name, ("sample_weight", "groups"))
+            check_option("metadata", name, ("sample_weight", "groups", "periods"))
         self._requests.update(requests)
         return self
 
     def get_metadata_routing(self) -> MetadataRequest:
         """Return the metadata that this scorer requests."""
-        request = MetadataRequest(owner=type(self).__name__)
+        request = score_request(self.scoring)
         for name, alias in self._requests.items():
             request.score.add_request(param=name, alias=alias)
         return request
@@ -185,7 +186,7 @@ def _options(comparator: BaselineComparator | None) -> Options:
 def _fitted_as(comparator: BaselineComparator, scoring: dict[str, Any]) -> str | None:
     """Return the name under which the comparator fitted baselines for this metric."""
     (wanted,) = map(scorer_identity, scoring.values())
-    own = named_scorers(comparator.scoring, comparator.estimator)
+    own = named_scorers(comparator.scoring, comparator._fitted_model())
     return next((k for k, v in own.items() if scorer_identity(v) == wanted), None)
 
 
@@ -200,9 +201,10 @@ def _against_constants(
     classify = classifies([model])
     data = read_data(X, y, metadata, classify=classify, fitted=[model])
     baselines = read_baselines("auto", classify=classify)
-    task = make_task(data, scorers, baselines, options)
-    answers = store_responses(model, X, data.target, task.metrics)
-    return held_out(task, [Predictor(describe(model), [answers])], [], None)
+    task = make_task(data, scorers, baselines, options, periods=metadata["periods"])
+    task = replace(task, known_order=splits_in_time([model], data))
+    answers = store_responses(model, X, task.data.target, task.metrics)
+    return held_out(task, [Predictor(describe(model), [answers])], [], None, data.notes)
 
 
 def make_baseline_scorer(
@@ -230,7 +232,7 @@ def make_baseline_scorer(
     Returns
     -------
     BaselineScorer
-        A callable ``scorer(estimator, X, y, sample_weight=None, groups=None)``, for
+        A callable ``scorer(estimator, X, y, sample_weight, groups, periods)``, for
         searches, :func:`~sklearn.model_selection.cross_validate` and the like.
 
     Examples

@@ -12,13 +12,13 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
 from .._baselines._option import describe
 from .._comparison._comparator import BaselineComparator
 from .._inference._selection import Unseen
 from .._utils._layers import innermost, layers, of_type, with_last_step
+from .._utils._routing import is_stock, may_use_groups
 from ._refit import OneStandardError, metrics_in, split_scores
 from ._scorer import BaselineScorer
 
@@ -89,9 +89,7 @@ class Search:
         cv = check_cv(
             self.fitted.cv, y, classifier=is_classifier(self.fitted.estimator)
         )
-        if not type(cv).__module__.startswith("sklearn."):
-            return cv
-        if groups is None and get_routing_for_object(cv).consumes("split", ["groups"]):
+        if groups is None and is_stock(type(cv)) and may_use_groups(cv):
             raise ValueError(
                 f"The search splits by {type(cv).__name__}, but it does not keep its "
                 "groups. Pass them again, as groups=."
@@ -128,12 +126,17 @@ class Search:
             sorted(rows.items(), key=lambda item: (-rounds[item[1]], -scores[item[1]]))
         )
 
-    def build(self, row: int) -> Any:
-        """Return the unfitted candidate of one row, with a full share of resources."""
+    def params(self, row: int) -> dict[str, Any]:
+        """Return the parameters of one row, with a full share of resources."""
         params = dict(self.results["params"][row])
         if self.halves and self.fitted.resource != "n_samples":
             params[self.fitted.resource] = self.fitted.n_resources_[-1]
-        model = clone(self.fitted.estimator).set_params(**clone(params, safe=False))
+        return params
+
+    def build(self, row: int) -> Any:
+        """Return the unfitted candidate of one row."""
+        params = clone(self.params(row), safe=False)
+        model = clone(self.fitted.estimator).set_params(**params)
         return with_last_step(self.around, model)
 
     def unseen(self, best: int, rows: list[int], *, comparable: bool) -> Unseen:

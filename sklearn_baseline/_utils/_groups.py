@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ._columns import distinct_values
 from ._inputs import as_array, check_length, to_numpy
 from ._tables import is_pandas
 from ._warn import brief
@@ -28,7 +29,7 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     if is_pandas(groups) and groups.ndim == 1 and not groups.hasnans:
         groups = groups.factorize()[0]  # much faster, above all for categories
     labels = group_names(groups)
-    if labels.dtype == object and labels.ndim:
+    if labels.dtype == object and labels.ndim and labels.size:
         labels = _number_objects(labels)
     labels = as_array("groups", labels)
     check_length("groups", labels, n_rows, "y")
@@ -41,19 +42,13 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
 
 def _number_objects(groups: np.ndarray) -> np.ndarray:
     """Number names of any hashable type, such as dates, periods or tuples."""
-    numbers = {name: i for i, name in enumerate(dict.fromkeys(groups.flat))}
-    for name in numbers:
-        # NaN and NaT differ from themselves, and NA will not say.
-        if (
-            name is None
-            or not isinstance(same := name == name, bool | np.bool_)
-            or not same
-        ):
-            raise ValueError(
-                f"Input groups contains missing values: found {brief(name)}. Give "
-                "every row a group, or remove those rows."
-            )
-    codes = np.fromiter(map(numbers.__getitem__, groups.flat), np.intp, groups.size)
+    codes, _ = distinct_values(groups)
+    if codes.min(initial=0) < 0:
+        raise ValueError(
+            "Input groups contains missing values: found "
+            f"{brief(groups.flat[codes.argmin()])}. Give every row a group, or remove "
+            "those rows."
+        )
     return codes.reshape(groups.shape)
 
 
@@ -113,7 +108,7 @@ def _spellings(name: Any) -> list[str]:
         moment = np.datetime64(name)
         units: Any = ("auto", "s", "ms", "us", "ns")
         texts = [str(np.datetime_as_string(moment, unit)) for unit in units]
-        return [*texts, texts[1].replace("T", " ")]
+        return [*texts, *(texts[1].replace("T", " ") + zone for zone in ("", "+00:00"))]
     if (
         isinstance(name, Real | Decimal | np.bool_)
         and np.asarray(name).dtype.kind != "m"

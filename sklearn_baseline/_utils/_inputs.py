@@ -1,6 +1,6 @@
 """Reading rows, targets, weights and options in the forms that users hold them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache
@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing, indexable  # both are documented as public
 
 from ._layers import comes_from
+from ._tables import output_order
 from ._warn import brief
 
 # NumPy gives every string the room of the longest, so longer ones stay objects.
@@ -35,6 +36,12 @@ def take_rows(data: Any, rows: np.ndarray) -> Any:
     if type(data) is np.ndarray:
         return data[rows]
     return _safe_indexing(indexable(data)[0], rows)
+
+
+def is_per_row(value: Any, n_rows: int) -> bool:
+    """Return whether `value` has an entry for each row, and so follows the rows."""
+    sized = getattr(value, "shape", None) or isinstance(value, list | tuple)
+    return bool(sized) and count_rows(value) == n_rows
 
 
 def check_length(name: str, data: Any, n_rows: int, reference: str = "X") -> None:
@@ -170,8 +177,8 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights.astype(float, copy=False)
 
 
-def read_labels(name: str, y: Any) -> np.ndarray:
-    """Return targets or predicted labels as an array of one or two dimensions."""
+def read_labels(name: str, y: Any, outputs: Sequence[Any] = ()) -> np.ndarray:
+    """Return targets or predictions as (rows,), or with columns as in `outputs`."""
     if y is None:
         raise ValueError(
             f"A comparison requires {name} to be passed, but the target {name} is None."
@@ -182,4 +189,4 @@ def read_labels(name: str, y: Any) -> np.ndarray:
             f"{name} has shape {labels.shape}. Pass at least one row, with one column "
             "for each output."
         )
-    return labels
+    return labels if labels.ndim == 1 else labels[:, output_order(name, y, outputs)]

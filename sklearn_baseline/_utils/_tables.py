@@ -1,6 +1,6 @@
 """What the names of columns and the labels of rows say about how tables line up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,12 @@ def is_numbering(names: Sequence[Any]) -> bool:
     return texts == list(map(str, range(len(names))))
 
 
+def output_names(*tables: Any) -> tuple[str, ...]:
+    """Return the columns of the first of these tables that names several."""
+    named = (names for names in map(column_names, tables) if len(names) > 1)
+    return tuple(map(str, next((n for n in named if not is_numbering(n)), ())))
+
+
 def output_order(name: str, table: Any, outputs: Sequence[Any]) -> list[int] | slice:
     """Return the index that puts the columns of `table` in the order of `outputs`."""
     # As text, because polars and Arrow have no other names.
@@ -39,7 +45,7 @@ def output_order(name: str, table: Any, outputs: Sequence[Any]) -> list[int] | s
     if same and not is_numbering(given):
         return [given.index(output) for output in wanted]
     moved = any(g != w and g in wanted for g, w in zip(given, wanted, strict=True))
-    if same or (moved and not is_numbering(given) and not is_numbering(wanted)):
+    if same or (moved and not is_numbering(given)):
         raise ValueError(
             f"{name} has the columns {brief(given)} but the target has "
             f"{brief(wanted)}, so neither names nor positions pair them for certain. "
@@ -54,7 +60,7 @@ def index_notes(inputs: Mapping[str, Any]) -> list[Note]:
     Indices with different labels say nothing: a series of predictions has a new one.
     """
     seen: dict[str, Any] = {}
-    for name, data in inputs.items():
+    for name, data in _flattened(inputs):
         if not is_pandas(data) or any(map(data.index.equals, seen.values())):
             continue
         for other, index in seen.items():
@@ -67,6 +73,14 @@ def index_notes(inputs: Mapping[str, Any]) -> list[Note]:
                 return [Note(text, "index_order_differs")]
         seen[name] = data.index
     return []
+
+
+def _flattened(inputs: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, data in inputs.items():
+        if isinstance(data, Mapping):
+            yield from _flattened({f"{name}[{brief(k)}]": v for k, v in data.items()})
+        else:
+            yield name, data
 
 
 def _is_reordering(first: Any, second: Any) -> bool:

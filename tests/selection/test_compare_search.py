@@ -339,3 +339,25 @@ def test_the_rule_in_a_search():
 def test_the_rule_refuses(rows, options, message):
     with pytest.raises(ValueError, match=message):
         one_standard_error(**{"complexity": "size", **options})(results(rows))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("xgb__max_leaves", [0, 8]), ("max_features", [1.0, 3]), ("C", [2, 0.5])],
+)
+def test_the_simplest_value_is_not_always_the_smallest(name, values):
+    table = results({1: BEST, 2: BEST}) | {"params": [{name: v} for v in values]}
+    assert one_standard_error(name)(table) == 1
+
+
+def test_counts_among_shares_need_a_function():
+    table = results({1: BEST, 2: BEST})
+    table["params"] = [{"max_features": 0.5}, {"max_features": 3}]
+    with pytest.raises(ValueError, match="order is in doubt"):
+        one_standard_error("max_features")(table)
+
+
+def test_the_frame_has_a_column_for_each_parameter():
+    search = GridSearchCV(DecisionTreeRegressor(), {"max_depth": [1, 2]}).fit(X, y)
+    frame = compare_search(search, X, y, **QUICK).to_frame()
+    assert [f"max_depth={v}" for v in frame["param_max_depth"]] == list(frame["model"])

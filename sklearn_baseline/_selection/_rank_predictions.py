@@ -1,0 +1,102 @@
+"""`rank_predictions`: several models' stored predictions, as a `Ranking`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._predictions._stored import predict_from_stored, read_arguments
+from .._results._ranking import Ranking
+from .._utils._options import read_options
+from .._utils._tables import column_names
+from ._candidates import check_names
+from ._rank import count_unseen, rank, with_unseen_note
+
+
+def rank_predictions(
+    y_true: Any,
+    predictions: Mapping[str, Any],
+    *,
+    folds: Any = None,
+    n_candidates: int | None = None,
+    threshold: float | None = None,
+    y_train: Any = None,
+    baselines: Any = "auto",
+    scoring: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    periods: Any = None,
+    groups_train: Any = None,
+    periods_train: Any = None,
+    labels: Any = None,
+    pos_label: Any = None,
+    params: Mapping[str, Any] | None = None,
+    resampling: str = "auto",
+    block_size: int | None = None,
+    n_resamples: int = 2000,
+    confidence_level: float = 0.95,
+    method: str = "auto",
+    rule: str = "paired",
+    margin: float | Mapping[str, float] = 0.0,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    random_state: Any = None,
+) -> Ranking:
+    """Rank models from any framework by their stored predictions on the same rows.
+
+    This is :func:`compare_models` without the fitting: every verdict allows for the
+    number of models, and for how alike they are.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true targets.
+    predictions : dict of str to array-like or dict, or a table
+        Each model's predicted values or labels, or a dict with the keys ``"y_pred"``,
+        ``"y_score"`` or both, as in :func:`compare_predictions`. A table has a column
+        for each model.
+    folds : array-like of shape (n_samples,), default=None
+        For out-of-fold predictions, the fold in which each row was tested. It must be
+        the same for every model. None means that the rows are a held-out set.
+    n_candidates : int, default=None
+        How many models were tried on these rows in all, as in :func:`compare_models`.
+    threshold, y_train, baselines, scoring, sample_weight, groups, periods, \
+groups_train, periods_train, labels, pos_label, params
+        As in :func:`compare_predictions`. With several metrics, the first ranks.
+    resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
+n_jobs, verbose, random_state
+        As in :func:`compare_models`.
+
+    Returns
+    -------
+    Ranking
+        The models, best first, with their verdicts and ties.
+
+    References
+    ----------
+    .. [1] J. Hsu, "Constrained simultaneous confidence intervals for multiple
+       comparisons with the best", Annals of Statistics 12, 1984.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_baseline import rank_predictions
+    >>> y, a, b = np.random.default_rng(0).normal(size=(3, 200))
+    >>> predictions = {"close": y + a / 2, "far": y + 2 * b}
+    >>> ranking = rank_predictions(y, predictions, random_state=0)
+    >>> ranking.best, ranking["far"].verdict
+    ('close', 'worse')
+    """
+    options, arguments = read_options(locals()), read_arguments(locals())
+    if len(getattr(predictions, "shape", ())) == 2 and column_names(predictions):
+        names = column_names(predictions)
+        if len(set(names)) < len(names):
+            raise ValueError("predictions repeats a column's name. Give each its own.")
+        predictions = {name: predictions[name] for name in names}
+    if not isinstance(predictions, Mapping):
+        raise TypeError(
+            f"predictions is a {type(predictions).__name__}. Pass a dict with each "
+            "model's predictions by name, or a table with a column for each."
+        )
+    check_names("predictions", predictions)
+    unseen = count_unseen(n_candidates, len(predictions))
+    stored = predict_from_stored(predictions, arguments, options)
+    return with_unseen_note(rank(stored, options, {}, unseen), unseen)
