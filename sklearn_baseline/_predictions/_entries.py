@@ -141,8 +141,8 @@ def _keyed(stored: Any, whose: str) -> dict[str, Any]:
     given = {f"{key}{whose}": own for key, own in stored.items() if own is not None}
     if not given or set(stored) - {"y_pred", "y_score"}:
         raise ValueError(
-            f"The predictions{whose} have the keys {brief(list(stored))}. Pass an array "
-            "as 'y_pred', as 'y_score' or as both."
+            f"The predictions{whose} have the keys {brief(list(stored))}. Pass an "
+            "array as 'y_pred', as 'y_score' or as both."
         )
     return given
 
