@@ -389,11 +389,6 @@ def check_loaded(comparison: Comparison, path: str) -> None:
         expect(0 <= result.p_value <= 1, f"{own}.p_value", "from 0 to 1")
         expect(0 <= result.margin < np.inf, f"{own}.margin", "zero or more")
         expect(np.isfinite(result.distribution).all(), f"{own}.distribution", "finite")
-        for key in ("n_rows", "effective_size", "fold_factor"):
-            value = getattr(result, key)
-            expect(value is None or 0 < value < np.inf, f"{own}.{key}", "positive")
-        inside = result.tail is None or 0 < result.tail < 0.5
-        expect(inside, f"{own}.tail", "between 0 and 0.5")
     distinct = len(comparison.segments) == len(comparison.segment_results)
     expect(distinct, f"{path}.segment_results", "a list with each name once")
     for i, (_, segment) in enumerate(comparison.segment_results):

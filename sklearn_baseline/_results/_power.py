@@ -89,8 +89,8 @@ def _obstacle(result: Any) -> str | None:
         return (
             f"These rows give no verdict to start from: {result._withholding_notes[0]}"
         )
-    if None in (result.n_rows, result.tail, result.effective_size):
-        return "This result was built without n_rows, tail and effective_size."
+    if not (result.n_rows and result.effective_size and 0 < (result.tail or 0) < 0.5):
+        return "This result lacks a usable n_rows, tail or effective_size."
     leads = np.array([tuple(lead) for _, _, lead in result.against])
     finite = np.isfinite(leads).all() and np.isfinite(result._lowest_lead)
     if not finite:

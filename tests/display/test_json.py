@@ -53,6 +53,7 @@ def test_any_name_and_any_float_come_back(make, name, estimate, low, high):
     assert again == result and again.to_json() == text
 
 
+@pytest.mark.filterwarnings("ignore::sklearn_baseline.exceptions.WeakEvidenceWarning")
 def test_real_results_come_back():
     X, y = load_iris(return_X_y=True)
     options = {
@@ -67,6 +68,7 @@ def test_real_results_come_back():
         BaselineComparator(GaussianNB(), **options).fit(X, y).comparison_,
         compare_models(models, X, y, groups=np.arange(150) % 15, **options),
         compare_predictions(y > 0, y > 1, scoring="recall", block_size=np.int8(5)),
+        compare_predictions(y > 0, y_score=X[:, 0], segments=y),  # one class in each
     ):
         again = type(result).from_json(result.to_json(indent=2).encode())
         assert again == result and str(again) == str(result)
