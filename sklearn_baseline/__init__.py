@@ -14,6 +14,7 @@ from ._results._ranking import Ranking
 from ._results._values import Interval, MetricResult, Procedure
 from ._selection._compare_models import compare_models
 from ._selection._compare_search import compare_search
+from ._selection._rank_predictions import rank_predictions
 from ._selection._refit import OneStandardError, one_standard_error
 from ._selection._scorer import BaselineScorer, make_baseline_scorer
 from ._utils._version import __version__ as __version__
@@ -40,6 +41,7 @@ __all__ = [
     "compare_search",
     "make_baseline_scorer",
     "one_standard_error",
+    "rank_predictions",
 ]
 
 # Pickles then name the public path, and survive any move of a private module. The

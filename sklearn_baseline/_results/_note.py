@@ -16,6 +16,7 @@ WITHHOLDS = frozenset(
 # These are also raised, as a WeakEvidenceWarning.
 WARNS = WITHHOLDS | {
     "coding_differs",
+    "cv_score_differs",
     "groups_ignored",
     "groups_in_both_sets",
     "index_order_differs",
