@@ -11,6 +11,8 @@ from benchmarks.page import write_page
 
 PAGES = {
     "verdicts": ("calibration", "Error rates, coverage and power"),
+    "tables": ("real-tables", "Out-of-fold intervals on real tables"),
+    "forecasts": ("forecasts", "Error rates and power for forecasts"),
     "selection": ("selection", "Error rates in model selection"),
 }
 

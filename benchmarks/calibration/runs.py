@@ -23,7 +23,11 @@ POPULATION = 400_000
 N_RESAMPLES = 1000
 FEW_RESAMPLES = 100
 # A run is flagged if a note tells the reader not to take its interval at face value.
-FLAGS = ("too narrow", "do not rely", "for a verdict", "no verdict", "approximate")
+FLAGS = {
+    *("too_few_units", "undefined_score", "mostly_undefined", "no_variation"),
+    *("few_units", "few_groups", "unequal_groups", "few_periods", "long_memory"),
+    *("heavy_tails", "unreliable_metric"),
+}
 
 # Name a folder in this variable to keep finished cells, and resume an interrupted run.
 _SAVED = Memory(os.environ.get("CALIBRATION_CACHE"), verbose=0)
@@ -47,7 +51,7 @@ def _runs(run: Run, key: int, numbers: np.ndarray) -> list[Any]:
 
 
 def is_flagged(comparison: Comparison) -> bool:
-    return any(flag in note for note in comparison.notes for flag in FLAGS)
+    return any(note.code in FLAGS for note in comparison.notes)
 
 
 def verdicts(comparison: Comparison) -> list[tuple[bool, bool]]:

@@ -89,7 +89,7 @@ class ScaledError(Versioned):
         return f"the scale of {self!r}"
 
 
-def neg_mase(y_true: Any, y_pred: Any, season: int) -> float:
+def neg_mase(y_true: Any, y_pred: Any, season: int, sample_weight: Any = None) -> float:
     """Stand for a metric that only its kernel can compute."""
     raise ValueError(
         "ScaledError needs the training rows, which a scorer never sees. Give it as "
@@ -97,7 +97,7 @@ def neg_mase(y_true: Any, y_pred: Any, season: int) -> float:
     )
 
 
-def neg_rmsse(y_true: Any, y_pred: Any, season: int) -> float:
+def neg_rmsse(y_true: Any, y_pred: Any, season: int, sample_weight: Any = None) -> float:
     """As `neg_mase`."""
     return neg_mase(y_true, y_pred, season)
 
