@@ -82,11 +82,11 @@ class Contest:
         return (losses[..., 1] - losses[..., 0]).mean(axis=1)
 
     def shrink_for_a_win(self) -> float:
-        """Return the factor on the model's errors that leads by three standard errors."""
+        """Return the factor on the model's errors that leads by 2.5 standard errors."""
         rng, power = np.random.default_rng(0), 2 if self.metric == MSE else 1
         errors = [self._errors(rng, self.n_periods) for _ in range(300)]
         error = np.std([self._gains(own).mean() for own in errors])
-        return max(1 - 3 * error / np.mean(np.abs(errors) ** power), 0.05) ** (1 / power)
+        return max(1 - 2.5 * error / np.mean(np.abs(errors) ** power), 0.05) ** (1 / power)
 
     def run(self, shrink: float, rng: np.random.Generator) -> list[float]:
         n, split = self.n_periods, self.kind in ("forward splits", "undated panel")
@@ -174,7 +174,7 @@ def report(runs: int, n_jobs: int) -> str:
     ]
     return f"""
 Two forecasts have independent errors with the autocorrelation shown. They tie in {runs:,}
-studies a cell, and in {runs // 3} more the model leads by about three standard errors.
+studies a cell, and in {runs // 3} more the model leads by about 2.5 standard errors.
 A panel has {N_SERIES} series, which share half of their errors' variance; an undated one
 has `groups` and a time splitter but no `periods`. "Biased" forecasts are both far too
 low, so the differences are as persistent as the errors. **Width** is the median
