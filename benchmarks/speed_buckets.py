@@ -7,8 +7,8 @@ from scipy.special import expit, softmax
 from benchmarks.page import table
 from sklearn_baseline import compare_predictions
 
-N_ROWS = 210_000
-N_SEEDS = 6
+N_ROWS = 12_000
+N_SEEDS = 12
 
 
 def binary(n_positive):
@@ -40,6 +40,7 @@ SCENARIOS = [
     ("50 positives", "f1", binary, [50]),
     ("50 positives", "neg_log_loss", binary, [50]),
     ("2,100 positives", "average_precision", binary, [2100]),
+    ("half positive", "average_precision", binary, [N_ROWS // 2]),
     ("three classes, one of 0.1%", "roc_auc_ovo", multiclass, []),
     ("errors t(3)", "r2", regression, [3]),
     ("errors t(2.1)", "neg_mean_squared_error", regression, [2.1]),

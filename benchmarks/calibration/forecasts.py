@@ -66,7 +66,12 @@ class Contest:
     @property
     def horizons(self) -> list[int]:
         n = self.n_periods
-        return [1, int(n ** (1 / 3)) + 1, int(n**0.5) + 1, n // 4 + 1 if n < 2000 else 300]
+        return [
+            1,
+            int(n ** (1 / 3)) + 1,
+            int(n**0.5) + 1,
+            n // 4 + 1 if n < 2000 else 300,
+        ]
 
     def _errors(self, rng: np.random.Generator, n: int) -> np.ndarray:
         """Return (periods, series, 2) standard normal errors."""
@@ -86,7 +91,9 @@ class Contest:
         rng, power = np.random.default_rng(0), 2 if self.metric == MSE else 1
         errors = [self._errors(rng, self.n_periods) for _ in range(300)]
         error = np.std([self._gains(own).mean() for own in errors])
-        return max(1 - 2.5 * error / np.mean(np.abs(errors) ** power), 0.05) ** (1 / power)
+        return max(1 - 2.5 * error / np.mean(np.abs(errors) ** power), 0.05) ** (
+            1 / power
+        )
 
     def run(self, shrink: float, rng: np.random.Generator) -> list[float]:
         n, split = self.n_periods, self.kind in ("forward splits", "undated panel")
@@ -97,10 +104,23 @@ class Contest:
         groups = series if "panel" in self.kind else None
         options = {"scoring": self.metric, "random_state": 0, **OPTIONS}
         if split:
-            comparator = BaselineComparator(Column(0), baselines=Column(1), cv=TimeSeriesSplit(), refit=False, **options)
+            comparator = BaselineComparator(
+                Column(0),
+                baselines=Column(1),
+                cv=TimeSeriesSplit(),
+                refit=False,
+                **options,
+            )
             found = comparator.fit(X, y, groups=groups).comparison_
         else:
-            found = compare_predictions(y, X[:, 0], baselines={"rival": X[:, 1]}, groups=groups, periods=periods, **options)
+            found = compare_predictions(
+                y,
+                X[:, 0],
+                baselines={"rival": X[:, 1]},
+                groups=groups,
+                periods=periods,
+                **options,
+            )
         gains = self._gains(errors[-n:])
         peers = [diebold_mariano(gains, h) < 0.025 for h in self.horizons]
         return [found.beats_baseline, *found.difference, is_flagged(found), *peers]
@@ -121,8 +141,15 @@ CONTESTS = [
 def measure(contest: Contest, runs: int, n_jobs: int) -> dict[str, Any]:
     name = f"{contest} {contest.metric}"
     print(name, file=sys.stderr, flush=True)
-    better, estimate, low, high, flagged, *peers = repeat(partial(contest.run, 1.0), name, runs, n_jobs).T
-    wins = repeat(partial(contest.run, contest.shrink_for_a_win()), f"{name}, win", runs // 3, n_jobs).mean(axis=0)
+    better, estimate, low, high, flagged, *peers = repeat(
+        partial(contest.run, 1.0), name, runs, n_jobs
+    ).T
+    wins = repeat(
+        partial(contest.run, contest.shrink_for_a_win()),
+        f"{name}, win",
+        runs // 3,
+        n_jobs,
+    ).mean(axis=0)
     rates = np.mean(peers, axis=1)
     # The peer is given hindsight: the shortest horizon that keeps its error rate here.
     valid = np.flatnonzero(rates <= 0.04) if contest.metric in (MAE, MSE) else []
@@ -146,26 +173,55 @@ def report(runs: int, n_jobs: int) -> str:
         return f"{how([cell[key] for cell in cells]):.1%}"
 
     def widths(forward: bool) -> str:
-        found = [c["width"] for c in cells if c["contest"].n_periods >= 200 and (c["contest"].kind == "forward splits") == forward]
+        found = [
+            c["width"]
+            for c in cells
+            if c["contest"].n_periods >= 200
+            and (c["contest"].kind == "forward splits") == forward
+        ]
         return f"{np.median(found):.2f}; {max(found):.2f}"
 
     def wins(least: int) -> list[str]:
-        some = [c for c in cells if c["peer"] == c["peer"] and c["contest"].n_periods >= least]
+        some = [
+            c
+            for c in cells
+            if c["peer"] == c["peer"] and c["contest"].n_periods >= least
+        ]
         return [f"{np.mean([c[key] for c in some]):.0%}" for key in ("wins", "peer")]
 
     summary = [
-        [f'False "better", mean of {len(cells)} cells', "at most 3%", false("false", np.mean), false("plain", np.mean)],
-        ["The same, worst cell", "at most 5%", f"{worst['false']:.1%}: {worst['contest']}", false("plain", np.max)],
-        ["Width from 200 periods, held out: median; widest", "at most 1.2", widths(False), ""],
+        [
+            f'False "better", mean of {len(cells)} cells',
+            "at most 3%",
+            false("false", np.mean),
+            false("plain", np.mean),
+        ],
+        [
+            "The same, worst cell",
+            "at most 5%",
+            f"{worst['false']:.1%}: {worst['contest']}",
+            false("plain", np.max),
+        ],
+        [
+            "Width from 200 periods, held out: median; widest",
+            "at most 1.2",
+            widths(False),
+            "",
+        ],
         ["The same, with forward splits", "at most 1.2", widths(True), ""],
-        ["Real wins found, where the peer can keep its error rate", "within 5 points", *wins(0)],
+        [
+            "Real wins found, where the peer can keep its error rate",
+            "within 5 points",
+            *wins(0),
+        ],
         ["The same, from 200 periods", "within 5 points", *wins(200)],
     ]
     every = [
         [
             c["contest"],
             f"`{c['contest'].metric}`",
-            f"{100 * c['false']:.1f}" + f" ({c['noted']:.0%} noted)" * bool(c["false"] > 0.04),
+            f"{100 * c['false']:.1f}"
+            + f" ({c['noted']:.0%} noted)" * bool(c["false"] > 0.04),
             f"{c['width']:.2f}",
             f"{100 * c['wins']:.0f}",
             f"{100 * c['peer']:.0f}".replace("nan", ""),
@@ -173,17 +229,17 @@ def report(runs: int, n_jobs: int) -> str:
         for c in cells
     ]
     return f"""
-Two forecasts have independent errors with the autocorrelation shown. They tie in {runs:,}
-studies a cell, and in {runs // 3} more the model leads by about 2.5 standard errors.
-A panel has {N_SERIES} series, which share half of their errors' variance; an undated one
-has `groups` and a time splitter but no `periods`. "Biased" forecasts are both far too
-low, so the differences are as persistent as the errors. **Width** is the median
-half-width over 1.96 true standard errors.
+Two forecasts have independent errors with the autocorrelation shown. They tie in
+{runs:,} studies a cell, and in {runs // 3} more the model leads by about 2.5 standard
+errors. A panel has {N_SERIES} series, which share half of their errors' variance; an
+undated one has `groups` and a time splitter but no `periods`. "Biased" forecasts are
+both far too low, so the differences are as persistent as the errors. **Width** is the
+median half-width over 1.96 true standard errors.
 
-The peer is the Diebold-Mariano test, with Harvey, Leybourne and Newbold's correction, on
-each period's mean difference. Its error rates are for the usual horizon of `n ** (1 / 3)`.
-For its wins it has hindsight: in each cell it gets the shortest of four horizons that
-keeps its error rate within 4%, and the cell is left out if none does.
+The peer is the Diebold-Mariano test, with Harvey, Leybourne and Newbold's correction,
+on each period's mean difference. Its error rates are for the usual horizon of `n ** (1
+/ 3)`. For its wins it has hindsight: in each cell it gets the shortest of four horizons
+that keeps its error rate within 4%, and the cell is left out if none does.
 
 ## Summary
 

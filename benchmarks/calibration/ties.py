@@ -199,6 +199,76 @@ class FailingGroupsTie:
         return verdicts(comparison)
 
 
+@dataclass(frozen=True)
+class UnequalGroupsTie:
+    """Two models whose errors are in proportion to each group's log-normal scale."""
+
+    n_groups: int
+    metric: str
+    uneven: bool = False  # whether the model is worse on the largest groups
+
+    def __str__(self) -> str:
+        worse = ", worse on the largest" * self.uneven
+        return f"{self.n_groups} groups of log-normal scale{worse}, against a rival"
+
+    def runs(self) -> tuple[Run, Run, Run]:
+        settings = [(1.0, False), (1.0, True), (0.5, False)]
+        return tuple(partial(self._run, *own) for own in settings)
+
+    def _run(self, loss: float, usual: bool, rng: np.random.Generator) -> Any:
+        groups, power = (
+            np.arange(10 * self.n_groups) // 10,
+            2 if self.metric == MSE else 1,
+        )
+        z = rng.normal(size=self.n_groups)
+        # The tilt keeps the mean of exp(power * z) times the model's factor.
+        tilt = np.exp(0.3 * z - 0.3 * power - 0.045) if self.uneven else 1.0
+        factors = [(loss * tilt) ** (1 / power), 1.0]
+        new, old = (
+            (np.exp(z) * own * rng.lognormal(0, 0.3, len(z)))[groups]
+            * rng.normal(size=len(groups))
+            for own in factors
+        )
+        comparison = compare_predictions(
+            np.zeros(len(groups)),
+            new,
+            scoring=self.metric,
+            groups=groups,
+            random_state=int(rng.integers(2**31)),
+            **options(World("normal"), usual) | {"baselines": {"rival": old}},
+        )
+        return verdicts(comparison)
+
+
+@dataclass(frozen=True)
+class PassOrFailTie:
+    """Two systems that pass the same share of items, whose truth is all 1."""
+
+    n_items: int
+    metric: str = "accuracy"
+
+    def __str__(self) -> str:
+        return f"{self.n_items} pass-or-fail items, against a rival"
+
+    def runs(self) -> tuple[Run, Run, Run]:
+        settings = [(0.0, False), (0.0, True), (0.5, False)]
+        return tuple(partial(self._run, *own) for own in settings)
+
+    def _run(self, lead: float, usual: bool, rng: np.random.Generator) -> Any:
+        ease = (
+            rng.normal(0.8, size=self.n_items) + rng.normal(size=(2, self.n_items)) / 2
+        )
+        comparison = compare_predictions(
+            np.ones(self.n_items, int),
+            (ease[0] + lead > 0) * 1,
+            scoring=self.metric,
+            random_state=int(rng.integers(2**31)),
+            **options(World("balanced"), usual)
+            | {"baselines": {"rival": (ease[1] > 0) * 1}},
+        )
+        return verdicts(comparison)
+
+
 MSE, MAE = "neg_mean_squared_error", "neg_mean_absolute_error"
 TIES = [
     *(Tie(World("balanced"), n, "neg_log_loss") for n in (50, 200)),
@@ -223,6 +293,9 @@ TIES = [
     Tie(World("balanced", "AR(0.9)"), 200, "roc_auc"),
     *(EpisodeTie(n) for n in (2, 10)),
     *(FailingGroupsTie(n) for n in (20, 40)),
+    *(UnequalGroupsTie(n, m) for n in (15, 36, 100) for m in (MAE, MSE)),
+    UnequalGroupsTie(36, MAE, uneven=True),
+    *(PassOrFailTie(n) for n in (30, 300)),
     FoldTie(50, 20),
     FoldTie(200, 20),
 ]

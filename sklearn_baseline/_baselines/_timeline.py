@@ -99,7 +99,7 @@ class Timeline:
 
     def earlier(self, lag: int) -> np.ndarray:
         """Return (rows,) the series' latest row `lag` or more periods ago, or -1."""
-        keys, order = self._sorted_keys, self._order
+        keys, order, lag = self._sorted_keys, self._order, min(lag, self.shape[0])
         found = np.arange(-lag, len(keys) - lag)
         # That is right wherever the series has no gap.
         unsure = np.r_[:lag, lag + np.flatnonzero(keys[lag:] - keys[:-lag] != lag)]

@@ -20,6 +20,7 @@ from ._adjustments import (
     within_limits,
 )
 from ._intervals import Bootstrap, Floor
+from ._jackknife import block_standard_error
 from ._replicates import Criterion, Replicates
 
 
@@ -170,8 +171,9 @@ class Estimates:
         if replicates.standard_error is None or not len(found.distribution):
             return found
         error, degrees_of_freedom = replicates.standard_error(jackknifed)
-        if not self._metric.smooth:  # the jackknife can miss how much a quantile varies
-            error = max(error, found.standard_error)
+        if not self._metric.smooth:
+            implied = block_standard_error(jackknifed, replicates.n_draws)
+            error = found.standard_error * (error / implied if implied else 1.0)
         return replace(found, student=(error, degrees_of_freedom))
 
     def _subtract(self, scores: np.ndarray, i: int, j: int) -> np.ndarray:

@@ -63,3 +63,15 @@ def cosine_standard_error(
     return float(error), float(
         min(max(n_independent / 4, FEWEST_DEGREES), len(cosines))
     )
+
+
+def block_standard_error(jackknifed: np.ndarray, n_blocks: int) -> float:
+    """Return what a circular block bootstrap would give a mean of consecutive (parts,).
+
+    The jackknife gets the scale of a quantile's error wrong, but not its pattern in
+    time (Shao and Wu, 1989). Set beside the real bootstrap's, this gives the scale.
+    """
+    u = influence(jackknifed)
+    length = max(round(len(u) / n_blocks), 1)
+    sums = np.convolve(np.r_[u, u[: length - 1]], np.ones(length), "valid")
+    return float(norm(sums) / np.sqrt(length))

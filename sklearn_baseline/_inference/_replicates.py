@@ -47,6 +47,7 @@ class Replicates:
     ----------
     trivial, constant : Whether each ignores the features, and gave one answer only.
     rivals : The names of the baselines that are models.
+    n_draws : The rows, groups or blocks that make up a resample.
     n_trials : The chances that each has had to show a rare mistake.
     discordance : For a share of hits: by pair of predictors, the number of units on
         which they differ, and the share of the score that those hold.
@@ -65,6 +66,7 @@ class Replicates:
     n_models: int
     scores: Draws
     n_rows: int
+    n_draws: int
     size: EffectiveSize
     n_trials: Sequence[float]
     discordance: Mapping[tuple[int, int], tuple[int, float]]

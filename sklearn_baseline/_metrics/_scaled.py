@@ -97,7 +97,9 @@ def neg_mase(y_true: Any, y_pred: Any, season: int, sample_weight: Any = None) -
     )
 
 
-def neg_rmsse(y_true: Any, y_pred: Any, season: int, sample_weight: Any = None) -> float:
+def neg_rmsse(
+    y_true: Any, y_pred: Any, season: int, sample_weight: Any = None
+) -> float:
     """As `neg_mase`."""
     return neg_mase(y_true, y_pred, season)
 

@@ -19,6 +19,7 @@ from .._results._values import Procedure
 from .._utils._options import Options
 from .._utils._version import __version__
 from .._utils._warn import brief
+from ._choice import choose_scheme
 from ._counting import discordance
 from ._diagnostics import (
     diagnose,
@@ -28,7 +29,7 @@ from ._diagnostics import (
     weighted_losses,
 )
 from ._folds import Scoring, answer_for
-from ._schemes import Scheme, choose_scheme
+from ._schemes import Scheme
 from ._scoring import Scored, score
 
 _HIT_RATES = (accuracy_score, zero_one_loss)
@@ -43,7 +44,7 @@ def resample(
     scheme, units = choose_scheme(predictions, options)
     n_splits, timeline = len(predictions.folds), predictions.timeline
     dated = timeline is not None and timeline.labels is not None
-    in_periods = scheme.needs_time_order and (dated or scheme.units is not None)
+    in_periods = dated or scheme.n_periods != len(scheme.target)
     procedure = Procedure(
         evaluation="out of fold" if n_splits > 1 else "held out",
         n_rows=len(scheme.target),
@@ -58,7 +59,7 @@ def resample(
         method=options.method,
         rule=options.rule,
         seed=options.seed,
-        n_periods=scheme.n_units if in_periods else None,
+        n_periods=scheme.n_periods if in_periods else None,
         cosine_test=scheme.standard_error is not None and options.method == "auto",
         class_counts=_class_counts(scheme.target),
         version=__version__,
@@ -131,6 +132,7 @@ def _replicates(
         n_models=n_models,
         scores=draws,
         n_rows=len(scheme.target),
+        n_draws=scheme.n_draws,
         size=size,
         n_trials=[_n_trials(metric, predictor, size) for predictor in predictors],
         discordance=_discordance(scored, n_models),

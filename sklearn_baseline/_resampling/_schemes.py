@@ -6,7 +6,7 @@ bytes or floats.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,23 +14,19 @@ import numpy as np
 from .._inference._effective_size import EffectiveSize, kish_size
 from .._inference._jackknife import (
     StandardError,
-    cosine_standard_error,
     jackknife_standard_error,
 )
 from .._metrics._lookup import Metric
 from .._metrics._target import Target
-from .._predictions._predictions import Predictions
 from .._results._note import Note
 from .._utils._groups import in_order_of_appearance
-from .._utils._options import Options
-from ._counting import effective_count, limited_by_classes, memory
+from ._counting import effective_count, limited_by_classes
 from ._folds import ScoredRows, as_cells, as_large
 from ._multinomial import multinomial
 
 BUCKETS_ABOVE = 10_000
 N_BUCKETS = 4096
-MOST_BLOCKS, FEWEST_BLOCKS = 10, 6
-PERIODS_NOTE_BELOW, UNEQUAL_NOTE_BELOW = 60, 50
+UNEQUAL_NOTE_BELOW = 50
 # The jackknife leaves out one of at most this many parts, so its cost is linear.
 MAX_PARTS = 200
 # With this many models, and rows of each class in a fold, curves enter by influence.
@@ -84,6 +80,11 @@ class Scheme:
     def n_units(self) -> int:
         """The number of units that a resample counts."""
         return len(self.target)
+
+    @property
+    def n_periods(self) -> int | None:
+        """The number of periods, if those are what is drawn."""
+        return None
 
     @property
     def n_draws(self) -> int:
@@ -286,130 +287,3 @@ class Clusters(Scheme):
             "out whatever the groups have in common from one period to the next."
         )
         return [Note(text, "shared_shocks_ignored")] * (self.periods is not None)
-
-
-@dataclass(eq=False)
-class Blocks(Scheme):
-    """Draws runs of periods that wrap around the end (Politis and Romano, 1992).
-
-    Unless the user has chosen the blocks, intervals come from the cosine test, and the
-    resamples only show their shape and how models move together.
-    """
-
-    name = "blocks"
-    needs_time_order = True
-
-    def __post_init__(self) -> None:
-        periods = np.arange(len(self.target)) if self.periods is None else self.periods
-        occurs = np.bincount(periods) > 0
-        self._ranks = np.flatnonzero(occurs)
-        self._units = (occurs.cumsum() - 1)[periods]
-        self._chosen, n = self.block_size is not None, self.n_units
-        fitting = self.block_size or np.clip(
-            3 * self._memory * n / len(periods), n // MOST_BLOCKS, n // FEWEST_BLOCKS
-        )
-        self.block_size: int = int(np.clip(fitting, 1, n))
-
-    @cached_property
-    def _memory(self) -> float:
-        return memory(self.target, self._units)
-
-    @cached_property
-    def units(self) -> np.ndarray | None:
-        own = self.n_units == len(self._units) and (np.diff(self._units) > 0).all()
-        return None if own else self._units
-
-    @property
-    def n_units(self) -> int:
-        return len(self._ranks)
-
-    @property
-    def n_draws(self) -> int:
-        return -(-self.n_units // self.block_size)
-
-    @property
-    def standard_error(self) -> StandardError | None:
-        if self._chosen:
-            return None
-        return partial(cosine_standard_error, n_periods=self.n_units)
-
-    def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
-        n = self.n_units
-        lengths = np.diff(np.append(np.arange(0, n, self.block_size), n))
-        starts = rng.integers(n, size=(n_resamples, len(lengths)))
-        wraps, ends = np.divmod(starts + lengths, n)
-        # The count steps up where a block starts, and down where it ends.
-        offsets = n * np.arange(n_resamples)[:, np.newaxis]
-        steps = np.bincount((starts + offsets).ravel(), minlength=n * n_resamples)
-        np.subtract.at(steps, (ends + offsets).ravel(), 1)
-        steps = steps.reshape(n_resamples, n)
-        steps[:, 0] += wraps.sum(axis=1)
-        return np.cumsum(steps, axis=1, out=steps).T.astype(float, order="C")
-
-    def partition(self, rng: np.random.Generator) -> Partition:
-        n_blocks = self.n_units // self.block_size if self._chosen else self.n_units
-        n_parts = min(n_blocks, MAX_PARTS)
-        return Partition(np.arange(self.n_units) * n_parts // self.n_units, n_parts)
-
-    def parts_in_time(self, n_parts: int) -> tuple[np.ndarray, np.ndarray]:
-        parts = np.arange(self.n_units) * n_parts // self.n_units
-        mass = np.bincount(parts, np.bincount(self._units, self.target.weights))
-        return self._ranks[np.bincount(parts).cumsum() - 1], mass / mass.sum()
-
-    def effective_size(self, metric: Metric) -> EffectiveSize:
-        n_rows = n = effective_count(self.target)
-        of = "rows"
-        if self.n_units < len(self.target):
-            n, of = effective_count(self.target, self._units), "periods"
-        if self._chosen and self.n_units / self.block_size < n:
-            n, of = self.n_units / self.block_size, "blocks"
-        size = EffectiveSize(n, of, n, n_rows / self._memory)
-        return limited_by_classes(
-            size, self.target, metric, "episodes", memory=self._memory
-        )
-
-    def notes(self) -> list[Note]:
-        if not self._chosen:
-            text = (
-                f"{self.n_units} periods are too few to show how long errors last. If "
-                "they last for many periods, the intervals are too narrow."
-            )
-            return [Note(text, "few_periods")] * (self.n_units < PERIODS_NOTE_BELOW)
-        text = (
-            "The target stays correlated for longer than a block of "
-            f"{self.block_size:,}. If the errors do too, the intervals are too narrow."
-        )
-        in_periods = self._memory * self.n_units / len(self.target)
-        return [Note(text, "long_memory")] * (in_periods > max(self.block_size, 2))
-
-
-SCHEMES = {kind.name: kind for kind in (Rows, Stratified, Buckets, Clusters, Blocks)}
-
-
-def choose_scheme(
-    predictions: Predictions, options: Options
-) -> tuple[Scheme, list[np.ndarray | None]]:
-    """Return the scheme, and each fold's units. A row has one unit in all splits."""
-    data, folds, timeline = predictions.data, predictions.folds, predictions.timeline
-    kind = SCHEMES.get(options.resampling)
-    if kind is None and timeline is not None:
-        kind = Blocks
-    elif kind is None and data.groups is not None:
-        kind = Clusters
-    rows, target = folds[0]
-    places: list[np.ndarray | None] = [None]
-    if len(folds) > 1 or (rows[1:] <= rows[:-1]).any():
-        tested = np.concatenate([fold.rows for fold in folds])
-        rows, first = np.unique(tested, return_index=True)
-        if not (kind and kind.needs_time_order):  # a fold's units then lie side by side
-            rows = tested[np.sort(first)]
-        positions = np.empty(len(data.target), dtype=np.intp)
-        positions[rows] = np.arange(len(rows))
-        target, places = data.target.take(rows), [positions[f.rows] for f in folds]
-    kind = kind or (Buckets if len(rows) > BUCKETS_ABOVE else Rows)
-    groups = None if data.groups is None else data.groups[rows]
-    periods = None if timeline is None else timeline.periods[timeline.n_earlier + rows]
-    scheme = kind(target, groups, periods, options.block_size, options.seed)
-    if (units := scheme.units) is None:
-        return scheme, places
-    return scheme, [units if own is None else units[own] for own in places]

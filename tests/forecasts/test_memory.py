@@ -29,7 +29,7 @@ def test_a_long_memory_leaves_fewer_degrees_of_freedom():
     noise = np.random.default_rng(0).normal(size=200)
     found = [
         cosine_standard_error(jackknife_of_mean(values), 200)[1]
-        for values in (noise, lfilter([1], [1, -0.85], noise), np.arange(200.0))
+        for values in (noise, lfilter([1], [1, -0.92], noise), np.arange(200.0))
     ]
     assert found == [13, 3, 1.5]
 
@@ -41,7 +41,9 @@ def test_the_width_follows_the_memory_of_the_differences(scoring):
     y = rng.normal(size=5000).cumsum()
     new, old = y + rng.normal(size=(2, 5000))
     ordered, plain = (
-        compare_predictions(y, new, baselines={"old": old}, periods=t, **options).difference
+        compare_predictions(
+            y, new, baselines={"old": old}, periods=t, **options
+        ).difference
         for t in (np.arange(5000), None)
     )
     assert ordered.high - ordered.low == pytest.approx(plain.high - plain.low, rel=0.3)
@@ -53,7 +55,14 @@ def test_shared_shocks_do_not_make_a_tie_a_win():
     for _ in range(100):
         new, old = rng.normal(size=(2, 20))[:, periods] + rng.normal(size=(2, 600)) / 2
         wins += compare_predictions(
-            np.zeros(600), new, baselines={"old": old}, scoring=MAE, groups=series, periods=periods, n_resamples=50, random_state=0
+            np.zeros(600),
+            new,
+            baselines={"old": old},
+            scoring=MAE,
+            groups=series,
+            periods=periods,
+            n_resamples=50,
+            random_state=0,
         ).beats_baseline
     assert wins <= 6
 
@@ -61,7 +70,9 @@ def test_shared_shocks_do_not_make_a_tie_a_win():
 def test_following_a_trend_is_a_plain_win():
     y = np.arange(100.0)
     forecast = y[50:] + np.random.default_rng(0).normal(size=50)
-    found = compare_predictions(y[50:], forecast, y_train=y[:50], periods=y[50:], scoring=MAE, random_state=0)
+    found = compare_predictions(
+        y[50:], forecast, y_train=y[:50], periods=y[50:], scoring=MAE, random_state=0
+    )
     assert found.beats_baseline
 
 

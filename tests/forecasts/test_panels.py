@@ -33,7 +33,9 @@ def panel(n_series=6, n_periods=60, kept=0.85, seed=0):
     frame = pd.DataFrame({"store": [f"s{i}" for i in s], "t": t})
     frame["x"] = 10 * s + 3 * np.sin(t) + rng.normal(size=len(t))
     frame["y"] = frame.x + (1 + s / 3) * rng.normal(size=len(t))
-    return frame[(rng.random(len(t)) < kept) | (t < 2) | (s == 0)].sample(frac=1, random_state=0)
+    return frame[(rng.random(len(t)) < kept) | (t < 2) | (s == 0)].sample(
+        frac=1, random_state=0
+    )
 
 
 FRAME = panel()
@@ -42,8 +44,13 @@ TRAIN, TEST = FRAME[FRAME.t < 40], FRAME[FRAME.t >= 40]
 
 def judge(train=TRAIN, test=TEST, as_period=lambda t: t, **options):
     return compare_predictions(
-        test.y, test.x, groups=test.store, periods=as_period(test.t),
-        y_train=train.y, groups_train=train.store, periods_train=as_period(train.t),
+        test.y,
+        test.x,
+        groups=test.store,
+        periods=as_period(test.t),
+        y_train=train.y,
+        groups_train=train.store,
+        periods_train=as_period(train.t),
         **{"scoring": MAE, **QUICK, **options},
     )
 
@@ -72,7 +79,10 @@ def test_the_naive_baselines_are_those_of_each_series():
 
 
 @settings(deadline=None, derandomize=True, max_examples=60)
-@given(st.sets(st.tuples(st.integers(0, 4), st.integers(0, 12)), min_size=1), st.integers(1, 15))
+@given(
+    st.sets(st.tuples(st.integers(0, 4), st.integers(0, 12)), min_size=1),
+    st.integers(1, 15),
+)
 def test_a_lag_finds_the_latest_row_that_it_may_read(cells, lag):
     series, periods = np.array(list(cells)).T
     expected = []
@@ -99,12 +109,16 @@ DAYS = pd.date_range("2024-03-01", periods=60)
         lambda t: DAYS[t].strftime("%Y-%m-%d").tolist(),
         lambda t: DAYS[t] - DAYS[0],
         lambda t: [divmod(i, 12) for i in t],
-        lambda t: pd.Categorical.from_codes(t, [f"w{-i}" for i in range(60)], ordered=True),
+        lambda t: pd.Categorical.from_codes(
+            t, [f"w{-i}" for i in range(60)], ordered=True
+        ),
     ],
 )
 def test_periods_of_any_kind_and_rows_in_any_order(as_period):
     options = {"baselines": ["auto", LaggedTarget(3)], "scoring": ScaledError(2)}
-    expected = judge(TRAIN.sort_values("t"), TEST.sort_values(["store", "t"]), **options)
+    expected = judge(
+        TRAIN.sort_values("t"), TEST.sort_values(["store", "t"]), **options
+    )
     found = judge(as_period=as_period, **options)
     for name, difference in expected.differences.items():
         assert [*found.differences[name]] == pytest.approx([*difference])
@@ -121,10 +135,14 @@ def test_no_baseline_sees_the_future():
     results = []
     for frame in (FRAME, FRAME.assign(y=FRAME.y + 1000 * (FRAME.t >= 50))):
         comparator = BaselineComparator(LinearRegression(), **options)
-        comparator.fit(frame[["x"]], frame.y, 1.0 * (frame.t < 50), frame.store, periods=frame.t)
+        comparator.fit(
+            frame[["x"]], frame.y, 1.0 * (frame.t < 50), frame.store, periods=frame.t
+        )
         results.append(comparator.comparison_)
     for metric in results[0]:
-        first, second = ([s.estimate for s in r[metric].baselines.values()] for r in results)
+        first, second = (
+            [s.estimate for s in r[metric].baselines.values()] for r in results
+        )
         assert first == pytest.approx(second)
 
 
@@ -133,7 +151,13 @@ def test_a_lag_never_reads_a_later_value_than_its_own():
     train, test = frame[frame.t < 40], frame[frame.t >= 40]
     shifted = test.assign(y=test.y + 1000 * (test.t >= 57))
     before, after = (
-        judge(train, own, baselines=LaggedTarget(3), scoring="neg_mean_absolute_error", sample_weight=own.t < 57)
+        judge(
+            train,
+            own,
+            baselines=LaggedTarget(3),
+            scoring="neg_mean_absolute_error",
+            sample_weight=own.t < 57,
+        )
         for own in (test, shifted)
     )
     assert before.baseline.estimate == after.baseline.estimate
@@ -142,7 +166,11 @@ def test_a_lag_never_reads_a_later_value_than_its_own():
 @pytest.mark.parametrize("season", [1, 7])
 def test_scaled_errors_equal_their_definitions(season):
     train, test = (f.assign(y=f.y.where(f.store != "s2", 5.0)) for f in (TRAIN, TEST))
-    change = train.pivot(index="t", columns="store", values="y").diff(season).drop(columns="s2")
+    change = (
+        train.pivot(index="t", columns="store", values="y")
+        .diff(season)
+        .drop(columns="s2")
+    )
     errors = test.y - test.x
     mase = (errors.abs() / test.store.map(change.abs().mean())).mean()
     rmsse = np.sqrt((errors**2).groupby(test.store).mean() / (change**2).mean()).mean()
@@ -155,7 +183,9 @@ def test_scaled_errors_equal_their_definitions(season):
 def test_scaled_errors_equal_an_independent_library():
     losses = pytest.importorskip("utilsforecast.losses")
     frame = panel(kept=1).sort_values(["store", "t"]).rename(columns={"t": "ds"})
-    train, test = (frame[side].assign(t=frame.ds) for side in (frame.ds < 40, frame.ds >= 40))
+    train, test = (
+        frame[side].assign(t=frame.ds) for side in (frame.ds < 40, frame.ds >= 40)
+    )
     for loss, squared in [(losses.mase, False), (losses.rmsse, True)]:
         expected = loss(test, ["x"], seasonality=7, train_df=train, id_col="store")
         found = judge(train, test, scoring=ScaledError(7, squared))
@@ -166,10 +196,13 @@ def test_each_fold_has_the_scale_of_its_own_training_rows():
     y = np.arange(60.0) ** 2
     X = y[:, np.newaxis] + np.sin(np.arange(60))[:, np.newaxis]
     expected = [
-        np.abs(y[b] - LinearRegression().fit(X[a], y[a]).predict(X[b])).mean() / np.diff(y[a]).mean()
+        np.abs(y[b] - LinearRegression().fit(X[a], y[a]).predict(X[b])).mean()
+        / np.diff(y[a]).mean()
         for a, b in TimeSeriesSplit().split(X)
     ]
-    found = BaselineComparator(LinearRegression(), scoring=ScaledError(), **QUICK).fit(X, y)
+    found = BaselineComparator(LinearRegression(), scoring=ScaledError(), **QUICK).fit(
+        X, y
+    )
     assert -found.comparison_.model.estimate == pytest.approx(np.mean(expected))
 
 
@@ -178,7 +211,9 @@ def test_fit_and_compare_agree_with_stored_predictions():
     comparator = BaselineComparator(LinearRegression(), **options, **QUICK)
     comparator.fit(TRAIN[["x"]], TRAIN.y, groups=TRAIN.store, periods=DAYS[TRAIN.t])
     comparator = pickle.loads(pickle.dumps(comparator))
-    found = comparator.compare(TEST[["x"]], TEST.y, groups=TEST.store, periods=DAYS[TEST.t])
+    found = comparator.compare(
+        TEST[["x"]], TEST.y, groups=TEST.store, periods=DAYS[TEST.t]
+    )
     expected = judge(test=TEST.assign(x=comparator.predict(TEST[["x"]])), **options)
     assert dict(found.differences) == dict(expected.differences)
     label, gathered = found.results[0].cumulative[-1]
@@ -189,23 +224,40 @@ def test_the_running_difference_is_that_of_the_rows():
     found = judge(baselines={"old": TEST.x + 1})
     gains = (TEST.y - TEST.x - 1).abs() - (TEST.y - TEST.x).abs()
     expected = gains.groupby(TEST.t).sum().cumsum() / len(TEST)
-    assert [v for _, v in found.results[0].cumulative] == pytest.approx(expected.tolist())
+    assert [v for _, v in found.results[0].cumulative] == pytest.approx(
+        expected.tolist()
+    )
 
 
-@pytest.mark.parametrize(("cv", "first"), [(5, 10), (0.25, 45), (TimeSeriesSplit(2, test_size=7), 46)])
+@pytest.mark.parametrize(
+    ("cv", "first"), [(5, 10), (0.25, 45), (TimeSeriesSplit(2, test_size=7), 46)]
+)
 def test_splits_count_periods(cv, first):
     ranking = compare_models(
-        [LinearRegression()], FRAME[["x"]], FRAME.y, groups=FRAME.store, periods=FRAME.t, cv=cv, **QUICK
+        [LinearRegression()],
+        FRAME[["x"]],
+        FRAME.y,
+        groups=FRAME.store,
+        periods=FRAME.t,
+        cv=cv,
+        **QUICK,
     )
     procedure, result = ranking.procedure, ranking[ranking.best].results[0]
-    assert (procedure.n_rows, procedure.n_periods) == ((FRAME.t >= first).sum(), 60 - first)
+    assert (procedure.n_rows, procedure.n_periods) == (
+        (FRAME.t >= first).sum(),
+        60 - first,
+    )
     assert result.fold_factor == 1
     assert "groups_in_both_sets" not in codes(result)
 
 
 def test_a_block_size_counts_periods():
     procedure = judge(block_size=4).procedure
-    assert (procedure.n_units, procedure.block_size, procedure.cosine_test) == (5, 4, False)
+    assert (procedure.n_units, procedure.block_size, procedure.cosine_test) == (
+        5,
+        4,
+        False,
+    )
 
 
 def test_a_new_series_gets_the_overall_constant():
@@ -240,7 +292,9 @@ def test_the_previous_value_is_noted_when_it_wins():
     y = rng.normal(size=600).cumsum()
     options = {"y_train": y[:300], "periods": np.arange(300), "scoring": MAE, **QUICK}
     for noise, noted in [(1.5, True), (0.3, False)]:
-        found = compare_predictions(y[300:], y[300:] + noise * rng.normal(size=300), **options)
+        found = compare_predictions(
+            y[300:], y[300:] + noise * rng.normal(size=300), **options
+        )
         assert ("previous_value_wins" in codes(found)) == noted
         assert found.beats_baseline
 
@@ -251,17 +305,44 @@ def test_the_previous_value_is_noted_when_it_wins():
         (lambda: judge(as_period=lambda t: t.where(t != 45)), "periods is missing in"),
         (lambda: judge(as_period=lambda t: [None, *t[1:]]), "is missing in 1 row"),
         (lambda: judge(as_period=lambda t: ["a", *t[1:]]), "cannot be sorted"),
-        (lambda: judge(as_period=lambda t: [dt.datetime.now(dt.UTC), *DAYS[t[1:]]]), "time zone"),
-        (lambda: judge(as_period=lambda t: DAYS[t].strftime("%d/%m/%Y")), "to_datetime"),
+        (
+            lambda: judge(as_period=lambda t: [dt.datetime.now(dt.UTC), *DAYS[t[1:]]]),
+            "time zone",
+        ),
+        (
+            lambda: judge(as_period=lambda t: DAYS[t].strftime("%d/%m/%Y")),
+            "to_datetime",
+        ),
         (lambda: judge(as_period=lambda t: 3), "one date or number for each row"),
         (lambda: judge(TEST, TRAIN), "precede"),
-        (lambda: judge(test=pd.concat([TEST, TEST[:1]]), baselines=LaggedTarget()), "is repeated"),
+        (
+            lambda: judge(test=pd.concat([TEST, TEST[:1]]), baselines=LaggedTarget()),
+            "is repeated",
+        ),
         (lambda: judge(scoring=ScaledError(50)), "shorter season"),
-        (lambda: compare_predictions(TEST.y, TEST.x, periods=TEST.t, baselines=LaggedTarget()), "as groups"),
-        (lambda: compare_predictions(TEST.y, TEST.x, groups=TEST.store, baselines=LaggedTarget()), "periods="),
-        (lambda: compare_predictions(TEST.y, TEST.x, groups=TEST.store, periods=TEST.t, y_train=TRAIN.y), "groups_train"),
+        (
+            lambda: compare_predictions(
+                TEST.y, TEST.x, periods=TEST.t, baselines=LaggedTarget()
+            ),
+            "as groups",
+        ),
+        (
+            lambda: compare_predictions(
+                TEST.y, TEST.x, groups=TEST.store, baselines=LaggedTarget()
+            ),
+            "periods=",
+        ),
+        (
+            lambda: compare_predictions(
+                TEST.y, TEST.x, groups=TEST.store, periods=TEST.t, y_train=TRAIN.y
+            ),
+            "groups_train",
+        ),
         (lambda: compare_predictions(TEST.y, TEST.x, scoring=ScaledError()), "y_train"),
-        (lambda: compare_predictions(TEST.y, TEST.x, baselines=LaggedTarget(10**30)), "whole number"),
+        (
+            lambda: compare_predictions(TEST.y, TEST.x, baselines=LaggedTarget(10**30)),
+            "whole number",
+        ),
         (lambda: ScaledError(0), "season=0"),
         (lambda: ScaledError()(None, None, None), "training rows"),
     ],
@@ -279,7 +360,9 @@ def test_a_splitter_that_looks_ahead_is_called_out():
 
 def test_sorted_groups_with_a_time_splitter_resample_their_periods():
     frame = panel(kept=1).sort_values(["t", "store"])
-    comparator = BaselineComparator(LinearRegression(), cv=TimeSeriesSplit(), baselines="mean", **QUICK)
+    comparator = BaselineComparator(
+        LinearRegression(), cv=TimeSeriesSplit(), baselines="mean", **QUICK
+    )
     implied, dated = (
         comparator.fit(frame[["x"]], frame.y, groups=frame.store, periods=t).comparison_
         for t in (None, frame.t)

@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from sklearn_baseline._metrics._target import Target
+from sklearn_baseline._resampling._blocks import Blocks
 from sklearn_baseline._resampling._multinomial import _poisson
-from sklearn_baseline._resampling._schemes import Blocks, Cells, Rows, Stratified
+from sklearn_baseline._resampling._schemes import Cells, Rows, Stratified
 
 
 def rows(n):
