@@ -11,16 +11,26 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.datasets import load_diabetes, make_classification
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.model_selection import KFold, cross_validate, train_test_split
 
 from benchmarks.page import table, write_page
 from benchmarks.speed_buckets import buckets
-from sklearn_baseline import BaselineComparator, compare_predictions
+from sklearn_baseline import (
+    BaselineComparator,
+    LaggedTarget,
+    ScaledError,
+    compare_predictions,
+)
 
 # For each scorer: its name for people, its scikit-learn function, and what it reads.
 METRICS = {
@@ -168,6 +178,84 @@ with a constant. Each runs on one core, and is timed on 50 resamples and scaled.
 {table(header, others)}"""
 
 
+def defaults():
+    import rapidstats
+
+    lines = []
+    for scoring, n_timed, target in [("r2", 2000, 25), ("roc_auc", 500, 200)]:
+        y, answers = sample(scoring, 100_000)
+        native = [a if a.dtype == float else a.astype(bool) for a in (y, answers)]
+        peer = partial(getattr(rapidstats.Bootstrap(n_timed, seed=0), scoring), *native)
+        own, theirs = seconds(ours(scoring, y, answers), peer, patience=15) * [
+            1,
+            2000 / n_timed,
+        ]
+        lines.append(
+            [
+                METRICS[scoring][0],
+                show(own),
+                show(theirs),
+                *faster(theirs / own, target),
+            ]
+        )
+    return f"""## The default call
+
+100,000 rows, and 2,000 resamples on both sides. Ours draws buckets. The peer's AUC is
+timed on 500 resamples and scaled.
+
+{table(["Metric", "sklearn_baseline", "rapidstats", "Speed-up", "Target"], lines)}"""
+
+
+def _panel_calls(n_series, n_periods=1000):
+    """Return our call with two lags, the same with "auto" too, and that of pandas."""
+    rng = np.random.default_rng(0)
+    period, store = np.divmod(np.arange(n_series * n_periods), n_series)
+    day = pd.date_range("2020", periods=n_periods)[period]
+    frame = pd.DataFrame({"store": store, "day": day, "y": rng.normal(store % 7)})
+    train, test = frame[period < n_periods // 2], frame[period >= n_periods // 2]
+    call = partial(
+        compare_predictions,
+        test.y,
+        rng.normal(test.y, 0.5),
+        groups=test.store,
+        periods=test.day,
+        y_train=train.y,
+        groups_train=train.store,
+        periods_train=train.day,
+        scoring=ScaledError(7),
+        random_state=0,
+    )
+    lags = [LaggedTarget(1), LaggedTarget(7)]
+    return (
+        partial(call, baselines=lags),
+        partial(call, baselines=["auto", *lags]),
+        lambda: (frame.y - frame.groupby("store").y.shift()).abs().mean(),
+    )
+
+
+def panels():
+    lines = []
+    for n_series in (300, 1000, 3000):
+        calls = _panel_calls(n_series)
+        own, with_auto, theirs = seconds(*calls)
+        lines.append(
+            [
+                f"{n_series:,}",
+                f"{show(own)}, {megabytes(calls[0]):,.0f} MB",
+                show(theirs),
+                *within(own / theirs, 20),
+                f"{with_auto / theirs:.0f}×",
+            ]
+        )
+    header = ["Series", "sklearn_baseline", "pandas", "Ratio", "Target", 'With "auto"']
+    return f"""## Panels
+
+1,000 days in time order, of which the last half are scored, by MASE against two lags.
+pandas takes one `groupby().shift()` of all the rows, and its mean absolute error.
+
+{table(header, lines)}"""
+
+
 def estimators():
     X, X_test, y, y_test = train_test_split(
         *load_diabetes(return_X_y=True), test_size=0.4, random_state=0
@@ -196,23 +284,37 @@ def estimators():
         ]
     ]
     X, y = make_classification(10_000, random_state=0)
-    forest = RandomForestClassifier(random_state=0)
     options = {"cv": KFold(5, shuffle=True, random_state=0), "n_jobs": -1}
-    own, theirs = seconds(
-        partial(BaselineComparator(forest, refit=False, **options).fit, X, y),
-        partial(cross_validate, forest, X, y, **options),
-        rounds=4,
-        patience=60,
-    )
-    rows.append(
-        [
-            "`fit` with `refit=False`, a forest, 10,000 rows",
-            show(own),
-            "`cross_validate`",
-            show(theirs),
-            *within(own / theirs, 1.05),
+    models = {
+        "a forest": RandomForestClassifier(50, random_state=0),
+        "boosting": HistGradientBoostingClassifier(random_state=0),
+    }
+    for name, model in models.items():
+        calls = [
+            partial(
+                BaselineComparator(
+                    model, refit=False, fold_factor=factor, **options
+                ).fit,
+                X,
+                y,
+            )
+            for factor in ("auto", 1.2)
         ]
-    )
+        peer = partial(cross_validate, model, X, y, **options)
+        *own, theirs = seconds(*calls, peer, rounds=4, patience=30)
+        for time_taken, factor, target in zip(
+            own, ("measured", "fixed"), (1.4, 1.05), strict=True
+        ):
+            work = f"`fit` without refit, {name}, 10,000 rows, {factor} factor"
+            rows.append(
+                [
+                    work,
+                    show(time_taken),
+                    "`cross_validate`",
+                    show(theirs),
+                    *within(time_taken / theirs, target),
+                ]
+            )
     header = ["Work", "Time", "Against", "Its time", "Ratio", "Target"]
     return f"## Around an estimator\n\n{table(header, rows)}"
 
@@ -259,11 +361,11 @@ def cost(scoring, y, answers):
 def rows():
     lines = [
         [f"{n:,}", *(cost(scoring, *sample(scoring, n)) for scoring in LARGE)]
-        for n in (100, 1000, 10_000, 100_000, 200_000, 1_000_000, 10_000_000)
+        for n in (100, 1000, 10_000, 20_000, 100_000, 200_000, 1_000_000, 10_000_000)
     ]
     return f"""## Growth with the rows
 
-Time and extra peak memory with the defaults, which turn to buckets above 200,000 rows.
+Time and extra peak memory with the defaults, which turn to buckets above 10,000 rows.
 
 {table(["Rows", *(METRICS[scoring][0] for scoring in LARGE)], lines)}"""
 
@@ -292,7 +394,10 @@ Time and extra peak memory with the defaults, on 10,000 rows. The model's AUC is
 {table(["Classes", "Probabilities", *names.values()], lines)}"""
 
 
-SECTIONS = {f.__name__: f for f in (peers, estimators, large, rows, classes, buckets)}
+SECTIONS = {
+    f.__name__: f
+    for f in (defaults, peers, panels, estimators, large, rows, classes, buckets)
+}
 INTRODUCTION = """
 Each of our times is for the whole public call: checking the input, fitting and scoring
 the baselines, the difference and the verdict. Calls use `n_jobs=-1`, except `compare`.

@@ -37,7 +37,7 @@ class Column(RegressorMixin, BaseEstimator):
 
 
 def diebold_mariano(differences: np.ndarray, horizon: int) -> float:
-    """Return the one-sided p-value, as Harvey, Leybourne and Newbold (1997) correct it."""
+    """Return the one-sided p-value, after Harvey, Leybourne and Newbold (1997)."""
     n, centred = len(differences), differences - differences.mean()
     lags = [centred[k:] @ centred[: n - k] / n for k in range(horizon)]
     variance = lags[0] + 2 * sum(lags[1:])
@@ -228,6 +228,7 @@ def report(runs: int, n_jobs: int) -> str:
         ]
         for c in cells
     ]
+    header = ["Situation", "Metric", 'False "better"', "Width", "Wins", "Peer's wins"]
     return f"""
 Two forecasts have independent errors with the autocorrelation shown. They tie in
 {runs:,} studies a cell, and in {runs // 3} more the model leads by about 2.5 standard
@@ -247,5 +248,7 @@ that keeps its error rate within 4%, and the cell is left out if none does.
 
 ## Every cell
 
-{table(["Situation", "Metric", 'False "better" (%)', "Width", "Wins (%)", "Peer's wins (%)"], every)}
+All but the width are percentages.
+
+{table(header, every)}
 """

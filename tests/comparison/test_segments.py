@@ -1,4 +1,4 @@
-"""A segment's verdict is that of its rows alone, corrected for the number of segments."""
+"""A segment's verdict is that of its rows alone, corrected for their number."""
 
 import numpy as np
 import pandas as pd
