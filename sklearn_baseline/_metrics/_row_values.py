@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils._inputs import count_rows
+from .._utils._inputs import is_per_row
 from ._answers import Answers, Responses
 from ._lookup import ROUTE_IT, Metric, scorer_parts
 from ._quiet import quiet
@@ -35,7 +35,7 @@ def with_row_values(
         whole = {
             parameter: given[name]
             for parameter, name in routed.items()
-            if not _is_per_row(given[name], len(target))
+            if not is_per_row(given[name], len(target))
         }
         if routed:
             routes = {p: name for p, name in metric.routes.items() if p not in whole}
@@ -48,11 +48,6 @@ def with_row_values(
                 metric, target = replace(metric, reads_given_y=True), with_y
         prepared.append(metric)
     return prepared, target
-
-
-def _is_per_row(value: Any, n_rows: int) -> bool:
-    sized = getattr(value, "shape", None) or isinstance(value, list | tuple)
-    return bool(sized) and count_rows(value) == n_rows
 
 
 def _in_orders(

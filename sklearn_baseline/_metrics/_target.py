@@ -11,7 +11,7 @@ from scipy import sparse
 from .._utils._inputs import as_array, take_rows
 from .._utils._tables import output_order
 from .._utils._warn import brief
-from ._classes import find_classes, locate  # noqa: F401
+from ._classes import locate
 from ._tally import Tally
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._inference._replicates import Draws
+from .._metrics._quiet import quiet
 from .._metrics._scorers import ScorerStatistic
 from ._folds import ScoredRows
 from ._schemes import Partition, Scheme
@@ -23,7 +24,7 @@ Run = Callable[..., tuple[np.ndarray, np.ndarray]]
 _SMALLEST_POOL = 100
 # Fewer resamples give no interval, so the scorer need not be fit for one.
 _FEWEST_FOR_INTERVAL = 10
-_N_PROBES = 8
+_N_PROBES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ class FoldScorers:
             largest = int(np.argmax([own.n_units for own in self.statistics]))
             self.checks[largest]()
             statistic = self.statistics[largest]
-            merges = self.sees_names and _merges_repeats(statistic, rng)
+            merges = self.sees_names and _merges_repeats(statistic, scheme, rng)
             scorers = replace(self, is_total=_is_total(statistic, merges, rng))
             if merges:
                 draw, stretch = _half_samples(partition, scheme.n_draws)
@@ -102,9 +103,11 @@ class FoldScorers:
         else:
             resampled, jackknifed = run(scorers, draw, n_resamples, partition)
         if stretch is not None:
-            centre = observed[:, np.newaxis]
-            with np.errstate(invalid="ignore"):
-                resampled = centre + stretch * (resampled - centre)
+            # Half of the rows show a score's spread, but may have another level.
+            with quiet():
+                finite = np.where(np.isfinite(resampled), resampled, np.nan)
+                spread = resampled - np.nanmean(finite, axis=1, keepdims=True)
+                resampled = observed[:, np.newaxis] + stretch * spread
         return Draws(observed, resampled, jackknifed)
 
     def _recombined(
@@ -132,26 +135,45 @@ class FoldScorers:
         return self._average(_recombine(pooled, drawn, rng)), self._average(jackknifed)
 
 
-def _merges_repeats(statistic: ScorerStatistic, rng: np.random.Generator) -> bool:
+def _merges_repeats(
+    statistic: ScorerStatistic, scheme: Scheme, rng: np.random.Generator
+) -> bool:
     """Return whether a unit that is drawn twice fails to count as two.
 
-    Repeating some units should move a score as far as leaving them out does, the other
-    way. It does not if the scorer gathers the rows by a query's name, or joins on it.
+    Repeating some units in place of others should move a score as far as the reverse
+    does, the other way. It does not if the scorer gathers the rows by a query's name.
     """
-    n_units = statistic.n_units
-    chosen = rng.random((n_units, _N_PROBES)).argsort(axis=0) < max(n_units // 4, 1)
-    without = statistic(1 - chosen)
+    n_units, observed = statistic.n_units, statistic.observed[1:, np.newaxis]
+    grouped = _has_structure(scheme) and scheme.n_units < len(scheme.target)
+    ranks = rng.random((n_units, _N_PROBES if grouped else 2)).argsort(axis=0)
+    n_chosen = max(n_units // 6, 1)
+    more, fewer = ranks < n_chosen, ranks >= n_units - n_chosen
+
+    def moves(counts: np.ndarray) -> np.ndarray:
+        scores = statistic(counts)
+        # With these weights, opposite moves of a mean cancel exactly.
+        with np.errstate(invalid="ignore"):
+            return (scores[1:] - observed) * scores[0]
+
+    def size(values: np.ndarray) -> float:
+        return float(np.abs(values[np.isfinite(values)]).sum())
+
+    left_out = moves(1 - more[:, :2])
     try:
-        twice = statistic(1 + chosen)
+        repeated = moves(1 + more[:, :2])
     except Exception:  # as pandas raises for repeated labels
         return True
-    if np.isnan(twice[1]).all() and np.isfinite(statistic.observed[1]):
+    refused = np.isnan(repeated[0]).all() and np.isfinite(observed[0, 0])
+    if refused or size(repeated) < 1e-9 * size(left_out):
         return True
-    observed = statistic.observed[1:, np.newaxis]
-    with np.errstate(invalid="ignore"):
-        # With these weights, the two moves of a mean cancel exactly.
-        up, down = ((own[1:] - observed) * own[0] for own in (twice, without))
-        return bool(np.nansum(np.abs(up + down)) > 0.6 * np.nansum(np.abs(down)))
+    if not grouped:
+        return False
+    up, down = moves(1 + more - fewer), moves(1 - more + fewer)
+    return size(up + down) > 0.55 * size(up - down)
+
+
+def _has_structure(scheme: Scheme) -> bool:
+    return scheme.groups is not None or scheme.periods is not None
 
 
 def _is_total(
@@ -197,7 +219,7 @@ def _independent(folds: Sequence[ScoredRows], scheme: Scheme) -> bool:
     if len(folds) == 1:
         return False
     members: list[Any] = [fold.rows for fold in folds]
-    if scheme.groups is not None or scheme.periods is not None:
+    if _has_structure(scheme):
         members = [np.unique(np.asarray(fold.units)) for fold in folds]
     return bool(np.bincount(np.concatenate(members)).max() == 1)
 

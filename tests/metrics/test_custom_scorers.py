@@ -172,7 +172,7 @@ def test_a_closure_is_refused_wherever_it_would_be_resampled():
     assert make_baseline_scorer(scorer)(model, X, Y) > 0
 
 
-@pytest.mark.parametrize("whole", [False])
+@pytest.mark.parametrize("whole", [False, True])
 def test_ties_at_the_top_are_no_closure_and_give_no_baseline_luck(whole):
     def top_tenth(y, scores):
         return y[np.argsort(-scores, kind="stable")[: len(y) // 10]].mean()
@@ -184,6 +184,24 @@ def test_ties_at_the_top_are_no_closure_and_give_no_baseline_luck(whole):
     result = compare_predictions(y, scores, scoring=make_scorer(top_tenth), **QUICK)
     assert result.verdict == "better"
     assert result.baseline.estimate == pytest.approx(y.mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(N) // 3])
+def test_a_rough_score_gets_the_same_interval_from_a_plain_callable(groups):
+    def top_fifty(y, scores):
+        return y[np.argsort(-scores)[:50]].mean()
+
+    model = FrozenEstimator(Ridge().fit(X, Y))
+    made, plain = (
+        BaselineComparator(model, scoring=scoring, method="percentile", **QUICK)
+        .fit(X, Y, groups=groups)
+        .comparison_.model
+        for scoring in (
+            make_scorer(top_fifty),
+            lambda m, X, y: top_fifty(y, m.predict(X)),
+        )
+    )
+    assert_allclose([*plain], [*made], atol=0.2 * width(made))
 
 
 @pytest.mark.parametrize(
