@@ -18,7 +18,7 @@ from .._metrics._kernel import KernelStatistic
 from .._metrics._lookup import Metric
 from .._metrics._target import Target
 from .._metrics._trivial import dummy_answers
-from ._option import Baselines
+from ._option import Baselines, describe
 from ._timeline import Timeline
 
 OWN_CONSTANT = "each series' best constant"
@@ -77,9 +77,10 @@ def naive_predictors(
                 for method, values in answers.items():
                     np.asarray(values)[~known] = np.asarray(constant[method])[0]
             responses.append(Responses(answers))
-        predictors.append(
-            Predictor(name, responses, optional=name not in baselines.lagged)
-        )
+        lag = baselines.lagged.get(name)
+        if lag is not None and timeline.labels is not None and name == describe(lag):
+            name = describe(lag, "periods")
+        predictors.append(Predictor(name, responses, optional=lag is None))
     return predictors, lacking
 
 

@@ -82,13 +82,15 @@ def read_baselines(baselines: Any, *, classify: bool) -> Baselines:
     return found
 
 
-def describe(entry: Any) -> str:
+def describe(entry: Any, steps: str = "rows") -> str:
     """Return a short name for a model or a baseline."""
     entry = innermost(entry, of_type(Pipeline, FrozenEstimator))
     if isinstance(entry, str):
         return entry
     if isinstance(entry, LaggedTarget):
-        return "previous value" if entry.lag == 1 else f"value {entry.lag} rows earlier"
+        return (
+            "previous value" if entry.lag == 1 else f"value {entry.lag} {steps} earlier"
+        )
     if isinstance(entry, DummyClassifier | DummyRegressor):
         values = {
             "constant": entry.constant,

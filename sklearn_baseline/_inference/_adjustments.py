@@ -15,7 +15,6 @@ HalfWidths = tuple[Any, Any]
 LEAST_SKEWNESS = 1.5
 UNBOUNDED_MULTIPLIER = 3
 SQUARED_MULTIPLIER = 5
-THIRDS_EXCESS = 1.0
 # That of a model whose score depends on its training rows alone.
 GREATEST_FOLD_FACTOR = float(np.sqrt(2))
 
@@ -101,8 +100,6 @@ def fold_factor(first: np.ndarray, second: np.ndarray) -> float:
     pair /= np.abs(pair).max() or 1.0  # squares can overflow
     total = pair.var(axis=1).sum()
     share = min(np.var(pair[0] - pair[1]) / total, 1) if total > 1e-24 else 1.0
-    # The odds of that share fall as a model gets more rows than a third.
-    share = share * THIRDS_EXCESS / (share * THIRDS_EXCESS + 1 - share)
     return float(np.sqrt(1 + share))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._utils._columns import distinct_values
-from .._utils._inputs import check_length
+from .._utils._inputs import check_length, to_numpy
 
 MAX_SEGMENTS = 1000
 
@@ -57,15 +57,16 @@ def _columns(segments: Any) -> list[tuple[Any, Any]]:
         if len(segments) and isinstance(segments[0], list):
             return _columns(np.array(segments, dtype=object))
         return [(None, segments)]
-    if np.ndim(segments) == 1:
+    n_dimensions = len(getattr(segments, "shape", ()))
+    if n_dimensions == 1:
         name = getattr(segments, "name", None)
         return [(None if name == "" else name, segments)]
-    if np.ndim(segments) != 2:
+    if n_dimensions != 2:
         raise ValueError(
             f"segments is a {type(segments).__name__}. Pass the values for each row, "
             "as in segments=X['region'] or X[['region', 'plan']]."
         )
-    columns = np.asarray(segments).T
+    columns = to_numpy(segments).T
     return [(f"x{i}" if len(columns) > 1 else None, c) for i, c in enumerate(columns)]
 
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ._inputs import to_numpy
+
 
 def distinct_values(column: Any) -> tuple[np.ndarray, Any]:
     """Return (rows,) codes, -1 where missing, and the distinct values they number."""
     if hasattr(column, "factorize"):  # pandas, which is quick for each of its dtypes
         return column.factorize()
     if not isinstance(column, Sequence):
-        column = np.asarray(column).ravel()
+        column = to_numpy(column).ravel()
     if isinstance(column, np.ndarray) and column.dtype != object:
         # Rows often come in runs of one value, which need only one look each.
         starts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])

@@ -33,7 +33,7 @@ def test_the_factor_runs_from_one_to_the_root_of_two():
     first, second = np.random.default_rng(0).normal(size=(2, 100_000))
     assert fold_factor(first, first) == 1
     assert fold_factor(first, second) == pytest.approx(np.sqrt(2), abs=0.01)
-    assert 1.02 < fold_factor(first, first + second) < 1.16
+    assert fold_factor(first, first + second) == pytest.approx(np.sqrt(4 / 3), abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_the_naive_baselines_are_those_of_each_series():
         OWN: (TEST.y - TEST.store.map(by_store.median())).abs().mean(),
         LAST: (TEST.y - TEST.store.map(by_store.last())).abs().mean(),
         "previous value": lagged(FRAME, TEST, 1),
-        "value 7 rows earlier": lagged(FRAME, TEST, 7),
+        "value 7 periods earlier": lagged(FRAME, TEST, 7),
     }
     assert {k: -found[k].estimate for k in expected} == pytest.approx(expected)
     assert "last training value" not in found
