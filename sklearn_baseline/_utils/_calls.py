@@ -13,7 +13,8 @@ from ._tables import is_pandas
 def private_copy(data: Any) -> Any:
     """Return arrays and frames, alone or in a list, in memory that nothing shares."""
     if isinstance(data, np.ndarray):
-        return data.copy(order="K")
+        # Nothing computes in place on text, which can be padded to a great size.
+        return data if data.dtype.kind in "US" else data.copy(order="K")
     if sparse.issparse(data) or is_pandas(data):
         return data.copy()
     if type(data) is list and data and hasattr(data[0], "shape"):
