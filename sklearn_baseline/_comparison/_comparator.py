@@ -277,9 +277,9 @@ default="auto"
 
         task, fitted = task_for(self.estimator), State()
         check_methods(task.metrics, self.estimator, name)
-        if self.scoring is None and not self.refit:
-            require_fixed_score(name, self.estimator)
-        elif self.scoring is None and tunes_own_score(self.estimator):
+        if not self.refit:
+            require_fixed_score(name, self.estimator, self.scoring)
+        elif tunes_own_score(self.estimator, self.scoring):
             fitted["estimator_"] = refit(self.estimator, task)
             task = task_for(fitted["estimator_"])
         ordered = task.ordered

@@ -106,8 +106,10 @@ def own_scoring(estimator: Any) -> Any:
     return partial(_borrowed_score, estimator)
 
 
-def tunes_own_score(estimator: Any) -> bool:
-    """Return whether a search must be fitted before its own score is known."""
+def tunes_own_score(estimator: Any, scoring: Any) -> bool:
+    """Return whether `scoring` has an own score that a search must fit to find."""
+    if None not in (scoring.values() if isinstance(scoring, dict) else [scoring]):
+        return False
     search = innermost(estimator, _scores_as_inner)
     if not _scores_as_search(search) or search.scoring or is_frozen(estimator):
         return False
@@ -122,9 +124,9 @@ def tunes_own_score(estimator: Any) -> bool:
     return False
 
 
-def require_fixed_score(name: str, estimator: Any) -> None:
+def require_fixed_score(name: str, estimator: Any, scoring: Any) -> None:
     """Refuse to score by a metric that would change from one fold to the next."""
-    if tunes_own_score(estimator):
+    if tunes_own_score(estimator, scoring):
         raise ValueError(
             f"The search {name!r} has no one metric: its own score depends on the "
             "parameters that it chooses. Pass `scoring`, such as 'r2'."

@@ -28,7 +28,9 @@ def first_model(model: Any) -> Any:
     return model["estimator"][0]
 
 
-def read_cross_validated(results: Mapping[str, Mapping[str, Any]]) -> CrossValidated:
+def read_cross_validated(
+    results: Mapping[str, Mapping[str, Any]], n_rows: int
+) -> CrossValidated:
     """Check that the results have a model for each split, and the same splits."""
     first, pairs = "", None
     for name, result in results.items():
@@ -46,6 +48,13 @@ def read_cross_validated(results: Mapping[str, Mapping[str, Any]]) -> CrossValid
                 f"{first!r} and {name!r} were cross-validated on different splits, so "
                 "their scores cannot be paired. Give cross_validate the same cv for "
                 "both, with an integer random_state if it shuffles."
+            )
+    for train, test in (pairs or [])[-1:]:
+        rows = np.union1d(train, test)
+        if len(rows) == rows[-1] + 1 != n_rows:
+            raise ValueError(
+                f"{first!r} was cross-validated on {len(rows):,} rows, but X has "
+                f"{n_rows:,}. Pass the same X and y as to cross_validate."
             )
     fitted = {name: list(result["estimator"]) for name, result in results.items()}
     return CrossValidated(pairs or [], fitted)

@@ -50,8 +50,8 @@ def read_entries(
     scorers: Mapping[str, Any] | None,
 ) -> Entries:
     """Read the truth and everyone's predictions, and find any classes among them."""
-    stored = {f" of {brief(k)}" * (len(models) > 1): v for k, v in models.items()}
-    stored |= {f" of the baseline {brief(k)}": v for k, v in rivals.items()}
+    stored = {f" of {k!r}" * (len(models) > 1): v for k, v in models.items()}
+    stored |= {f" of the baseline {k!r}": v for k, v in rivals.items()}
     given = {
         k: v for whose, own in stored.items() for k, v in _keyed(own, whose).items()
     }
@@ -80,7 +80,7 @@ def read_entries(
     )
     classes: tuple[np.ndarray, ...] = ()
     if classify:
-        by_label = _reads_labels(scorers, ours, threshold)
+        by_label = threshold is None and _reads_labels(scorers, ours)
         for i, (whose, y_pred, _) in enumerate(entries):
             is_bare = y_pred is not None and not isinstance(stored[whose], Mapping)
             if is_bare and _are_scores(y_pred, known, by_label):
@@ -101,7 +101,7 @@ def default_scorers(
     models: Sequence[Entry], target: Target, threshold: float | None
 ) -> dict[str, Any]:
     """Return R² for values, accuracy for labels, and ROC AUC for scores alone."""
-    if _reads_labels(None, models, threshold):
+    if threshold is not None or _reads_labels(None, models):
         return named_scorers("accuracy" if target.classes else "r2")
     if any(entry.y_score is None for entry in models):
         raise ValueError(
@@ -111,12 +111,10 @@ def default_scorers(
     return named_scorers("roc_auc_ovr" if target.kind == "multiclass" else "roc_auc")
 
 
-def _reads_labels(
-    scorers: Mapping[str, Any] | None, models: Sequence[Entry], threshold: float | None
-) -> bool:
+def _reads_labels(scorers: Mapping[str, Any] | None, models: Sequence[Entry]) -> bool:
     """Return whether any metric, or else the default one, may read labels."""
     if scorers is None:
-        return threshold is not None or all(e.y_pred is not None for e in models)
+        return all(entry.y_pred is not None for entry in models)
     parts = map(scorer_parts, scorers.values())
     return any(own is None or "predict" in own.methods for own in parts)
 
@@ -136,13 +134,12 @@ def _check_threshold(threshold: Any, entries: Sequence[Entry], n_models: int) ->
 
 def _keyed(stored: Any, whose: str) -> dict[str, Any]:
     """Return each array that `stored` holds, under the name that messages give it."""
-    if not isinstance(stored, Mapping):
-        return {f"y_pred{whose}": stored}
+    stored = stored if isinstance(stored, Mapping) else {"y_pred": stored}
     given = {f"{key}{whose}": own for key, own in stored.items() if own is not None}
     if not given or set(stored) - {"y_pred", "y_score"}:
         raise ValueError(
             f"The predictions{whose} have the keys {brief(list(stored))}. Pass an "
-            "array as 'y_pred', as 'y_score' or as both."
+            "array that is not None as 'y_pred', as 'y_score' or as both."
         )
     return given
 

@@ -83,7 +83,12 @@ class Reader:
         target, multi = self.target, len(self.target.classes) > 1
         if multi and isinstance(y_score, list) and np.ndim(y_score[0]) == 2:
             # As a multi-output predict_proba returns them.
-            parts = zip(y_score, target.classes, strict=False)
+            if len(y_score) != len(target.classes):
+                raise ValueError(
+                    f"{name} lists {len(y_score)} arrays, but there are "
+                    f"{len(target.classes)} outputs. Give one for each."
+                )
+            parts = zip(y_score, target.classes, strict=True)
             y_score = np.hstack(
                 [as_array(name, p)[:, self._column_order(name, p, c)] for p, c in parts]
             )
@@ -151,7 +156,9 @@ class Reader:
             return np.argsort(positions)
         if order := _order_within_names(headings, classes):
             return order
-        if self.order_in_doubt or any(k not in (None, i) for i, k in enumerate(named)):
+        moved = any(k not in (None, i) for i, k in enumerate(named))
+        renumbered = bool(headings) and set(headings) == set(every)
+        if moved or renumbered or self.order_in_doubt:
             raise ValueError(
                 f"The columns of {name}, {brief(headings or every)}, cannot be matched "
                 f"with the classes {brief(classes.tolist())}. Name each column after "

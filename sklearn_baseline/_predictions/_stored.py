@@ -154,7 +154,7 @@ def _index_notes(arguments: Arguments, inputs: Mapping[str, Any]) -> list[Note]:
 def _trained_constants(task: Task, target: Target, rows: np.ndarray) -> Constants:
     """Fit the Dummy baselines on these `rows` of the training targets and the data."""
     ordered = task.ordered
-    if task.history and task.history["periods"] is not None:
+    if task.periods:
         rows, ordered = in_time_order(task.timeline, rows)
     return fit_constants(
         task.baselines, task.metrics, target.take(rows), None, ordered=ordered
@@ -192,14 +192,17 @@ def _out_of_fold(
                 {k: [*own, *best.get(k, ())] for k, own in fit.items()}
                 for fit in constants
             ]
-    else:
-        constants = constants_of_splits(task, splits._replace(forward=False), folds)
-        if splits.forward and any(constants[0].values()):
+    elif splits.forward:
+        trains = [tests[0], *(train for train, _ in splits.pairs if len(train))]
+        constants = [task.fit_constants(rows, ordered=True) for rows in trains]
+        if any(constants[0].values()):
             text = (
-                "The first fold has no earlier rows, so the trivial baselines were "
-                "fitted on all the folds. That can only flatter them: pass y_train."
+                "The first fold has no earlier rows, so its trivial baselines were "
+                "fitted on its own. That flatters them: pass y_train."
             )
             notes.append(Note(text, "baselines_fitted_on_test"))
+    else:
+        constants = constants_of_splits(task, splits, folds)
     dealt = [
         own._replace(responses=[own.responses[0].take(rows) for rows in tests])
         for own in predictors

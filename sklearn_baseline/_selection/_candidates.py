@@ -83,8 +83,7 @@ def shared_scorers(scoring: Any, models: Mapping[str, Any]) -> dict[str, Any]:
     """Return the scorers, which must be the same for every model."""
     seen = None
     for name, model in models.items():
-        if scoring is None:
-            require_fixed_score(name, model)
+        require_fixed_score(name, model, scoring)
         scorers = named_scorers(scoring, model)
         identity = list(map(scorer_identity, scorers.values()))
         if seen is None:

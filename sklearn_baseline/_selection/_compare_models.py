@@ -11,7 +11,7 @@ from .._predictions._cross_validated import read_cross_validated
 from .._predictions._data import gather_metadata
 from .._results._note import Note
 from .._results._ranking import Ranking
-from .._utils._inputs import is_integer
+from .._utils._inputs import count_rows, is_integer
 from .._utils._options import read_options
 from ._candidates import named_models, rank_candidates
 from ._rank import count_unseen, is_outside, with_unseen_note
@@ -121,7 +121,7 @@ fold_factor, n_jobs, verbose, random_state
     options, metadata = read_options(locals()), gather_metadata(locals())
     estimators, results = named_models(models)
     unseen = count_unseen(n_candidates, len(estimators))
-    pairs, fitted = read_cross_validated(results)
+    pairs, fitted = read_cross_validated(results, count_rows(X))
     if results and not (is_integer(cv) and cv == 5):
         raise ValueError(
             "The results of cross_validate bring their own splits. Leave cv out."

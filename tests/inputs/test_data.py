@@ -182,8 +182,9 @@ def test_headings_that_spell_the_classes_otherwise(true, headings):
 
 def test_headings_that_name_only_some_classes():
     scores = pd.DataFrame({"yes": proba, "other": 1 - proba})
-    with pytest.raises(ValueError, match="cannot be matched with the classes"):
-        run(words[y], y_score=scores)
+    for unclear in (scores, scores.set_axis([1, 0], axis=1)):
+        with pytest.raises(ValueError, match="cannot be matched with the classes"):
+            run(words[y], y_score=unclear)
     assert run(
         words[y], y_score=scores, labels=["yes", "no"]
     ).model.estimate == pytest.approx(AUC)

@@ -102,9 +102,9 @@ def test_a_backtest_has_the_baselines_of_forward_splits():
     )
     assert result.baseline_name == comparator.comparison_.baseline_name
     assert figures(result) == pytest.approx(figures(comparator.comparison_))
-    assert "baselines_fitted_on_test" in codes(
-        compare_predictions(*given, folds=stored["split"], **options)
-    )
+    alone = compare_predictions(*given, folds=stored["split"], **options)
+    assert "baselines_fitted_on_test" in codes(alone)
+    assert set(alone.baselines) == set(result.baselines)
     with pytest.warns(WeakEvidenceWarning, match="trains on rows later"):
         compare_predictions(y, STORED["ridge"], folds=folds, **options)
 
@@ -181,7 +181,10 @@ def test_a_threshold_for_decision_values_named_classes_and_several_labels():
         ({"y_pred": labels}, "no y_score"),
         ({"y_score": proba, "threshold": np.nan}, "finite number"),
         ({"y_score": proba, "threshold": 30}, "between 0 and 1"),
-        ({"y_score": proba, "baselines": {"card": 100 * proba}}, "cannot serve both"),
+        (
+            {"y_score": proba, "baselines": {"card": np.rint(100 * proba)}},
+            "cannot serve both",
+        ),
         ({"y_score": np.eye(3)[folds], "labels": [0, 1, 2]}, "two classes"),
     ],
 )
@@ -221,6 +224,8 @@ def test_ranking_scores_and_labels():
         ({1: y}, {}, "not a string"),
         ({"a": y, "b": y[1:]}, {}, "y_pred of 'b' has length 149"),
         ({"a": {"pred": y}}, {}, "have the keys"),
+        ({"a": y, "b": None}, {}, "not None"),
+        (STORED, {"folds": folds, "y_train": y}, "leave y_train out"),
         (STORED, {"n_candidates": 1}, "at least the 2"),
         (STORED, {"n_candidates": 10**30}, "at most"),
     ],
@@ -278,8 +283,9 @@ def test_results_on_other_rows_are_noticed():
     assert "cv_score_differs" not in codes(compare_models(results, X, y, **QUICK))
     with pytest.warns(WeakEvidenceWarning, match="same rows, in the same order"):
         compare_models(results, X[::-1], y[::-1], **QUICK)
-    with pytest.raises(ValueError, match="positions among 99 rows"):
-        compare_models(results, X[:99], y[:99])
+    for rows in (np.arange(99), np.arange(200) % 150):
+        with pytest.raises(ValueError, match="cross-validated on 150 rows"):
+            compare_models(results, X[rows], y[rows])
 
 
 @pytest.mark.parametrize(
