@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils import _safe_indexing, get_tags, parallel
 
 from .._metrics._answers import Responses, ask
 from .._metrics._lookup import Metric, methods_needed
@@ -59,8 +59,11 @@ def cross_predict(
     """
     data, options = task.data, task.options
     params = [None if isinstance(e, list) else task.fit_params(e) for e in estimators]
-    results = Parallel(options.n_jobs, verbose=10 * bool(options.verbose))(
-        delayed(_fit_and_ask)(
+    # scikit-learn's brings its settings to workers by resetting the warning filters,
+    # which in this process would race with the caller's other threads.
+    runner = parallel if joblib.effective_n_jobs(options.n_jobs) > 1 else joblib
+    results = runner.Parallel(options.n_jobs, verbose=10 * bool(options.verbose))(
+        runner.delayed(_fit_and_ask)(
             estimator[split] if params[i] is None else clone(estimator),
             data.X,
             data.y,

@@ -16,7 +16,7 @@ from .._metrics._trivial import Trivial
 from .._results._note import Note
 from .._utils._calls import fit_clone
 from .._utils._groups import count_known, hash_groups, names_by_code
-from .._utils._inputs import take_rows, to_numpy
+from .._utils._inputs import take_rows
 from .._utils._layers import is_frozen
 from .._utils._options import Options
 from ._assembly import REWEIGHTED, held_out
@@ -177,7 +177,7 @@ def _fingerprints(data: Data) -> list[str]:
     rows = take_rows(data.X, np.arange(min(5, len(y))))
     hashes = [joblib.hash((y, rows))]
     with suppress(TypeError, ValueError):
-        values = np.ascontiguousarray(to_numpy(rows), dtype=float)
+        values = np.ascontiguousarray(rows, dtype=float)
         hashes.insert(0, joblib.hash((np.ascontiguousarray(y), values)))
     return hashes
 

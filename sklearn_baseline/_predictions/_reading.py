@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._metrics._answers import Answers, per_label
+from .._metrics._answers import Answers, Predictor, Responses, per_label
 from .._metrics._classes import locate
 from .._metrics._lookup import Metric
 from .._metrics._target import Target
@@ -35,8 +35,8 @@ class Reader:
     # The class and the scale of the first scores that met the threshold.
     _thresholded: tuple[int, bool] | None = None
 
-    def answers(self, entry: Entry) -> Answers:
-        """Return labels and scores as a model's answers."""
+    def predictor(self, name: str, entry: Entry) -> Predictor:
+        """Return labels and scores as a model's answers, which the metrics can read."""
         whose, predicted, y_score = entry
         answers: Answers = {}
         if y_score is not None:
@@ -45,7 +45,9 @@ class Reader:
             answers["predict"] = self.target.encode(f"y_pred{whose}", predicted)
         elif self.threshold is not None:
             answers["predict"] = self._cut(f"y_score{whose}", y_score, answers)
-        return answers
+        for metric in self.metrics:
+            metric.methods_of(name, answers.__contains__)
+        return Predictor(name, [Responses(answers)])
 
     def _cut(self, name: str, y_score: Any, answers: Mapping[str, Any]) -> np.ndarray:
         """Return encoded labels: positive where the score reaches the threshold."""

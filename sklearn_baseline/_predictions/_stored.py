@@ -7,14 +7,11 @@ import numpy as np
 
 from .._baselines._constants import Constants, fit_constants, with_best_for
 from .._baselines._option import read_baselines
-from .._metrics._answers import Predictor, Responses
+from .._metrics._answers import Predictor
 from .._metrics._lookup import check_requested, named_scorers
 from .._metrics._target import Fold, Target
 from .._results._note import Note
-from .._utils._inputs import (
-    check_length,
-    is_interval,
-)
+from .._utils._inputs import check_length, is_interval
 from .._utils._options import Options
 from .._utils._tables import index_notes
 from ._assembly import REWEIGHTED, assemble, held_out
@@ -100,42 +97,25 @@ def predict_from_stored(
     )
 
     in_doubt = order_in_doubt(arguments.y_true, found.true, scorers)
+    threshold = arguments.threshold
     reader = Reader(
-        data.target,
-        task.metrics,
-        found.labels,
-        pos_label,
-        arguments.threshold,
-        in_doubt,
+        data.target, task.metrics, found.labels, pos_label, threshold, in_doubt
     )
-    predictors = []
-    for name, entry in zip(
-        [*models, *rivals], found.models + found.rivals, strict=True
-    ):
-        answers = reader.answers(entry)
-        for metric in task.metrics:
-            metric.methods_of(name, answers.__contains__)
-        predictors.append(Predictor(name, [Responses(answers)]))
-    notes = [
-        *found.notes,
-        *reader.notes,
-        *_index_notes(arguments, found.given | metadata),
-    ]
+    ours = list(map(reader.predictor, models, found.models))
+    theirs = list(map(reader.predictor, rivals, found.rivals))
+    notes = found.notes + reader.notes + _index_notes(arguments, found.given | metadata)
     if history and history["series"] is not None and periods is None:
         notes += seen_groups(task, history["series"])
-
     splits = None if arguments.folds is None else splits_of_folds(arguments.folds, task)
-    if splits:
-        return _out_of_fold(task, splits, predictors, len(models), bool(history), notes)
-    constants, mismatch = None, REWEIGHTED if data.target.is_weighted else None
-    if history:
-        target = data.target
-        trained = Target(target.encode("y_train", history["y"]), None, target.classes)
-        constants = _trained_constants(task, trained, np.arange(len(trained)))
-        if found.classes and target.frequencies[trained.frequencies == 0].any():
-            mismatch = "y_train lacks a class that y_true has"
-    ours, theirs = predictors[: len(models)], predictors[len(models) :]
-    return held_out(task, ours, theirs, constants, notes, mismatch=mismatch)
+    if splits is None:
+        return _held_out(task, ours, theirs, found.train, notes)
+    if history and not (splits.forward and task.history):
+        raise ValueError(
+            "With folds, the other folds are the training rows, so leave y_train out. "
+            "For a backtest, whose folds follow y_train and one another in time, pass "
+            "periods= or resampling='blocks'."
+        )
+    return _out_of_fold(task, ours, theirs, splits, notes)
 
 
 def _stored_rivals(baselines: Any) -> dict[str, Any]:
@@ -161,37 +141,37 @@ def _trained_constants(task: Task, target: Target, rows: np.ndarray) -> Constant
     )
 
 
-def _out_of_fold(
+def _held_out(
     task: Task,
-    splits: Splits,
-    predictors: Sequence[Predictor],
-    n_models: int,
-    has_history: bool,
+    models: Sequence[Predictor],
+    rivals: Sequence[Predictor],
+    y_train: np.ndarray | None,
     notes: Sequence[Note],
 ) -> Predictions:
-    """Deal the answers of the models, and then of their rivals, into the folds."""
-    if has_history and not (splits.forward and task.history):
-        raise ValueError(
-            "With folds, the other folds are the training rows, so leave y_train out. "
-            "For a backtest, whose folds follow y_train and one another in time, pass "
-            "periods= or resampling='blocks'."
-        )
+    target = task.data.target
+    constants, mismatch = None, REWEIGHTED if target.is_weighted else None
+    if y_train is not None:
+        trained = Target(target.encode("y_train", y_train), None, target.classes)
+        constants = _trained_constants(task, trained, np.arange(len(trained)))
+        if target.classes and target.frequencies[trained.frequencies == 0].any():
+            mismatch = "y_train lacks a class that y_true has"
+    return held_out(task, models, rivals, constants, notes, mismatch=mismatch)
+
+
+def _out_of_fold(
+    task: Task,
+    models: Sequence[Predictor],
+    rivals: Sequence[Predictor],
+    splits: Splits,
+    notes: Sequence[Note],
+) -> Predictions:
+    """Deal everyone's answers into the folds, and fit the constants for those."""
     target, notes = task.data.target, [*notes, *splits.notes]
-    n_earlier = task.timeline.n_earlier if has_history else 0
+    n_earlier = task.timeline.n_earlier if task.history else 0
     tests = [test - n_earlier for _, test in splits.pairs]
     folds = [Fold(rows, target.take(rows)) for rows in tests]
-    if has_history:
-        known = task.timeline.target
-        constants = [_trained_constants(task, known, rows) for rows, _ in splits.pairs]
-        again = [m for m in task.metrics if target.is_weighted or m.reads_row_values]
-        if task.baselines.auto and again:
-            best = with_best_for(
-                dict.fromkeys(constants[0], ()), again, target, None, "evaluated rows"
-            )
-            constants = [
-                {k: [*own, *best.get(k, ())] for k, own in fit.items()}
-                for fit in constants
-            ]
+    if task.history:
+        constants = _backtest_constants(task, splits)
     elif splits.forward:
         trains = [tests[0], *(train for train, _ in splits.pairs if len(train))]
         constants = [task.fit_constants(rows, ordered=True) for rows in trains]
@@ -203,12 +183,27 @@ def _out_of_fold(
             notes.append(Note(text, "baselines_fitted_on_test"))
     else:
         constants = constants_of_splits(task, splits, folds)
-    dealt = [
-        own._replace(responses=[own.responses[0].take(rows) for rows in tests])
-        for own in predictors
-    ]
-    models, rivals = dealt[:n_models], dealt[n_models:]
-    return assemble(task, folds, models, rivals, constants, notes, splits)
+
+    def dealt(predictors: Sequence[Predictor]) -> list[Predictor]:
+        return [
+            own._replace(responses=[own.responses[0].take(rows) for rows in tests])
+            for own in predictors
+        ]
+
+    return assemble(task, folds, dealt(models), dealt(rivals), constants, notes, splits)
+
+
+def _backtest_constants(task: Task, splits: Splits) -> list[Constants]:
+    """Fit each fold's Dummy baselines on `y_train` and the folds before it."""
+    target, known = task.data.target, task.timeline.target
+    fits = [_trained_constants(task, known, train) for train, _ in splits.pairs]
+    # Those rows have no weights or routed values, which a constant could exploit.
+    again = [m for m in task.metrics if target.is_weighted or m.reads_row_values]
+    if not (task.baselines.auto and again):
+        return fits
+    none = dict.fromkeys(fits[0], ())
+    best = with_best_for(none, again, target, None, "evaluated rows")
+    return [{k: [*own, *best.get(k, ())] for k, own in fit.items()} for fit in fits]
 
 
 def _history(

@@ -30,9 +30,13 @@ def is_numbering(names: Sequence[Any]) -> bool:
 
 
 def output_names(*tables: Any) -> tuple[str, ...]:
-    """Return the columns of the first of these tables that names several."""
-    named = (names for names in map(column_names, tables) if len(names) > 1)
-    return tuple(map(str, next((n for n in named if not is_numbering(n)), ())))
+    """Return the columns of the first table that names several; numbers come last."""
+    named = [tuple(map(str, own)) for own in map(column_names, tables) if len(own) > 1]
+    return min(
+        named,
+        key=lambda names: is_numbering(sorted(names, key=lambda n: (len(n), n))),
+        default=(),
+    )
 
 
 def output_order(name: str, table: Any, outputs: Sequence[Any]) -> list[int] | slice:
@@ -45,7 +49,7 @@ def output_order(name: str, table: Any, outputs: Sequence[Any]) -> list[int] | s
     if same and not is_numbering(given):
         return [given.index(output) for output in wanted]
     moved = any(g != w and g in wanted for g, w in zip(given, wanted, strict=True))
-    if same or (moved and not is_numbering(given)):
+    if same or (moved and not is_numbering(given) and not is_numbering(wanted)):
         raise ValueError(
             f"{name} has the columns {brief(given)} but the target has "
             f"{brief(wanted)}, so neither names nor positions pair them for certain. "

@@ -159,8 +159,11 @@ def test_outputs_are_matched_by_name_for_scores_and_after_a_fit():
         X[:60], target[:60]
     )
     expected = comparator.compare(X[60:], target[60:])
-    assert comparator.compare(X[60:], target[60:][["b", "a"]]) == expected
-    assert run(target, pd.DataFrame(target.to_numpy())).model.estimate == 1
+    reordered = comparator.compare(X[60:], target[60:][["b", "a"]])
+    assert figures(reordered) == pytest.approx(figures(expected))
+    numbered = pd.DataFrame(target.to_numpy())
+    assert run(numbered, numbered[[1, 0]]).model.estimate == 1
+    assert run(target, numbered).model.estimate == 1
     with pytest.raises(ValueError, match="neither names nor positions"):
         run(target, target.set_axis(["b", "c"], axis=1))
 

@@ -1,6 +1,5 @@
 """Any model that scikit-learn takes is scored as scikit-learn scores it."""
 
-import threading
 import tracemalloc
 import warnings
 
@@ -45,7 +44,9 @@ from sklearn_baseline import (
 )
 from sklearn_baseline.exceptions import WeakEvidenceWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore:OptunaSearchCV is experimental")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:OptunaSearchCV is experimental", "ignore:.*optuna.terminator"
+)
 
 QUICK = {"n_resamples": 100, "random_state": 0}
 X, y = make_classification(150, 5, n_informative=3, random_state=0)
@@ -359,22 +360,16 @@ def test_an_interrupted_fit_changes_nothing(n_rows):
     assert all(vars(comparator)[name] is value for name, value in before.items())
 
 
-def test_a_ranking_does_not_hold_back_the_warnings_of_other_threads():
-    def warn_from_a_thread():
-        thread = threading.Thread(target=warnings.warn, args=["from elsewhere"])
-        thread.start()
-        thread.join()
+def test_a_ranking_never_swaps_the_warning_filters_of_the_process():
+    filters, same = warnings.filters, []
 
-    class Waiting(Ridge):
+    class Watching(Ridge):
         def fit(self, X, y):
-            n_before = len(caught)
-            warn_from_a_thread()
-            assert len(caught) == n_before + 1
+            same.append(warnings.filters is filters)
             return super().fit(X, y)
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        assert not compare_models([Waiting()], X_reg, y_reg, cv=2, **QUICK).failed
+    compare_models([Watching()], X_reg, y_reg, cv=2, **QUICK)
+    assert set(same) == {True}
 
 
 def test_leave_one_out_keeps_no_training_positions():
