@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 
 from .._metrics import _trivial
-from .._metrics._answers import Predictor, Responses
+from .._metrics._answers import Guess, Predictor, Responses
 from .._metrics._lookup import Metric
 from .._metrics._row_values import scores_ties
 from .._metrics._scorers import can_score, stored_score, tentative
@@ -19,7 +19,6 @@ from ._option import Baselines
 Constants = Mapping[str, Sequence[Trivial]]  # for each metric
 
 _LAST = "last training value"
-_SHUFFLED = "random ranking"
 _LEVELS = np.linspace(0, 1, 41)
 
 
@@ -41,30 +40,35 @@ def trivial_baselines(
         value = tentative(stored_score, metric, stored(candidate), X, target)
         return -np.inf if np.isnan(value) else value
 
-    if not scores_ties(metric, stored(_tied(target)), X, target):
-        shuffled = _trivial.random_ranking(target)
-        if np.isfinite(score(shuffled)):
-            return shuffled, shuffled
+    def best_of(candidates: Sequence[Trivial]) -> Trivial:
+        scores = np.array([score(candidate) for candidate in candidates])
+        # The earlier, plainer candidate wins a tie.
+        return candidates[int(np.argmax(np.isclose(scores, scores.max(), 1e-9, 0)))]
+
+    if not any(scores_ties(metric, stored(own), X, target) for own in _tied(target)):
+        best = _trivial.random_ranking(target)
+        if np.isfinite(chance := score(best)):
+            # A guess may do better, unless at a correlation or by the luck of ties.
+            if target.classes and chance and score(standard) == -np.inf:
+                best = best_of([best, _trivial.guess(target, 1)])
+            return best, best
     if target.classes:
-        candidates = [standard, *_classifiers(target, labels)]
-    else:
-        candidates = [standard, *_regressors(metric.name, target, score)]
-    scores = np.array([score(candidate) for candidate in candidates])
-    # The earlier, plainer candidate wins a tie.
-    best = np.isclose(scores, scores.max(), rtol=1e-9, atol=0)
-    return candidates[np.argmax(best)], standard
+        return best_of([standard, *_classifiers(target, labels)]), standard
+    return best_of([standard, *_regressors(metric.name, target, score)]), standard
 
 
-def _tied(target: Target) -> Trivial:
-    """Return a constant with so few digits that rounding cannot give it a variance."""
-    if target.kind == "binary":
-        return _trivial.probability(target, 0.5)
+def _tied(target: Target) -> Iterator[Trivial]:
+    """Yield constants with so few digits that rounding cannot give them a variance."""
     if target.classes:
-        return _trivial.frequencies(target)
-    digits, exponents = np.frexp(np.average(target.y, axis=0, weights=target.weights))
-    return _trivial.constant(
-        target, np.ldexp(digits.astype("f"), exponents, dtype=float), ""
-    )
+        if target.kind == "binary":
+            yield _trivial.probability(target, 0.5)
+        for codes in _trivial.candidate_constants(target):
+            yield _trivial.always(target, codes)
+        return
+    for summary in (np.mean, np.min, np.max):
+        digits, exponents = np.frexp(summary(target.y, axis=0))
+        values = np.ldexp(digits.astype(np.float32).astype(float), exponents)
+        yield _trivial.constant(target, values, "a constant")
 
 
 def _classifiers(target: Target, labels: bool) -> Iterator[Trivial]:
@@ -137,9 +141,15 @@ def fit_constants(
     for metric in metrics:
         best, standard = map(own_name, trivial_baselines(metric, target, X))
         # Where no constant has a score, the last value has none either.
-        ends = [standard if standard.rule == _SHUFFLED else own_name(c) for c in latest]
+        ends = [
+            standard if _is_random(standard, target) else own_name(c) for c in latest
+        ]
         constants[metric.name] = [best, standard, *shared, *ends]
     return constants
+
+
+def _is_random(baseline: Trivial, target: Target) -> bool:
+    return isinstance(dummy_answers(baseline.dummy, target)["predict"], Guess)
 
 
 def with_best_for(

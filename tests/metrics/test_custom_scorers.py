@@ -238,6 +238,27 @@ def test_a_correlation_in_every_entry_point():
     assert make_baseline_scorer(MAE)(fitted, X, Y) > 0
 
 
+def textbook_f1(true, said):
+    """Undefined for a class that is never predicted."""
+    precision, recall = true[said].mean(), said[true].mean()
+    return 2 * precision * recall / (precision + recall)
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (textbook_f1, "always True"),
+        (
+            lambda y, said: textbook_f1(y, said) + textbook_f1(~y, ~said),
+            "random guess by class frequency",
+        ),
+    ],
+)
+def test_a_constant_with_no_score_hides_no_stronger_baseline(function, name):
+    result = compare_predictions(Y > 1, Y > 1, scoring=make_scorer(function), **QUICK)
+    assert result.baseline_name == name
+
+
 def test_a_random_guess_scores_its_expectation():
     y, scorer = Y > 0.5, make_scorer(lambda y, labels: np.mean(y & labels))
     result = compare_predictions(y, y, scoring=scorer, baselines="stratified", **QUICK)
