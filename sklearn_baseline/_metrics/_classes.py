@@ -46,6 +46,9 @@ def distinct(labels: np.ndarray) -> np.ndarray:
                 return np.unique(ends)
         elif int(ends[1]) - int(ends[0]) <= 1:
             return np.unique(ends)
+        elif 0 <= ends[0] <= ends[1] < len(labels):
+            counts = np.bincount(labels.astype(np.intp, copy=False))
+            return np.flatnonzero(counts).astype(labels.dtype)
     return np.unique(labels)
 
 
