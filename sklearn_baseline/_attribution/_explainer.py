@@ -153,15 +153,14 @@ class Explainer:
         columns = np.broadcast_to(np.arange(self.width), (_N_PROBES, self.width))
         self.probes = table.mix(sources[:, self.owners], columns)
         mixed = innermost_input(self.model, self.probes)
-        expected = as_cells(rows_of(encoded, pairs.ravel()))
-        if not _same(
-            as_cells(mixed), np.take_along_axis(expected, sources[:, origins], 0)
-        ):
+        unmixed = rows_of(encoded, pairs.ravel())
+        expected = np.take_along_axis(as_cells(unmixed), sources[:, origins], axis=0)
+        if not _same(as_cells(mixed), expected):
             return None
 
         self.probe_scores = self.scoring.read(self.model, self.probes)
-        scores = np.vstack([self.probe_scores, self.baseline.outputs])
-        ours = np.vstack([route.outputs(route.read(part)) for part in (mixed, encoded)])
+        scores = np.vstack([self.probe_scores, self.baseline.outputs[pairs.ravel()]])
+        ours = np.vstack([route.outputs(route.read(part)) for part in (mixed, unmixed)])
         size = np.abs(self.probe_scores).max()
         if not self._agrees(route, np.ptp(scores - ours, axis=0), size):
             return None

@@ -72,15 +72,17 @@ def _data(
             data[j] = shown[j] = column
             continue
         # The plots take a column for categorical only if every value is a string.
-        texts = [
-            v if type(v) is str else str(v) if v == v else "missing" for v in column
-        ]
+        texts = [value if type(value) is str else _text(value) for value in column]
         seen = set(texts)
         order = [text for text in orders.get(j, ()) if text in seen]
         order += sorted(seen.difference(order))
         codes = {text: code for code, text in enumerate(order)}
         data[j], shown[j] = list(map(codes.__getitem__, texts)), texts
     return data.T, shown.T
+
+
+def _text(value: Any) -> str:
+    return "missing" if (text := str(value)) in ("nan", "<NA>", "NaT") else text
 
 
 def as_reasons(

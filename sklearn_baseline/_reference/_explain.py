@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._attribution._explainer import Baseline, Explainer, Scoring
@@ -46,9 +47,14 @@ class Subject:
         )
         self.explainers: dict[Any, Explainer] = {}
 
-    def is_stale(self) -> bool:
-        """Return whether the model has changed since it was last explained."""
-        return any(explainer.is_stale() for explainer in self.explainers.values())
+    def serves(self, model: Any, scale: Scale | None) -> bool:
+        """Return whether the work holds for `model`, on `scale` if one is given."""
+        if model is not self.model or scale not in (None, self.scale):
+            return False
+        # Only a model that its caller holds can have been fitted again.
+        if scale and not any(isinstance(m, FrozenEstimator) for m in layers(model)):
+            return True
+        return not any(explainer.is_stale() for explainer in self.explainers.values())
 
     def explain(self, X: Any, features: Any, *options: Any) -> Any:
         """Return a `shap.Explanation` for `X`."""

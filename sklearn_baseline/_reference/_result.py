@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 
 from .._display._background import background_chart, background_report
 from .._display._chart import Chart
@@ -14,7 +13,6 @@ from .._display._report import Report
 from .._display._text import as_text
 from .._results._migrations import code_the_notes
 from .._results._note import Note
-from .._utils._layers import layers
 from .._utils._state import Migrations, State, Versioned
 from ._explain import Subject, matching_scale
 from ._scales import Scale
@@ -212,15 +210,7 @@ class Background(Outputs, Versioned):
     def _subject(self, model: Any, scale: Scale | None = None) -> Subject:
         """Return the work done for `model`, which lasts as long as this background."""
         latest = vars(self).get("_latest")
-        # A model that its caller holds may have been fitted again.
-        is_ours = scale and not any(
-            isinstance(m, FrozenEstimator) for m in layers(model)
-        )
-        if (
-            not latest
-            or latest.model is not model
-            or (not is_ours and latest.is_stale())
-        ):
+        if latest is None or not latest.serves(model, scale):
             latest = Subject(model, scale or matching_scale(model, self), self)
             vars(self)["_latest"] = latest
         return latest
