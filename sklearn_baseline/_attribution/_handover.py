@@ -31,9 +31,8 @@ def as_explanation(
     display_data = None
     if shown is not None:
         # SHAP's container would visit every cell of an object array to find its shape.
-        display_data = import_extra("slicer", extra="shap", needed_by="explain").Obj(
-            data
-        )
+        slicer = import_extra("slicer", extra="shap", needed_by="explain")
+        display_data = slicer.Obj(data)
         display_data.o = shown
     explanation = Explanation(
         found.values[..., outputs],

@@ -96,11 +96,7 @@ class Subject:
         columns = self.columns or column_labels(X) or [f"x{j}" for j in range(width)]
         features = group_columns(columns, groups)
         if (explainer := self.explainers.get(features)) is None:
-            link = (
-                None if callable(self.scale.name) else partial(linear_part, self.scale)
-            )
-            is_margin = self.scale.source == "booster"
-            scoring = Scoring(partial(_read_columns, self.scale), link, is_margin)
+            scoring = _scoring(self.scale)
             explainer = Explainer(self.scored, scoring, self.baseline, features)
             recent = list(self.explainers.items())[1 - _KEPT_EXPLAINERS :]
             self.explainers = dict([*recent, (features, explainer)])
@@ -118,9 +114,8 @@ class Subject:
                     "The model has several outputs and predicts no class, so say which "
                     f"to give reasons for: output is one of {brief(self.output_names)}."
                 )
-            return list(
-                map(names.index, np.ravel(call(self.model, "predict", X)).tolist())
-            ), 1
+            predicted = np.ravel(call(self.model, "predict", X)).tolist()
+            return [names.index(label) for label in predicted], 1
         names = names or list(self.output_names)
         matches = [
             j for j, n in enumerate(names) if n == output or str(n) == str(output)
@@ -135,6 +130,11 @@ class Subject:
         if by_class and len(self.f0) == 1:  # the one score is the second class's
             return 0, 1 if matches[0] else -1
         return matches[0], 1
+
+
+def _scoring(scale: Scale) -> Scoring:
+    link = None if callable(scale.name) else partial(linear_part, scale)
+    return Scoring(partial(_read_columns, scale), link, scale.source == "booster")
 
 
 def _read_columns(scale: Scale, model: Any, X: Any) -> np.ndarray:

@@ -73,7 +73,7 @@ class Probability(Versioned):
         return hash(frozenset(value) if isinstance(value, dict | list) else value)
 
     def __repr__(self) -> str:
-        return f"Probability({brief(self.value)})"
+        return f"Probability({self.value!r})"
 
 
 def _by_class(probability: Probability, classes: np.ndarray) -> np.ndarray:
@@ -110,10 +110,9 @@ def check_f0(f0: Any, estimator: Any, scale: Any, has_y: bool) -> None:
             f"f0={brief(f0)} cannot be mapped to a callable scale. Use "
             "f0='mean_score', or give f0 as a number on that scale."
         )
-    if f0 != "mean_outcome" and isinstance(f0, DummyRegressor) == predicts_classes(
-        estimator
-    ):
-        kind = "classifier" if predicts_classes(estimator) else "regressor"
+    by_class = predicts_classes(estimator)
+    if f0 != "mean_outcome" and isinstance(f0, DummyRegressor) == by_class:
+        kind = "classifier" if by_class else "regressor"
         raise ValueError(
             f"f0={brief(f0)} does not apply to a {kind}. Use 'mean_score', "
             f"'mean_outcome', a Dummy{kind.title()} or a number."

@@ -263,3 +263,7 @@ def test_the_question_is_in_the_users_terms(f0, words):
     X, y = data(3 if np.ndim(f0) else 2)
     reference = fit(LogisticRegression(), X, y, Probability(f0))
     assert words in reference.background_.diagnostics.question
+
+
+def test_a_probability_of_many_classes_prints_whole():
+    assert repr(Probability([0.05] * 20)) == f"Probability({[0.05] * 20})"
