@@ -192,7 +192,6 @@ class ReferenceBackground(Wrapper):
         population = find_population(n_rows, weights, subgroup)
         method.check_size(population.n_rows)
         metadata = {"sample_weight": weights, **params}
-        self._check_metadata(metadata)
         check_taken([self.estimator], metadata)
         notes = pairing_notes(
             X=X, y=y, sample_weight=sample_weight, subgroup=subgroup, **params

@@ -44,12 +44,6 @@ class Wrapper(Versioned, TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     # 1.6 reads only ours, and would otherwise score without them in silence.
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
-    def _check_metadata(self, metadata: dict[str, Any]) -> None:
-        """With routing on, refuse metadata for `fit` that nothing has requested."""
-        if routing_enabled():
-            given = {key: value for key, value in metadata.items() if value is not None}
-            self.get_metadata_routing().validate_metadata(method="fit", params=given)
-
     def _fitted_model(self) -> Any:
         check_is_fitted(self, "estimator_")
         return self.estimator_
