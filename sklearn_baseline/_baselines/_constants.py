@@ -191,7 +191,7 @@ def constant_predictors(
             if name not in by_name or len(fits) > 1:
                 responses = _responses([version.dummy for version in versions], folds)
                 by_name[name] = Predictor(
-                    name, responses, True, name not in given.dummies
+                    name, responses, True, name not in given.dummies, rule == _LAST
                 )
             own.setdefault(name, by_name[name])
         predictors[metric] = list(own.values())

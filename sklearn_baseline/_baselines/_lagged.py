@@ -18,7 +18,7 @@ class LaggedTarget(Versioned, BaseEstimator):
     it, never a later one. Held-out rows are taken to follow the training rows
     directly. The first `lag` rows of all are left out for every model, with a note.
 
-    With ``periods``, the lag counts the distinct periods of the data. With ``groups``
+    With ``periods``, the lag counts periods, missing ones too. With ``groups``
     too, it reads the row's own series: `lag` periods earlier, or its latest value
     before that. A series with no such value gets the overall constant, with a note.
 

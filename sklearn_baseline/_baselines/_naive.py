@@ -1,6 +1,7 @@
 """The naive forecasts: a series' earlier values, its last one, and its own constant."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from ._timeline import Timeline
 
 OWN_CONSTANT = "each series' best constant"
 OWN_LAST = "each series' last training value"
+_FEWEST_ROWS = 8
 
 # The training rows and the test rows of a split, as positions on the timeline.
 Pair = tuple[np.ndarray, np.ndarray]
@@ -44,10 +46,15 @@ def naive_predictors(
     """
     forecasts: dict[str, list[Forecast]] = {}
     if baselines.auto and timeline.is_panel:
-        forecasts[OWN_CONSTANT] = [
-            _own_constants(metric, timeline, train if len(train) else test, test)
-            for train, test in pairs
-        ]
+        # Fitted on a few of its own rows, a series' constant all but repeats them.
+        if (
+            len(pairs[0][0])
+            or len(timeline.periods) >= _FEWEST_ROWS * timeline.shape[1]
+        ):
+            forecasts[OWN_CONSTANT] = [
+                _own_constants(metric, timeline, train if len(train) else test, test)
+                for train, test in pairs
+            ]
         if forward and len(pairs[0][0]) and not timeline.has_repeats:
             weights = timeline.target.weights
             counted = [t if weights is None else t[weights[t] > 0] for t, _ in pairs]
@@ -69,7 +76,7 @@ def naive_predictors(
         responses = []
         for (answers, known), (train, test) in zip(own, pairs, strict=True):
             if name in baselines.lagged:  # no series has a history there: never scored
-                known = known | (timeline.periods[test] < baselines.lagged[name].lag)
+                known = known | (timeline.clock[test] < baselines.lagged[name].lag)
             if not known.all():
                 lacking[test[~known]] = True
                 past = train if len(train) else np.flatnonzero(timeline.periods == 0)
@@ -104,6 +111,8 @@ def _best(metric: Metric, target: Target) -> Any:
 
 
 def _overall(metric: Metric, target: Target) -> Answers:
+    if not target.total:  # these rows are only there to be looked back at
+        target = replace(target, weights=None)
     return dummy_answers(_best(metric, target), target)
 
 

@@ -21,6 +21,8 @@ class Timeline:
     periods : (rows,) the rank of each row's period among those that occur.
     labels : (periods,) as the user gave them; None if only the rows' order is known.
     n_earlier : The number of rows before those of the data.
+    steps : (periods,) the time since the first, in steps, if some steps have no row.
+    is_uneven : Whether the periods lie on no grid, so that only their order counts.
     """
 
     target: Target
@@ -28,6 +30,8 @@ class Timeline:
     periods: np.ndarray
     labels: Sequence[Any] | None
     n_earlier: int = 0
+    steps: np.ndarray | None = None
+    is_uneven: bool = False
 
     @property
     def is_panel(self) -> bool:
@@ -41,8 +45,13 @@ class Timeline:
 
     @cached_property
     def shape(self) -> tuple[int, int]:
-        """The numbers of periods and of series."""
-        return int(self.periods.max()) + 1, int(self.series_codes.max()) + 1
+        """The numbers of steps and of series."""
+        return int(self.clock.max()) + 1, int(self.series_codes.max()) + 1
+
+    @cached_property
+    def clock(self) -> np.ndarray:
+        """(rows,) the time in steps, which is what a lag counts."""
+        return self.periods if self.steps is None else self.steps[self.periods]
 
     def label(self, period: int) -> str:
         """Return a period of the data as people read it; without dates, its number."""
@@ -56,7 +65,7 @@ class Timeline:
     @cached_property
     def _keys(self) -> np.ndarray:
         """(rows,) numbers that sort the rows by series, and then by period."""
-        return self.series_codes * self.shape[0] + self.periods
+        return self.series_codes * self.shape[0] + self.clock
 
     @cached_property
     def _order(self) -> np.ndarray:
@@ -127,7 +136,7 @@ class Timeline:
         earlier, known = self.earlier(season)[rows], np.zeros(len(self.periods), bool)
         known[rows] = True
         paired = (earlier >= 0) & known[earlier]
-        paired &= self.periods[rows] - self.periods[earlier] == season
+        paired &= self.clock[rows] - self.clock[earlier] == season
         rows, earlier, n_series = rows[paired], earlier[paired], self.shape[1]
         changes = np.abs(self.target.y[rows] - self.target.y[earlier]) ** power
         series = self.series_codes[rows]

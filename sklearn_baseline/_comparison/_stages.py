@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._inference._adjustments import GREATEST_FOLD_FACTOR
 from .._inference._estimates import Estimates
 from .._inference._multiplicity import decide_segments
 from .._inference._replicates import Criterion
@@ -48,9 +47,6 @@ def _with_segments(
     whole: Comparison, predictions: Predictions, options: Options
 ) -> Comparison:
     """Add a comparison within each segment, all corrected for their number."""
-    if options.fold_factor == "auto" and not predictions.forward:
-        # A model that is stable overall need not be so within a segment.
-        options = replace(options, fold_factor=GREATEST_FOLD_FACTOR)
     estimated, unscored = {}, []
     for name, rows in predictions.segments.items():
         if (own := predictions.within(rows)) is None:

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
+from ._jackknife import influence
+
 HalfWidths = tuple[Any, Any]
+Ends = tuple[Any, Any]
 
 # These three were set by simulation, and benchmarks/calibration checks them.
 LEAST_SKEWNESS = 1.5
@@ -142,9 +145,7 @@ def mcnemar_floor(
     return (width, 0.0 * width) if difference > 0 else (0.0 * width, width)
 
 
-def agree_with_ratio(
-    ends: tuple[Any, Any], skill: tuple[Any, Any], gap: float, least_gap: Any
-) -> tuple[Any, Any]:
+def agree_with_ratio(ends: Ends, skill: Ends, gap: float, least_gap: Any) -> Ends:
     """Move the `ends` of a difference to the side of zero where those of `skill` are.
 
     The difference is skill times the baseline's loss, `gap`. Where a few large groups
@@ -162,9 +163,23 @@ def agree_with_ratio(
     )
 
 
-def within_limits(
-    estimate: float, ends: tuple[Any, Any], limits: tuple[float, float]
-) -> tuple[Any, Any]:
+def capped_lead(leads: np.ndarray, jackknifed: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the sum over parts of the lesser of two leads, and its jackknife values.
+
+    `leads` is (2,) and `jackknifed` (2, parts). A weak baseline, such as one period's
+    value, loses by far more at some times than at others. That spread hides a lead
+    which is never in doubt. The capped lead lacks it, and is never the greater.
+    """
+    n_parts = jackknifed.shape[1]
+    shares = [
+        lead / n_parts + influence(own)
+        for lead, own in zip(leads, jackknifed, strict=True)
+    ]
+    capped = np.min(shares, axis=0)
+    return float(capped.sum()), (capped.sum() - capped) * n_parts / max(n_parts - 1, 1)
+
+
+def within_limits(estimate: float, ends: Ends, limits: tuple[float, float]) -> Ends:
     """Cut the ends at the lowest and the highest value that can occur."""
     # The estimate itself can pass a limit, by rounding.
     low, high = np.clip(ends, min(limits[0], estimate), max(limits[1], estimate))

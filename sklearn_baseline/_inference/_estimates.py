@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from .._results._values import Interval
 from ._adjustments import (
     GREATEST_FOLD_FACTOR,
+    Ends,
     HalfWidths,
     agree_with_ratio,
+    capped_lead,
     fold_factor,
     least_skewness,
     mcnemar_floor,
@@ -22,6 +25,11 @@ from ._adjustments import (
 from ._intervals import Bootstrap, Floor
 from ._jackknife import block_standard_error
 from ._replicates import Criterion, Replicates
+
+# Makes one quantity of (predictors, ...) scores.
+Combine = Callable[[np.ndarray], Any]
+
+_NEAR_ZERO = 1e-12
 
 
 class Estimates:
@@ -56,47 +64,20 @@ class Estimates:
 
     def difference(self, i: int, j: int) -> Bootstrap:
         """Return predictor `i`'s score minus predictor `j`'s, paired by resample."""
-        metric, replicates = self._metric, self.replicates
-        # Two classifiers that agree on every row here may yet differ on unseen rows.
-        can_disagree = (
-            metric.reads == "labels"
-            and j in self.baselines
-            and not replicates.trivial[j]
-        )
-
-        def moves(own: int, other: int, tail: Any) -> Any:
-            unshared = self._unshared(own, other, tail)
-            apart = can_disagree and self._unseen(own, replicates.size.cluster_size)
-            return np.maximum(unshared, apart(tail)) if apart else unshared
-
-        def floor(tail: Any) -> HalfWidths:
-            (fall, rise), (other_fall, other_rise) = (
-                moves(i, j, tail),
-                moves(j, i, tail),
-            )
-            least = np.maximum([fall, rise], [other_rise, other_fall])
-            if discordance := replicates.discordance.get((i, j)):
-                observed = float(self._subtract(replicates.scores.observed, i, j))
-                least = np.maximum(least, mcnemar_floor(tail, observed, *discordance))
-            return least[0], least[1]
-
-        def reconcile(tail: Any, ends: tuple[Any, Any]) -> tuple[Any, Any]:
-            assert log_ratio is not None and log_gap is not None
-            skill = -np.expm1(log_ratio.ends(tail)[::-1])
-            least_gap = np.exp(log_gap.ends(tail)[0])
-            return agree_with_ratio(
-                ends, tuple(skill), np.exp(log_gap.estimate), least_gap
-            )
-
-        log_ratio, log_gap = self._log_loss(i, j), self._log_loss(j)
         (lowest, highest), (other_lowest, other_highest) = map(self._limits, (i, j))
-        return self._bootstrap(
-            lambda scores: self._subtract(scores, i, j),
-            floor=floor,
+        found = self._bootstrap(
+            partial(self._subtract, i=i, j=j),
+            floor=partial(self._difference_floor, i, j),
             least_skewness=(self._least_skewness(i), self._least_skewness(j)),
-            reconcile=reconcile if log_ratio and log_gap else None,
             limits=(lowest - other_highest, highest - other_lowest),
         )
+        steps = []
+        if (skill := self._skill_by_ratio(i, j)) and (log_gap := self._log_loss(j)):
+            steps.append(partial(_by_ratio, skill, log_gap))
+            found = replace(found, skewness_multiplier=1)  # the ratio has no such skew
+        if capped := self._capped(found, i, j):
+            steps.append(partial(_at_least, capped))
+        return replace(found, last_steps=steps)
 
     def skill(self, i: int, difference: Interval, tail: Any) -> Interval:
         """Return the share of the gap that model `i` closes with its `difference`."""
@@ -109,8 +90,8 @@ class Estimates:
             floor=unseen and (lambda tail: tuple(np.divide(unseen(tail), gap))),
             least_skewness=(self._least_skewness(i), self._least_skewness(j)),
         ).interval(tail)
-        if log_ratio := self._log_loss(i, j):
-            ends = list(-np.expm1(log_ratio.ends(tail)[::-1]))
+        if by_ratio := self._skill_by_ratio(i, j):
+            ends = list(by_ratio(tail))
         # Skill has the sign of the difference, so their ends must agree about zero.
         low, high = (
             end if np.sign(end) == np.sign(other) else other / gap
@@ -119,23 +100,75 @@ class Estimates:
         low, high = within_limits(estimate, (low, high), (-np.inf, 1.0))
         return Interval(estimate, float(low), float(high))
 
+    def assumes_fold_factor(self, i: int) -> bool:
+        """Return whether model `i`'s factor for folds was wanted, but not measured."""
+        difference = partial(self._subtract, i=i, j=self.baselines[0])
+        return bool(np.isnan(self._fold_factor(difference)))
+
+    def _fold_factor(self, combine: Combine) -> float:
+        """Return the given factor or the measured one; NaN if there is neither."""
+        given, refits = self.replicates.fold_factor, self.replicates.refits
+        if given is not None:
+            return given
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.nan if refits is None else fold_factor(*map(combine, refits))
+
+    def _skill_by_ratio(self, i: int, j: int) -> Callable[[Any], Ends] | None:
+        """Return what gives the ends of `i`'s skill over `j`, if a ratio decides."""
+        if (log_ratio := self._log_loss(i, over=j)) is None:
+            return None
+        unseen, gap = (
+            self.scores[i].floor,
+            self._metric.perfect - self.scores[j].estimate,
+        )
+
+        def ends(tail: Any) -> Ends:
+            most, least = -np.expm1(log_ratio.ends(tail))
+            return least - (unseen(tail)[0] / gap if unseen else 0), most
+
+        return ends
+
+    def _capped(self, difference: Bootstrap, i: int, j: int) -> Bootstrap | None:
+        """Return a lead in time over a weak baseline, capped at that over the best."""
+        replicates, strongest = self.replicates, self.baselines[0]
+        error, (observed, _, jackknifed) = replicates.standard_error, replicates.scores
+        is_quantile = self._metric.reads is not None and not self._metric.smooth
+        if error is None or is_quantile or j not in self.baselines[1:]:
+            return None
+        if not np.isfinite(jackknifed[[i, j, strongest]]).all():
+            return None
+        estimate, without = capped_lead(
+            observed[i] - observed[[j, strongest]],
+            jackknifed[i] - jackknifed[[j, strongest]],
+        )
+        return replace(
+            difference, estimate=estimate, jackknifed=without, student=error(without)
+        )
+
     def _log_loss(self, i: int, over: int | None = None) -> Bootstrap | None:
         """Return the log of a loss, or of its ratio to another, where that decides."""
-        metric, error = self._metric, self.replicates.ratio_error
+        perfect, error = self._metric.perfect, self.replicates.ratio_error
         if error is None or self.criterion.method != "auto":
             return None
 
         def combine(scores: np.ndarray) -> Any:
             if over is None:
-                return np.log(metric.perfect - scores[i])
-            return np.log1p(
-                self._subtract(scores, over, i) / (metric.perfect - scores[over])
-            )
+                return np.log(perfect - scores[i])
+            change = self._subtract(scores, over, i) / (perfect - scores[over])
+            # A flawless model has a ratio of zero.
+            return np.log1p(np.where(change == -1, _NEAR_ZERO - 1, change))
 
         found = self._bootstrap(combine)
         if not np.isfinite([found.estimate, *found.jackknifed]).all():
             return None
-        return replace(found, student=error(found.jackknifed), skewness_multiplier=1)
+        if found.student is None:
+            spread, degrees_of_freedom = error(found.jackknifed)
+            if not self._metric.smooth and len(found.distribution):
+                spread = max(spread, found.standard_error)
+            found = replace(
+                found, student=(spread, degrees_of_freedom), skewness_multiplier=1
+            )
+        return found
 
     def _limits(self, i: int) -> tuple[float, float]:
         """Return the lowest and the highest score that predictor `i` can have."""
@@ -145,24 +178,28 @@ class Estimates:
             return score, score
         # No constant explains more than the best one does.
         is_constant = metric.explained and self.replicates.constant[i]
+        # A scorer that gives a flawless model 0 or 1, and no other more, stops there.
+        ends_there = metric.reads is None and metric.perfect in (0, 1)
+        if ends_there and not (self.replicates.scores.resampled > metric.perfect).any():
+            return metric.worst, metric.perfect
         return metric.worst, 0.0 if is_constant else metric.best
 
     def _bootstrap(
-        self, combine: Callable[[np.ndarray], Any], squared: bool = False, **own: Any
+        self, combine: Combine, squared: bool = False, **own: Any
     ) -> Bootstrap:
         """Return the quantity that `combine` makes of (predictors, ...) scores."""
-        replicates, factor = self.replicates, self.replicates.fold_factor
+        replicates, factor = self.replicates, self._fold_factor(combine)
         with np.errstate(divide="ignore", invalid="ignore"):
             observed, resampled, jackknifed = map(combine, replicates.scores)
-            if factor is None and replicates.refits is not None:
-                factor = fold_factor(*map(combine, replicates.refits))
+        if replicates.n_draws < 2:  # every resample is the sample
+            resampled = np.full_like(resampled, np.nan)
         found = Bootstrap(
             float(observed),
             resampled,
             jackknifed,
             self.criterion.method,
             replicates.size.size,
-            GREATEST_FOLD_FACTOR if factor is None or np.isnan(factor) else factor,
+            GREATEST_FOLD_FACTOR if np.isnan(factor) else factor,
             skewness_multiplier(
                 unbounded=np.isinf(self._metric.worst), squared=squared
             ),
@@ -218,6 +255,22 @@ class Estimates:
 
         return half_widths
 
+    def _difference_floor(self, i: int, j: int, tail: Any) -> HalfWidths:
+        """Return how far rows unlike any in the sample could move `i` minus `j`."""
+        replicates = self.replicates
+        floors = [self._unshared(i, j, tail), self._unshared(j, i, tail)[::-1]]
+        is_rival = j in self.baselines and not replicates.trivial[j]
+        if is_rival and self._metric.reads == "labels":
+            # Two classifiers that agree on every row here may yet differ on others.
+            for own, direction in [(i, 1), (j, -1)]:
+                if apart := self._unseen(own, replicates.size.cluster_size):
+                    floors.append(apart(tail)[::direction])
+        if discordance := replicates.discordance.get((i, j)):
+            observed = float(self._subtract(replicates.scores.observed, i, j))
+            floors.append(mcnemar_floor(tail, observed, *discordance))
+        down, up = np.max(floors, axis=0)
+        return down, up
+
     def _unshared(self, i: int, j: int, tail: Any) -> Any:
         """Return what unseen rows can do to score `i` beyond what `j` could share."""
         unseen = self.scores[i].floor
@@ -226,3 +279,15 @@ class Estimates:
         if self._fixed[j]:
             return unseen(tail)
         return np.subtract(unseen(tail), self.scores[j].half_widths(tail))
+
+
+def _by_ratio(
+    skill: Callable[[Any], Ends], log_gap: Bootstrap, tail: Any, ends: Ends
+) -> Ends:
+    gap, least_gap = np.exp(log_gap.estimate), np.exp(log_gap.ends(tail)[0])
+    return agree_with_ratio(ends, skill(tail), gap, least_gap)
+
+
+def _at_least(smaller: Bootstrap, tail: Any, ends: Ends) -> Ends:
+    """Raise the lower end to that of a quantity which is never greater."""
+    return np.fmax(ends[0], smaller.ends(tail)[0]), ends[1]

@@ -1,6 +1,6 @@
 """From a bootstrap distribution to the ends of an interval, at any level."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from .._results._values import Interval
 from ._adjustments import (
+    Ends,
     HalfWidths,
     median_allowance,
     skewness_correction,
@@ -35,7 +36,7 @@ class Bootstrap:
     least_skewness : The skewness to allow for downwards and upwards, whatever is seen.
     floor : The least half-widths of the calibrated interval.
     student : A standard error and its degrees of freedom, in place of percentiles.
-    reconcile : Takes a tail and the calibrated ends, and returns the final ones.
+    last_steps : Each takes a tail and the calibrated ends, and returns new ends.
     limits : The lowest and the highest value that the quantity can take.
     """
 
@@ -49,17 +50,18 @@ class Bootstrap:
     least_skewness: tuple[float, float] = (0.0, 0.0)
     floor: Floor | None = None
     student: tuple[float, float] | None = None
-    reconcile: Callable[[Any, Any], tuple[Any, Any]] | None = None
+    last_steps: Sequence[Callable[[Any, Ends], Ends]] = ()
     limits: tuple[float, float] = (-np.inf, np.inf)
 
-    def ends(self, tail: Any) -> tuple[Any, Any]:
+    def ends(self, tail: Any) -> Ends:
         """Return the ends that each leave out `tail`, a probability or an array."""
         if not (np.isfinite(self.estimate) and len(self.distribution)):
             return np.nan * tail, np.nan * tail
         if self.method == "auto":
             down, up = self.half_widths(tail)
             ends = self.estimate - down, self.estimate + up
-            ends = self.reconcile(tail, ends) if self.reconcile else ends
+            for step in self.last_steps:
+                ends = step(tail, ends)
         elif self.method == "bca":
             ends = self._bca(ndtri(tail)), self._bca(-ndtri(tail))
         else:

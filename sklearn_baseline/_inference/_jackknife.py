@@ -43,6 +43,11 @@ def jackknife_standard_error(jackknifed: np.ndarray) -> tuple[float, float]:
     return float(norm(influence(jackknifed)) * np.sqrt(n / (n - 1))), n - 1
 
 
+def n_cosines(n_periods: float) -> int:
+    """Return the cosines that the test uses where errors do not persist."""
+    return max(int(0.4 * n_periods ** (2 / 3)), FEWEST_COSINES)
+
+
 def cosine_standard_error(
     jackknifed: np.ndarray, n_periods: int
 ) -> tuple[float, float]:
@@ -57,7 +62,7 @@ def cosine_standard_error(
     if len(u) < 2 or not u.any():
         return 0.0, np.inf
     n_independent = len(u) / autocorrelation_time(u / norm(u))
-    v = max(int(min(0.4 * n_periods ** (2 / 3), n_independent / 6)), FEWEST_COSINES)
+    v = max(min(n_cosines(n_periods), int(n_independent / 6)), FEWEST_COSINES)
     cosines = dct(u, norm="ortho")[1 : v + 1]
     error = norm(cosines) * np.sqrt(len(u) / len(cosines))
     return float(error), float(

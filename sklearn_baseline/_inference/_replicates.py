@@ -47,6 +47,7 @@ class Replicates:
     ----------
     trivial, constant : Whether each ignores the features, and gave one answer only.
     rivals : The names of the baselines that are models.
+    flattered : By name, why a baseline is too strong to call the model worse by.
     n_draws : The rows, groups or blocks that make up a resample.
     n_trials : The chances that each has had to show a rare mistake.
     discordance : For a share of hits: by pair of predictors, the number of units on
@@ -63,6 +64,7 @@ class Replicates:
     trivial: Sequence[bool]
     constant: Sequence[bool]
     rivals: Collection[str]
+    flattered: Mapping[str, Note]
     n_models: int
     scores: Draws
     n_rows: int

@@ -9,9 +9,10 @@ from .._results._note import UNDERSTATES, WARNS, WITHHOLDS, Note, any_of
 from .._results._values import MetricResult
 from ._estimates import Estimates
 from ._intervals import Bootstrap
-from ._jackknife import FEWEST_COSINES
+from ._jackknife import n_cosines
 
 _KEPT_QUANTILES = 500
+_FEW_DEGREES = 5
 _STEPS = np.linspace(0, 1, 49)
 
 
@@ -39,12 +40,16 @@ def decide(
     if not any_of(notes, WITHHOLDS):
         lower_bound = float(min(ends(j, tail)[0] for j in differences))
         p = p_value(clears, tail, replicates.n_resamples)
-        low, high = ends(strongest, tail)
+        # A baseline that has seen these rows cannot show the model to be worse.
+        judge = min(differences, key=lambda j: names[j] in replicates.flattered)
+        low, high = ends(judge, tail)
         fair = not any_of(notes, UNDERSTATES)
         if p < tail:
             verdict = "better"
         elif fair and high < -margin:
             verdict = "worse"
+        elif judge != strongest:
+            notes.append(replicates.flattered[names[strongest]])
         elif fair and -margin <= low and high <= margin:
             verdict = "equivalent"
         elif low > margin:
@@ -125,7 +130,7 @@ def notes_on(estimates: Estimates, i: int) -> list[Note]:
 def _findings(estimates: Estimates, i: int, difference: Bootstrap) -> list[Note]:
     """Return what model `i`'s own intervals show, and what they had to assume."""
     replicates, (tail, method, *_) = estimates.replicates, estimates.criterion
-    metric, refits, notes = replicates.metric, replicates.refits, []
+    metric, notes = replicates.metric, []
     is_auc = (metric.reads, metric.chance) == ("scores", 0.5)
     if is_auc and estimates.scores[i].ends(tail)[1] < 0.5:
         text = (
@@ -135,18 +140,15 @@ def _findings(estimates: Estimates, i: int, difference: Bootstrap) -> list[Note]
         notes.append(Note(text, "scores_reversed"))
     if method != "auto":
         return notes
-    pair = [i, estimates.baselines[0]]
-    unmeasured = (
-        refits is None or np.isfinite(refits[:, pair]).all(axis=(0, 1)).mean() < 0.5
-    )
-    if replicates.fold_factor is None and unmeasured:
+    if estimates.assumes_fold_factor(i):
         text = (
             "The model's stability could not be measured by fits on thirds of the "
             "rows, so the intervals have the widest factor for folds, 1.41."
         )
         notes.append(Note(text, "fold_factor_assumed"))
-    long = difference.student and difference.student[1] < FEWEST_COSINES
-    if long:
+    # A short series has few degrees of freedom, whatever its memory.
+    usual = n_cosines(replicates.size.n_units)
+    if difference.student and difference.student[1] < min(usual, _FEW_DEGREES):
         text = (
             "The differences stay correlated for much of the scored time, which is "
             "worth only a few observations. The intervals are wide, and may yet be too "

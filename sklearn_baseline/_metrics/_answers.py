@@ -173,3 +173,4 @@ class Predictor(NamedTuple):
     responses: Sequence[Responses]
     trivial: bool = False  # it answers the same, or at random, for all rows
     optional: bool = False  # we chose it, so we may set it aside where it is undefined
+    follows_time: bool = False  # it repeats the last value before its split

@@ -106,11 +106,12 @@ def _as_forecasts(
     )
     for fold in folds:
         tested[fold.rows] = wanted[fold.rows]
-    if (blind := periods < max(lags, default=0))[tested].any():
+    blind = timeline.clock[n_earlier:] < max(lags, default=0)
+    if blind[tested].any():
         units = "period" if task.periods else "row"
         text = (
-            f"The first {max(lags) - periods.min()} {units}(s) have no earlier target "
-            "to lag from, and are not scored."
+            f"The first {len(np.unique(periods[blind]))} {units}(s) have no earlier "
+            "target to lag from, and are not scored."
         )
         notes.append(Note(text, "no_history"))
     tested &= ~blind
@@ -122,6 +123,17 @@ def _as_forecasts(
             "model and the overall constants have seen part of that future."
         )
         notes.append(Note(text, "trained_on_future"))
+
+    if (
+        timeline.is_uneven
+        and max([*lags, *(own.season for own in task.scaled_errors)], default=1) > 1
+    ):
+        text = (
+            "The periods are unevenly spaced, so lags and seasons count those that "
+            "occur in the data. If some are only missing, a seasonal lag is out of "
+            "step after each gap: number the periods yourself."
+        )
+        notes.append(Note(text, "uneven_periods"))
 
     baselines, lacking = {}, np.zeros_like(tested)
     for metric in task.metrics:
@@ -147,8 +159,8 @@ def _as_forecasts(
             "Each series' constant was fitted on the evaluated rows. That flatters it "
             "too much to call the model worse or equivalent: pass the training rows."
         )
-        caveats = {OWN_CONSTANT: [Note(text, "series_fitted_on_test")]}
-        predictions = replace(predictions, caveats=caveats)
+        flattered = {OWN_CONSTANT: Note(text, "series_fitted_on_test")}
+        predictions = replace(predictions, flattered=flattered)
     if 1 in lags or timeline.has_repeats:
         return predictions.keeping(tested)
     earlier = timeline.earlier(1)
@@ -182,8 +194,9 @@ def _with_scales(
         if not scales.any(axis=0).all():
             raise ValueError(
                 f"{scaled!r} has no scale: no series changes over {scaled.season} "
-                f"period(s) in the {len(train):,} training rows. Pass more of them, as "
-                "y_train in compare_predictions, or use a shorter season."
+                f"period(s) in a split's {len(train):,} training rows. Use a shorter "
+                "season, a cv whose first split is longer, or in compare_predictions "
+                "a longer y_train."
             )
         unscaled.update(series[~scales.all(axis=1)].tolist())
         metadata = {**target.metadata, scaled.scale_key: scales, SERIES: series}

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 import joblib
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import get_tags
 
 from .._baselines._lagged import LaggedTarget
 from .._baselines._option import Baselines, describe
@@ -16,13 +17,13 @@ from .._metrics._trivial import Trivial
 from .._results._note import Note
 from .._utils._calls import fit_clone
 from .._utils._groups import count_known, hash_groups, names_by_code
-from .._utils._inputs import take_rows
+from .._utils._inputs import is_per_row, take_rows
 from .._utils._layers import is_frozen
 from .._utils._options import Options
 from ._assembly import REWEIGHTED, held_out
 from ._data import Data, classifies, read_data
 from ._fitting import store_responses
-from ._periods import History, as_history
+from ._history import History, as_history
 from ._predictions import Predictions
 from ._task import Task, make_task
 
@@ -43,8 +44,17 @@ class Training(TypedDict):
 
 
 def refit(estimator: Any, task: Task) -> Any:
-    """Return a clone of `estimator`, fitted on all rows."""
-    return fit_clone(estimator, task.data.X, task.data.y, task.fit_params(estimator))
+    """Return a clone of `estimator`, fitted on all rows, in time order if any."""
+    X, y, params = task.data.X, task.data.y, task.fit_params(estimator)
+    # The columns of a precomputed kernel must stay in the order that the user knows.
+    if task.periods and not get_tags(estimator).input_tags.pairwise:
+        rows = np.argsort(task.periods.ranks, kind="stable")
+        X, y = take_rows(X, rows), take_rows(y, rows)
+        params = {
+            k: take_rows(v, rows) if is_per_row(v, len(rows)) else v
+            for k, v in params.items()
+        }
+    return fit_clone(estimator, X, y, params)
 
 
 def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Training]:

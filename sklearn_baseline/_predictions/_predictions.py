@@ -26,7 +26,8 @@ class Predictions:
     timeline : The rows in time, if they are ordered.
     forward : Whether every split trains on the past alone.
     rivals : The names of the baselines that are other models.
-    caveats : The notes that apply if the baseline of this name is the strongest.
+    flattered : By name, why a baseline is too strong to call the model worse by.
+    whole : For one segment's predictions, those of all the rows.
     previous : The same rows, with the previous value as the only baseline.
     refits : Two more predictions of each row, by models fitted on separate thirds:
         the models and the baselines are each listed twice over.
@@ -41,9 +42,10 @@ class Predictions:
     timeline: Timeline | None = None
     forward: bool = False
     rivals: Collection[str] = ()
-    caveats: Mapping[str, list[Note]] = field(default_factory=dict)
+    flattered: Mapping[str, Note] = field(default_factory=dict)
     previous: "Predictions | None" = None
     refits: "Predictions | None" = None
+    whole: "Predictions | None" = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
     splitter: str | None = None
     notes: Sequence[Note] = ()
@@ -57,14 +59,16 @@ class Predictions:
         wanted[rows] = True
         if not any(wanted[fold.rows].any() for fold in self.folds):
             return None
-        own = replace(self, previous=None, refits=None, segments={}).keeping(wanted)
+        own = replace(
+            self, previous=None, refits=None, segments={}, whole=self
+        ).keeping(wanted)
         scored = np.unique(np.concatenate([fold.rows for fold in own.folds]))
         target = self.data.target.take(scored)
         baselines = {}
         for metric in self.metrics:
             given = own.baselines[metric.name]
             kept = baselines[metric.name] = [
-                p for p in given if not (p.trivial and p.optional)
+                p for p in given if p.follows_time or not (p.trivial and p.optional)
             ]
             if len(kept) < len(given):
                 reads_x = metric.parts is None and self.data.X is not None

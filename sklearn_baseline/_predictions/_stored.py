@@ -18,8 +18,9 @@ from ._assembly import REWEIGHTED, assemble, held_out
 from ._data import gather_metadata, make_data
 from ._entries import default_scorers, order_in_doubt, read_entries
 from ._held_out import seen_groups
+from ._history import History, as_history
 from ._out_of_fold import constants_of_splits
-from ._periods import History, as_history, read_periods
+from ._periods import read_periods
 from ._predictions import Predictions
 from ._reading import Reader
 from ._splits import Splits, splits_of_folds

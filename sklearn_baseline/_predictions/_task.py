@@ -23,7 +23,8 @@ from .._utils._layers import components, is_frozen
 from .._utils._options import Options
 from .._utils._routing import check_taken, fit_params, is_stock, is_taken
 from ._data import Data, classifies, read_data
-from ._periods import History, Periods, make_timeline, read_periods
+from ._history import History, make_timeline
+from ._periods import Periods, read_periods
 from ._segments import read_segments
 
 _OURS = ("periods", "segments")

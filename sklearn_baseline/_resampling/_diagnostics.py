@@ -6,13 +6,14 @@ import numpy as np
 
 from .._metrics._answers import Answer, Guess, is_repeated
 from .._metrics._lookup import Metric
-from .._metrics._target import Fold, Target
+from .._metrics._target import Target
+from .._predictions._predictions import Predictions
 from .._results._note import Note
-from ._folds import Losses
+from ._folds import Losses, pooling_notes
 
 
 def diagnose_rows(
-    metric: Metric, folds: Sequence[Fold], scored: Target, is_pooled: bool
+    metric: Metric, predictions: Predictions, scored: Target
 ) -> list[Note]:
     """Return the notes on the scored rows and their folds, whatever the model."""
     definition = metric.definition
@@ -26,9 +27,13 @@ def diagnose_rows(
                 "error itself, or rescale the target."
             )
             return [Note(text, "no_variation")]
-    if len(folds) > 1 and scored.y.ndim == 1:
+    # What tilts a model is a whole fold that is held out, and not a segment's part of
+    # it.
+    whole = predictions.whole or predictions
+    folds, target = whole.folds, whole.data.target if predictions.whole else scored
+    if len(folds) > 1 and target.y.ndim == 1 and np.ptp(target.y) and not whole.forward:
         pure = np.mean([not np.ptp(fold.target.y) for fold in folds])
-        if pure > 0.5 or (is_pooled and reads == "scores"):
+        if pure > 0.5 or (reads == "scores" and pooling_notes(metric, folds, target)):
             text = (
                 "Holding out a class's rows tilts a model against that class, so these "
                 "folds understate the score, and cannot show that the model is worse "

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._metrics._answers import Answer, Guess, Responses, concatenate, is_repeated, take
 from .._metrics._lookup import Metric
-from .._metrics._target import Target
+from .._metrics._target import Fold, Target
 from .._results._note import Note
 
 # Takes (units, resamples) counts; returns (scores, resamples).
@@ -52,7 +52,7 @@ def answer_for(metric: Metric, name: str, stored: Responses) -> Answer:
 
 
 def pooling_notes(
-    metric: Metric, folds: Sequence[ScoredRows], scored: Target
+    metric: Metric, folds: Sequence[ScoredRows | Fold], scored: Target
 ) -> list[Note]:
     """Return the reason, if any, why the folds cannot be scored one by one."""
     is_mean = metric.definition and metric.definition.rests_on == "rows"

@@ -1,29 +1,30 @@
 """Scoring every model and baseline on the same resamples."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import compress, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import accuracy_score, zero_one_loss
 
+from .._inference._adjustments import GREATEST_FOLD_FACTOR
 from .._inference._effective_size import EffectiveSize
-from .._inference._replicates import MetricTraits, Replicates
+from .._inference._jackknife import StandardError, influence
+from .._inference._replicates import Draws, MetricTraits, Replicates
 from .._metrics._answers import Guess, Predictor
 from .._metrics._lookup import Metric
 from .._metrics._target import Target
 from .._predictions._predictions import Predictions
+from .._results._note import Note
 from .._results._values import Procedure
 from .._utils._options import Options
 from .._utils._version import __version__
 from .._utils._warn import brief
 from ._choice import choose_scheme
+from ._companions import beaten_by_previous, score_refits
 from ._counting import discordance
 from ._diagnostics import (
     diagnose,
-    is_constant,
     is_one_constant,
     previous_value_note,
     weighted_losses,
@@ -33,8 +34,6 @@ from ._schemes import Scheme
 from ._scoring import Scored, score
 
 _HIT_RATES = (accuracy_score, zero_one_loss)
-# The resamples that measure the factor for folds, without a kernel and with one.
-_REFIT_RESAMPLES = (100, 500)
 
 
 def resample(
@@ -86,11 +85,8 @@ def _replicates(
 ) -> Replicates:
     """Resample one metric for all the predictors at once."""
     scored = score(predictions, metric, scheme, units)
-    metric, predictors, n_models = (
-        scored.metric,
-        scored.predictors,
-        len(predictions.models),
-    )
+    metric, predictors = scored.metric, scored.predictors
+    n_models = len(predictions.models)
     options.announce(f"Scoring {metric.label} on {options.n_resamples:,} resamples")
     jackknife = options.method in ("auto", "bca") or scheme.needs_time_order
     draws = scored.draw(options, options.n_resamples, jackknife=jackknife)
@@ -99,36 +95,28 @@ def _replicates(
     answers = [
         [answer_for(metric, p.name, own) for own in p.responses] for p in predictors
     ]
-    notes = [*predictions.notes, *scheme.notes(), *scored.notes]
-    strongest = n_models + np.argmax(
-        np.nan_to_num(draws.observed[n_models:], nan=-np.inf)
-    )
-    notes += predictions.caveats.get(predictors[strongest].name, [])
-    traits, ratio_error = _traits(metric, scored.scoring), None
-    losses = (
-        weighted_losses(scored.scoring.losses[strongest])
-        if traits.reads == "values"
-        else None
-    )
-    if losses is not None and 0 < losses.max() < np.inf:
-        ratio_error, unequal = scheme.ratio_error(scored.folds, losses)
-        notes += unequal
-    beaten = _beaten_by_previous(predictions, metric, options)
+    ratio_error, unequal = _ratio_error(scored, scheme, draws, n_models)
+    beaten = beaten_by_previous(predictions, metric, options)
     model_notes = [
-        diagnose(metric, answers[i], scored.scoring.losses[i])
-        + [previous_value_note(metric)] * (predictors[i].name in beaten)
-        for i in range(n_models)
+        diagnose(metric, answers[i], scored.scoring.losses[i]) for i in range(n_models)
     ]
-    fold_factor = options.fold_factor
-    if len(predictions.folds) == 1 or (fold_factor == "auto" and predictions.forward):
-        fold_factor = 1.0  # no test row has trained a model that is scored before it
-    parts = scheme.parts_in_time(draws.jackknifed.shape[1])
+    for model, notes in zip(predictions.models, model_notes, strict=True):
+        if model.name in beaten:
+            notes.append(previous_value_note(metric))
+    parts = []
+    if predictions.timeline and (
+        found := scheme.parts_in_time(draws.jackknifed.shape[1])
+    ):
+        parts = [
+            (predictions.timeline.label(t), w) for t, w in zip(*found, strict=True)
+        ]
     return Replicates(
-        metric=traits,
+        metric=_traits(metric, scored.scoring),
         names=[predictor.name for predictor in predictors],
         trivial=[predictor.trivial for predictor in predictors],
         constant=[is_one_constant(own) for own in answers],
         rivals=predictions.rivals,
+        flattered=predictions.flattered,
         n_models=n_models,
         scores=draws,
         n_rows=len(scheme.target),
@@ -138,66 +126,43 @@ def _replicates(
         discordance=_discordance(scored, n_models),
         standard_error=scheme.standard_error,
         ratio_error=ratio_error,
-        fold_factor=None if isinstance(fold_factor, str) else float(fold_factor),
-        refits=_refits(predictions, scored, options),
-        parts=[]
-        if parts is None or predictions.timeline is None
-        else list(
-            zip(map(predictions.timeline.label, parts[0]), parts[1], strict=True)
-        ),
-        notes=notes,
+        fold_factor=_known_fold_factor(predictions, options),
+        refits=score_refits(predictions, scored, options),
+        parts=parts,
+        notes=[*predictions.notes, *scheme.notes(), *scored.notes, *unequal],
         model_notes=model_notes,
     )
 
 
-def _refits(
-    predictions: Predictions, scored: Scored, options: Options
-) -> np.ndarray | None:
-    """Return (2, predictors, resamples) scores of the two predictions of each row.
-
-    They are NaN for a predictor that has none, or that learnt nothing from a third.
-    """
-    if (refits := predictions.refits) is None:
-        return None
-    metric, n_models = scored.metric, len(predictions.models)
-    n_resamples = _REFIT_RESAMPLES[metric.definition is not None]
-    names = {model.name for model in predictions.models}  # less any that have failed
-    refits = replace(refits, models=[m for m in refits.models if m.name in names])
-    if not refits.models:
-        return None
-    try:
-        again = score(refits, metric, *choose_scheme(refits, options))
-        resampled = again.draw(options, n_resamples, jackknife=False).resampled
-    except Exception:  # the metric refuses some of these predictions
-        return None
-    places = defaultdict(list)
-    for i, predictor in enumerate(again.predictors):
-        answers = [answer_for(metric, predictor.name, r) for r in predictor.responses]
-        if predictor.trivial or not is_constant(answers):
-            places[i < len(refits.models), predictor.name].append(i)
-    found = np.full((2, len(scored.predictors), n_resamples), np.nan)
-    for i, predictor in enumerate(scored.predictors):
-        own = places[i < n_models, predictor.name]
-        if len(own) == 2 - predictor.trivial:
-            found[:, i] = resampled[own]
-    return found
+def _ratio_error(
+    scored: Scored, scheme: Scheme, draws: Draws, n_models: int
+) -> tuple[StandardError | None, list[Note]]:
+    """Ask the scheme whether the ratio of a regression's losses is to decide."""
+    if scheme.target.classes:
+        return None, []
+    j = n_models + np.argmax(np.nan_to_num(draws.observed[n_models:], nan=-np.inf))
+    units: Any = [fold.units for fold in scored.folds]
+    units = units[0] if len(units) == 1 else np.concatenate(units)
+    losses = weighted_losses(scored.scoring.losses[j])
+    if losses is None:  # then the jackknife shows each part's share of the loss
+        units = np.arange(draws.jackknifed.shape[1])
+        mean = (scored.scoring.perfect - draws.observed[j]) / max(len(units), 1)
+        losses = np.maximum(mean - influence(draws.jackknifed[j]), 0)
+    if not 0 < losses.max(initial=0) < np.inf:
+        return None, []
+    return scheme.ratio_error(units, losses)
 
 
-def _beaten_by_previous(
-    predictions: Predictions, metric: Metric, options: Options
-) -> set[str]:
-    """Return the names of the models that score below the previous value."""
-    if (against := predictions.previous) is None:
-        return set()
-    names = {model.name for model in predictions.models}
-    against = replace(against, models=[m for m in against.models if m.name in names])
-    try:
-        scored = score(against, metric, *choose_scheme(against, options))
-    except ValueError:  # the metric cannot score it, as a deviance cannot score zero
-        return set()
-    *models, previous = scored.scoring.statistic(scored.scheme.observed())[:, 0]
-    lower = np.less(models, previous) & ~np.isclose(models, previous, 1e-9, 0)
-    return {model.name for model in compress(against.models, lower)}
+def _known_fold_factor(predictions: Predictions, options: Options) -> float | None:
+    """Return the factor for folds, unless it has to be measured."""
+    if len(predictions.folds) == 1:
+        return 1.0
+    if options.fold_factor != "auto":
+        return float(options.fold_factor)
+    if predictions.forward:  # no test row has trained a model that is scored before it
+        return 1.0
+    # A model that is stable overall need not be so within a segment.
+    return GREATEST_FOLD_FACTOR if predictions.whole else None
 
 
 def _discordance(

@@ -4,7 +4,6 @@ A resample is the count of each unit, so a batch of them is (units, resamples), 
 bytes or floats.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -110,11 +109,11 @@ class Scheme:
         return None
 
     def ratio_error(
-        self, folds: Sequence[ScoredRows], losses: np.ndarray
+        self, units: Any, losses: np.ndarray
     ) -> tuple[StandardError | None, list[Note]]:
         """Return that of a log ratio of losses if it is to decide, and any note on why.
 
-        `losses` are the strongest baseline's, for the (rows,) of all the folds.
+        `losses` are the strongest baseline's, and `units` says whose each is.
         """
         return self.standard_error, []
 
@@ -261,19 +260,20 @@ class Clusters(Scheme):
         return int(self.units.max()) + 1
 
     def ratio_error(
-        self, folds: Sequence[ScoredRows], losses: np.ndarray
+        self, units: Any, losses: np.ndarray
     ) -> tuple[StandardError | None, list[Note]]:
-        units: list[Any] = [fold.units for fold in folds]
-        size = kish_size(np.ones(len(losses), bool), losses, np.concatenate(units))
-        if size > self.n_units / 2 or self.n_units == len(self.target):
+        size, n = kish_size(np.ones(len(losses), bool), losses, units), units.max() + 1
+        if self.n_units == len(self.target):
             return None, []
         text = (
-            "The groups are of very unequal size: the loss is spread as if over "
-            f"{size:.0f} of the {self.n_units:,}. If the model fails on a rare, large "
-            "kind of group, the intervals are too narrow."
+            f"The groups are of unequal size: the loss is spread as if over {size:.0f} "
+            f"of the {self.n_units:,}. If the model fails on a rare, large kind of "
+            "group, the intervals are too narrow."
         )
-        notes = [Note(text, "unequal_groups")] * bool(size < UNEQUAL_NOTE_BELOW)
-        return jackknife_standard_error, notes
+        noted = size < min(0.6 * n, UNEQUAL_NOTE_BELOW)
+        return jackknife_standard_error if size < n / 2 else None, [
+            Note(text, "unequal_groups")
+        ] if noted else []
 
     def effective_size(self, metric: Metric) -> EffectiveSize:
         n_groups = effective_count(self.target, self.units)

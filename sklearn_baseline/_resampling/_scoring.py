@@ -62,13 +62,13 @@ def score(
         )
         metric = replace(metric, definition=None)
         notes.append(Note(text, "kernel_disagreed"))
-    definition, is_pooled = metric.definition, False
+    definition = metric.definition
     if len(folds) > 1:
         always = definition is not None and definition.pooled
         reasons = [] if always else pooling_notes(metric, folds, scheme.target)
-        if is_pooled := always or bool(reasons):
+        if always or reasons:
             folds, notes = [pooled(folds, predictions.data.target)], notes + reasons
-    notes += diagnose_rows(metric, predictions.folds, scheme.target, is_pooled)
+    notes += diagnose_rows(metric, predictions, scheme.target)
     if definition:
         scheme, merged = scheme.shortcut(metric, folds, len(models))
         scoring = by_kernel(metric, merged, predictors, scheme)

@@ -25,7 +25,7 @@ WARNS = WITHHOLDS | {
     "trained_on_future",
 }
 # These say that the model's score is too low, so only "better" can stand.
-UNDERSTATES = frozenset({"one_class_folds", "series_fitted_on_test"})
+UNDERSTATES = frozenset({"one_class_folds"})
 
 
 class Note(str):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from .._utils._inputs import check_option, is_integer
 from ._inputs import as_seed
 from ._warn import brief
@@ -58,7 +60,10 @@ class Options:
         margins = (
             self.margin.values() if isinstance(self.margin, Mapping) else [self.margin]
         )
-        if not all(isinstance(m, Real) and 0 <= m < 1e300 for m in margins):
+        if not all(
+            isinstance(m, Real) and 0 <= m < np.inf and int(m) < 10**300
+            for m in margins
+        ):
             raise ValueError(
                 f"margin={brief(self.margin)} must be zero or more, in the metric's "
                 "units, or a dict of such numbers by metric."
@@ -67,7 +72,7 @@ class Options:
         if not (
             factor == "auto"
             if isinstance(factor, str)
-            else isinstance(factor, Real) and 1 <= factor <= 100
+            else isinstance(factor, Real) and 1 <= factor <= 100 and factor is not True
         ):
             raise ValueError(
                 f"fold_factor={brief(factor)} must be 'auto' or a number from 1 to "

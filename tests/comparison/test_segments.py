@@ -137,3 +137,24 @@ def test_a_small_segment_is_inconclusive_and_takes_no_share(recwarn):
 def test_bad_segments(segments, message):
     with pytest.raises(ValueError, match=message):
         compare_predictions(np.tile(y, 2), np.tile(x, 2), segments=segments)
+
+
+def test_a_segment_keeps_the_last_training_value():
+    walk = np.random.default_rng(1).normal(size=N).cumsum()
+    comparator = BaselineComparator(LinearRegression(), **OPTIONS)
+    found = comparator.fit(
+        x[:, np.newaxis], walk, periods=np.arange(N), segments=["all"] * N
+    ).comparison_
+    last = "last training value"
+    assert found.segments["all"].baselines[last] == found.baselines[last]
+
+
+def test_rows_of_one_class_can_be_worse_out_of_fold():
+    truth, folds = (np.arange(N) % 2 == 0) | (region == "west"), np.arange(N) % 5
+    options = {"baselines": {"old": truth}, "folds": folds, "random_state": 0}
+    found = compare_predictions(
+        truth, truth & (region != "west"), segments=region, **options
+    )
+    assert list(found.worse_segments) == ["west"]
+    options["baselines"] = {"old": np.ones(N, bool)}
+    assert compare_predictions(np.ones(N, bool), truth, **options).verdict == "worse"

@@ -87,7 +87,7 @@ def test_each_ranked_model_has_its_own_factor():
         assert found.fold_factor == pytest.approx(result(model).fold_factor)
 
 
-@pytest.mark.parametrize("factor", [0.5, "sqrt", np.nan, None, 10**400])
+@pytest.mark.parametrize("factor", [0.5, "sqrt", np.nan, None, True, 10**400])
 def test_a_bad_factor(factor):
     with pytest.raises(ValueError, match="fold_factor"):
         result(LinearRegression(), fold_factor=factor)
@@ -136,7 +136,9 @@ def test_reversed_scores_are_noted():
         assert ("scores_reversed" in codes(found)) == (sign < 0)
 
 
-@pytest.mark.parametrize("scoring", ["r2", MSE, MAE])
+@pytest.mark.parametrize(
+    "scoring", ["r2", MSE, MAE, make_scorer(lambda a, b: -np.mean((a - b) ** 2))]
+)
 def test_a_steady_ratio_wins_among_groups_of_very_unequal_size(scoring):
     rng, groups = np.random.default_rng(3), np.arange(1200) // 30
     sales = np.exp(1.5 * rng.normal(size=40))[groups] * rng.lognormal(0, 0.2, 1200)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.signal import lfilter
+from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 
-from sklearn_baseline import compare_predictions
+from sklearn_baseline import BaselineComparator, compare_predictions
 from sklearn_baseline._inference._jackknife import cosine_standard_error
 
 MAE, MSE = "neg_mean_absolute_error", "neg_mean_squared_error"
@@ -67,13 +69,32 @@ def test_shared_shocks_do_not_make_a_tie_a_win():
     assert wins <= 6
 
 
-def test_following_a_trend_is_a_plain_win():
-    y = np.arange(100.0)
-    forecast = y[50:] + np.random.default_rng(0).normal(size=50)
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize(
+    "scoring",
+    [MAE, "neg_median_absolute_error", make_scorer(lambda a, b: -np.abs(a - b).mean())],
+)
+def test_following_a_trend_is_a_plain_win(noise, scoring):
+    y = np.arange(200) + 0.5
+    forecast = y[100:] + noise * np.random.default_rng(0).normal(size=100)
     found = compare_predictions(
-        y[50:], forecast, y_train=y[:50], periods=y[50:], scoring=MAE, random_state=0
+        y[100:],
+        forecast,
+        y_train=y[:100],
+        periods=y[100:],
+        scoring=scoring,
+        n_resamples=200,
+        random_state=0,
     )
-    assert found.beats_baseline
+    assert found.beats_baseline and found.skill.low < 1 and found.model.high <= 0
+
+
+def test_an_erratic_last_value_does_not_hide_a_plain_win():
+    rng = np.random.default_rng(0)
+    comparator = BaselineComparator(Ridge(), n_resamples=100, random_state=0)
+    for X in rng.normal(size=(8, 3000, 2)):
+        comparator.fit(X[:, :1], X[:, 0] / 2 + X[:, 1], periods=np.arange(3000))
+        assert comparator.comparison_.beats_baseline
 
 
 @pytest.mark.parametrize(

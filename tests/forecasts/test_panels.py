@@ -369,3 +369,92 @@ def test_sorted_groups_with_a_time_splitter_resample_their_periods():
     )
     assert implied.procedure == dated.procedure
     assert [*implied.difference] == pytest.approx([*dated.difference])
+
+
+@pytest.mark.parametrize(
+    ("dates", "lag"),
+    [
+        (np.arange(200) * 10, 7),
+        (pd.date_range("2024-03-01", periods=200, tz="Europe/Paris"), 7),
+        (pd.bdate_range("2024-03-01", periods=200), 5),
+        (pd.date_range("2000-01-31", periods=200, freq="ME"), 12),
+        (pd.period_range("1970Q1", periods=200, freq="Q"), 4),
+    ],
+)
+def test_a_missing_date_does_not_put_a_season_out_of_step(dates, lag):
+    y = pd.Series(np.random.default_rng(0).normal(size=200)).drop(
+        [20, 21, 90, 130, 170]
+    )
+    train, test = y.loc[:99], y.loc[100:]
+    found = compare_predictions(
+        test,
+        test + 1,
+        periods=dates[test.index],
+        y_train=train,
+        periods_train=dates[train.index],
+        baselines=LaggedTarget(lag),
+        scoring=ScaledError(lag),
+        **QUICK,
+    )
+    whole = y.reindex(range(200))
+    scale = whole[:100].diff(lag).abs().mean()
+    expected = (whole - whole.ffill().shift(lag))[100:].abs().mean() / scale
+    assert -found.baseline.estimate == pytest.approx(expected)
+
+
+def test_periods_on_no_grid_are_counted_with_a_note():
+    months = [100 * (2000 + i // 12) + i % 12 + 1 for i in range(60)]
+    coded, plain = (
+        judge(as_period=f, baselines=LaggedTarget(12))
+        for f in (np.array(months).take, np.array)
+    )
+    assert coded.difference == plain.difference
+    assert codes(coded) - codes(plain) == {"uneven_periods"}
+
+
+def test_a_polars_enum_keeps_its_order():
+    pl, weeks = (
+        pytest.importorskip("polars"),
+        [f"w{(30 + i) % 60:02}" for i in range(60)],
+    )
+    found = judge(
+        as_period=lambda t: pl.Series([weeks[i] for i in t], dtype=pl.Enum(weeks))
+    )
+    assert found.difference == judge().difference
+
+
+def test_the_refitted_model_learns_in_time_order():
+    class Last(LinearRegression):
+        def fit(self, X, y):
+            self.last_ = np.asarray(y)[-1]
+            return super().fit(X, y)
+
+    t = np.random.default_rng(0).permutation(60)
+    comparator = BaselineComparator(Last(), cv="skip").fit(
+        t[:, np.newaxis], t * 2.0, periods=t
+    )
+    assert comparator.estimator_.last_ == 118
+
+
+def test_a_plain_loss_in_a_panel_needs_no_training_rows():
+    found = compare_predictions(
+        TEST.y, TEST.y + 100, groups=TEST.store, periods=TEST.t, **QUICK
+    )
+    assert found.verdict == "worse"
+
+
+def test_customers_with_dates_are_not_their_own_baseline():
+    found = compare_predictions(
+        TEST.y, TEST.x, groups=np.arange(len(TEST)), periods=TEST.t, **QUICK
+    )
+    assert found.beats_baseline and OWN not in found.baselines
+
+
+def test_a_lag_can_start_from_rows_of_no_weight():
+    late = TEST[(TEST.store != "s1") | (TEST.t > 45)]
+    options = {"groups": late.store, "periods": late.t, "baselines": LaggedTarget()}
+    found, expected = (
+        compare_predictions(late.y, late.x, sample_weight=w, **options, **QUICK)
+        for w in (late.t > 40, None)
+    )
+    assert [*found.difference] == pytest.approx([*expected.difference])
