@@ -2,7 +2,7 @@
 
 from ._baselines._lagged import LaggedTarget
 from ._comparison._comparator import BaselineComparator
-from ._comparison._predictions import compare_predictions
+from ._comparison._compare_predictions import compare_predictions
 from ._metrics._scaled import ScaledError
 from ._reference._background import background
 from ._reference._estimator import ReferenceBackground
