@@ -1,6 +1,6 @@
 """Error rates of the release gate, the power of `rows_needed`, and segments' speed.
 
-Run `python benchmarks/decisions.py`, which takes about four minutes of one core. A
+Run `python -m benchmarks.decisions`, which takes about four minutes of one core. A
 number after the command multiplies the studies. Names of sections after it, such as
 `power`, print only those and write nothing.
 """
@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 from fairlearn.metrics import MetricFrame
-from page import table, write_page
 from sklearn.metrics import (
     accuracy_score,
     f1_score,
@@ -23,6 +22,7 @@ from sklearn.metrics import (
 )
 from threadpoolctl import threadpool_limits
 
+from benchmarks.page import table, write_page
 from sklearn_baseline import compare_predictions
 
 MAE = "neg_mean_absolute_error"
@@ -293,7 +293,7 @@ def main(*arguments):
     if names:
         print(body)
     else:
-        command = " ".join(["python benchmarks/decisions.py", *arguments])
+        command = " ".join(["python -m benchmarks.decisions", *arguments])
         title, body = "Release decisions, measured", INTRODUCTION + body
         write_page("decisions", title, command, body, ["fairlearn"])
 

@@ -316,7 +316,9 @@ def _read_xgboost(model: Any) -> Forest | None:
     missing_left[flip] = 1 - missing_left[flip]
 
     output = np.repeat(stored["tree_info"], sizes)
-    value = condition * np.repeat(learner.get("weight_drop", [1.0] * len(sizes)), sizes)
+    # Newer releases keep DART's weights with the trees.
+    weights = (learner | stored).get("weight_drop") or [1.0] * len(sizes)
+    value = condition * np.repeat(weights, sizes)
     encodings = stored.get("cats", {}).get("enc", [])
 
     def cells(X: Any, columns: np.ndarray) -> np.ndarray:

@@ -107,7 +107,6 @@ class ClippedRidge(Ridge):
         (SimpleImputer(), RowScaler(), Ridge()),
         (SimpleImputer(), ClippedRidge()),
     ],
-    ids=str,
 )
 def test_anything_else_takes_a_general_route(steps):
     check(fit(make_pipeline(*steps), HOLED, SIGNAL), HOLED[:2], "enumeration")

@@ -84,7 +84,8 @@ def optuna_search(**options):
 
 
 def sampled(last):
-    pytest.importorskip("imblearn")
+    # It can lag behind the newest scikit-learn.
+    pytest.importorskip("imblearn", exc_type=ImportError)
     from imblearn.pipeline import make_pipeline
     from imblearn.under_sampling import RandomUnderSampler
 

@@ -52,6 +52,9 @@ def scikit_learn(case, target, answer):
         return np.nan
     if keywords.get("adjusted") and n_present < 2:
         return np.nan
+    if name in ("r2_score", "explained_variance_score"):
+        # Or the weighted mean of a constant would leave it a variance, by rounding.
+        y, answer = y - y[0], answer - y[0]
     if name != "max_error":
         keywords["sample_weight"] = weights
     with (
@@ -189,7 +192,9 @@ def test_every_kernel_is_tested_and_every_scorer_has_one(all_cases):
     tested = {case.parts.function for case in all_cases}
     named = {scorer_parts(get_scorer(name)).function for name in get_scorer_names()}
     assert {f for f in named if ".cluster." not in f.__module__} <= tested
-    assert {f.__name__ for f in set(BUILDERS) - tested} <= {"d2_log_loss_score"}
+    elsewhere = {"neg_mase", "neg_rmsse"}  # they need training rows: see forecasts/
+    untested = {f.__name__ for f in set(BUILDERS) - tested} - elsewhere
+    assert untested <= {"d2_log_loss_score"}
 
 
 @pytest.mark.parametrize("lengths", [[1], [16], [300], [15, 1, 17, 40]])

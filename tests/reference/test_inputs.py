@@ -132,6 +132,7 @@ def third_party(name):
         options = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
         return pytest.importorskip("catboost").CatBoostClassifier(5, **options)
     if name == "imblearn":
+        pytest.importorskip("imblearn", exc_type=ImportError)
         sampler = pytest.importorskip("imblearn.under_sampling").RandomUnderSampler()
         steps = (StandardScaler(), sampler, LogisticRegression())
         return pytest.importorskip("imblearn.pipeline").make_pipeline(*steps)
