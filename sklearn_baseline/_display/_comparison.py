@@ -132,7 +132,11 @@ def _table_of_metrics(
         own = score_cells(result, result.model, digits_of(result))
         rows.append((heading(result, label), *own, "", "", result.verdict))
         status = "non-inferior" * is_only_non_inferior(result)
-        rows += [(*row, status) for row in _baseline_rows(result, "vs ")]
+        # It is said of the closest contest.
+        rows += [
+            (*row, "" if i else status)
+            for i, row in enumerate(_baseline_rows(result, "vs "))
+        ]
         footers.append(f"{label}: {_verdict_in_words(result, procedure)}")
     interval = f"{level_of(procedure)} interval"
     header = ("Metric", "Score", interval, "Better by", interval, "Verdict")

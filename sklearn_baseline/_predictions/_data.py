@@ -10,7 +10,16 @@ from .._metrics._classes import find_classes
 from .._metrics._target import Target, make_target
 from .._results._note import Note
 from .._utils._groups import group_names, read_groups
-from .._utils._inputs import as_array, as_weights, check_length, count_rows, read_labels
+from .._utils._inputs import (
+    as_array,
+    as_weights,
+    check_length,
+    count_rows,
+    is_interval,
+    read_labels,
+    take_rows,
+    to_numpy,
+)
 from .._utils._layers import estimator_type
 from .._utils._tables import index_notes, output_names
 from .._utils._warn import brief
@@ -69,14 +78,17 @@ def read_data(
     """
     labels = read_labels("y", y, outputs)
     check_length("y", labels, count_rows(X))
+    notes = index_notes({"X": X, "y": y, **metadata})
     classes: tuple[np.ndarray, ...] = ()
     if classify:
+        if is_interval(to_numpy(take_rows(y, np.arange(1))).flat[0]):
+            y = labels  # as text, since classifiers refuse those of `pandas.cut`
         known = [(model, _as_rows(model.classes_, labels)) for model in fitted]
         for model, own in known:
             label_notes(f"{type(model).__name__}.classes_", own, labels, None)
         classes = find_classes(labels, *(own for _, own in known))
     data = make_data(X, y, labels, classes, outputs or output_names(y), metadata)
-    return replace(data, notes=index_notes({"X": X, "y": y, **metadata}))
+    return replace(data, notes=notes)
 
 
 def make_data(

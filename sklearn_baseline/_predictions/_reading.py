@@ -62,10 +62,16 @@ class Reader:
                 f"{name} holds probabilities, but threshold={self.threshold:g}. Use a "
                 "threshold between 0 and 1."
             )
-        if self._thresholded is None:
-            positive = self._scored_class(y_score) if target.kind == "binary" else 1
-            self._thresholded = positive, is_proba
-        positive, first_is_proba = self._thresholded
+        positive = self._positive_class(y_score) if target.kind == "binary" else 1
+        first, first_is_proba = self._thresholded = self._thresholded or (
+            positive,
+            is_proba,
+        )
+        if positive != first:
+            raise ValueError(
+                f"{name} is the score of another class than the first model's, so the "
+                "threshold is ambiguous. Pass pos_label, and each model's score for it."
+            )
         if is_proba != first_is_proba:
             raise ValueError(
                 f"{name} {'holds' if is_proba else 'does not hold'} probabilities, "
@@ -79,7 +85,18 @@ class Reader:
             scores = scores[:, positive]
         elif not positive:
             scores = -scores
-        return np.where(scores >= self.threshold, positive, 1 - positive)
+        return np.where(scores >= float(self.threshold or 0), positive, 1 - positive)
+
+    def _positive_class(self, y_score: Any) -> int:
+        """Return the position of the class whose score must reach the threshold."""
+        keywords = (metric.parts.keywords for metric in self.metrics if metric.parts)
+        named = {
+            self.target.position(k["pos_label"]) for k in keywords if "pos_label" in k
+        }
+        # A series' name says whose score it is, and only failing all else, what counts.
+        if self.pos_label is None and len(named) == 1:
+            return named.pop()
+        return self._scored_class(y_score)
 
     def _read_scores(self, name: str, y_score: Any) -> Answers:
         target, multi = self.target, len(self.target.classes) > 1
@@ -174,8 +191,8 @@ class Reader:
             return self.target.position(self.pos_label)
         classes, headings = self.target.classes[0], column_names(y_score)
         named = _classes_named(headings, classes)[0] if len(headings) == 1 else None
-        # Only a name in words counts: a column called 0 may just be the first.
-        if named is not None and not str(headings[0]).isdigit():
+        # A column called 0 or 1 may just be the first or the second.
+        if named is not None and str(headings[0]) not in ("0", "1"):
             return named
         if self.order_in_doubt:
             raise ValueError(
@@ -200,7 +217,10 @@ class Reader:
                 f"y_score was read as the score of {brief(label)}. If it is that of "
                 "the other class, pass pos_label."
             )
-            self.notes[:] = [Note(text, "positive_class_assumed")]
+            # Of a frame of probabilities, column 1 is the greater label's.
+            contrary = named not in (None, position) and str(headings[0]) == "1"
+            code = "score_name_ignored" if contrary else "positive_class_assumed"
+            self.notes[:] = [Note(text, code)]
         return position
 
 

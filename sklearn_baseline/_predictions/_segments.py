@@ -8,6 +8,7 @@ import numpy as np
 
 from .._utils._columns import distinct_values
 from .._utils._inputs import check_length, to_numpy
+from .._utils._layers import comes_from
 
 MAX_SEGMENTS = 1000
 
@@ -57,6 +58,8 @@ def _columns(segments: Any) -> list[tuple[Any, Any]]:
         if len(segments) and isinstance(segments[0], list):
             return _columns(np.array(segments, dtype=object))
         return [(None, segments)]
+    if comes_from("pyarrow", segments):
+        segments = to_numpy(segments)
     n_dimensions = len(getattr(segments, "shape", ()))
     if n_dimensions == 1:
         name = getattr(segments, "name", None)

@@ -22,6 +22,7 @@ WARNS = WITHHOLDS | {
     "index_order_differs",
     "order_ignored",
     "rows_in_both_sets",
+    "score_name_ignored",
     "trained_on_future",
 }
 # These say that the model's score is too low, so only "better" can stand.

@@ -18,6 +18,7 @@ from scipy.special import ndtri
 
 from .._display._numbers import format_exact
 from .._display._phrases import is_unbeatable
+from .._utils._warn import brief
 
 # Fewer effective units than this get a note, and half as many get no verdict.
 _FEWEST_UNITS = 10
@@ -32,14 +33,14 @@ def rows_needed(result: Any, difference: float | None, power: float) -> int:
         )
     if not (_is_number(power) and result.tail < power < 1):
         raise ValueError(
-            f"power={power!r} must be a probability below 1 and above the rate of "
+            f"power={brief(power)} must be a probability below 1 and above the rate of "
             "false wins, such as 0.8."
         )
     whose = "The observed difference" if difference is None else "A difference"
     difference = observed if difference is None else difference
     if not (_is_number(difference) and math.isfinite(difference)):
         raise ValueError(
-            f"difference={difference!r} must be a number in the units of "
+            f"difference={brief(difference)} must be a number in the units of "
             f"{result.label}, positive where the model is better; or None."
         )
     if abs(difference) <= result.margin:
@@ -54,7 +55,13 @@ def rows_needed(result: Any, difference: float | None, power: float) -> int:
             "rows there are. Use another metric, or compare with a rival alone."
         )
     ahead, needed = _clearances(result, power, wins=difference > 0)
-    growth = float(np.max(needed / (abs(difference) + ahead - result.margin))) ** 2
+    shortfall = float(np.max(needed / (abs(difference) + ahead - result.margin)))
+    if not shortfall < 1e9:
+        raise ValueError(
+            f"{whose} of {difference:.3g} is too near the margin for any real number "
+            "of rows to show it. Pass a larger difference."
+        )
+    growth = shortfall**2
     return math.ceil(result.n_rows * max(growth, _FEWEST_UNITS / result.effective_size))
 
 

@@ -89,9 +89,11 @@ def shared_scorers(scoring: Any, models: Mapping[str, Any]) -> dict[str, Any]:
         if seen is None:
             first, shared, seen = name, scorers, identity
         elif identity != seen:
+            same_name = scorers.keys() == shared.keys()
+            other = "the same with other arguments" if same_name else list(scorers)
             raise ValueError(
                 f"The own score of {first!r} is {list(shared)} but that of {name!r} is "
-                f"another, {list(scorers)}, so they cannot be ranked by it. Pass "
+                f"{other}, so they cannot be ranked by it. Pass "
                 "`scoring`, such as 'accuracy' or 'r2'."
             )
     return shared

@@ -5,13 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils import get_tags
 
 from .._comparison._stages import warn_of
 from .._predictions._cross_validated import read_cross_validated
 from .._predictions._data import gather_metadata
+from .._results._comparison import Comparison
 from .._results._note import Note
 from .._results._ranking import Ranking
-from .._utils._inputs import count_rows, is_integer
+from .._results._values import MetricResult
+from .._utils._inputs import count_rows, is_integer, take_rows
 from .._utils._options import read_options
 from ._candidates import named_models, rank_candidates
 from ._rank import count_unseen, is_outside, with_unseen_note
@@ -138,23 +141,47 @@ fold_factor, n_jobs, verbose, random_state
         unseen=unseen,
         fitted=fitted,
     )
-    warn_of(notes := _other_rows(ranking, results, default=scoring is None))
-    return with_unseen_note(replace(ranking, notes=(*ranking.notes, *notes)), unseen)
+    comparisons = [
+        _checked(own, results[own.model_name], X, y)
+        if own.model_name in results
+        else own
+        for own in ranking.comparisons
+    ]
+    return with_unseen_note(replace(ranking, comparisons=tuple(comparisons)), unseen)
 
 
-def _other_rows(
-    ranking: Ranking, results: Mapping[str, Any], *, default: bool
-) -> list[Note]:
-    """Return a note if a result of `cross_validate` has another score than ours."""
-    for name in results:
-        for metric in ranking[name].metrics if name in ranking else ():
-            key = "test_score" if default else f"test_{metric}"
-            stored = np.mean(results[name].get(key, np.nan))
-            if is_outside(stored, ranking[name][metric].model):
-                text = (
-                    f"cross_validate gave {name} a {key} outside its interval here. "
-                    "Unless that was another metric, check that X and y are the same "
-                    "rows, in the same order."
-                )
-                return [Note(text, "cv_score_differs")]
-    return []
+def _checked(
+    comparison: Comparison, result: Mapping[str, Any], X: Any, y: Any
+) -> Comparison:
+    """Add a note if the `result` of `cross_validate` had another score than ours."""
+
+    def differs(key: str, own: MetricResult) -> bool:
+        return is_outside(np.mean(result.get(key, np.nan)), own.model)
+
+    results = comparison.results
+    keys = [
+        f"test_{own.metric}" for own in results if differs(f"test_{own.metric}", own)
+    ]
+    # A lone score does not say of which metric it is.
+    lone = all(differs("test_score", own) for own in results)
+    if lone and not _is_own_score(result, X, y):
+        keys.append("test_score")
+    if not keys:
+        return comparison
+    text = (
+        f"cross_validate gave {comparison.model_name} a {keys[0]} outside its interval "
+        "here. Unless that was another metric, check that X and y are the same rows, "
+        "in the same order."
+    )
+    warn_of(notes := (Note(text, "cv_score_differs"),))
+    noted = tuple(replace(own, notes=notes + own.notes) for own in results)
+    return replace(comparison, results=noted)
+
+
+def _is_own_score(result: Mapping[str, Any], X: Any, y: Any) -> bool:
+    """Return whether the first split's score is its model's own, on these rows."""
+    model, test = result["estimator"][0], result["indices"]["test"][0]
+    if not hasattr(model, "score") or get_tags(model).input_tags.pairwise:
+        return False
+    score = model.score(take_rows(X, test), take_rows(y, test))
+    return bool(np.isclose(score, result["test_score"][0], rtol=1e-9, atol=0))

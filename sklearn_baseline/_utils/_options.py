@@ -66,7 +66,9 @@ class Options:
         ):
             raise ValueError(
                 f"margin={brief(self.margin)} must be zero or more, in the metric's "
-                "units, or a dict of such numbers by metric."
+                "units, or a dict of such numbers by metric. To accept a small loss, "
+                "pass it as a positive margin, and read non_inferior or call "
+                "require('non_inferior')."
             )
         factor = self.fold_factor
         if not (

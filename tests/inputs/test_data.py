@@ -14,6 +14,7 @@ from sklearn import metrics
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
+from sklearn.naive_bayes import GaussianNB
 
 from sklearn_baseline import (
     BaselineComparator,
@@ -400,3 +401,52 @@ def test_no_error_prints_a_whole_object(option):
     with pytest.raises((TypeError, ValueError)) as error:
         comparator.fit(X, np.array(["a", "b" * 10_000], dtype=object)[y])
     assert len(str(error.value)) < 600
+
+
+def test_a_series_named_after_a_class_that_is_a_number():
+    assert run(
+        y + 2, y_score=pd.Series(1 - proba, name=2)
+    ).model.estimate == pytest.approx(AUC)
+    with pytest.warns(WeakEvidenceWarning, match="read as the score of 2"):
+        run(y + 1, y_score=pd.Series(proba, name=1))
+
+
+def test_a_threshold_is_for_the_class_that_the_metric_names():
+    scores = {"a": pd.Series(proba, name="yes"), "b": pd.Series(1 - proba, name="no")}
+    f1 = metrics.make_scorer(metrics.f1_score, pos_label="yes")
+    for given in (scores, dict(reversed(scores.items()))):
+        ranking = rank_predictions(words[y], given, threshold=0.3, scoring=f1, **QUICK)
+        found = [ranking[name].model.estimate for name in scores]
+        assert found == pytest.approx([metrics.f1_score(y, proba >= 0.3)] * 2)
+    with pytest.raises(ValueError, match="threshold is ambiguous"):
+        rank_predictions(words[y], scores, threshold=0.3, scoring="accuracy", **QUICK)
+
+
+def test_the_type_of_a_threshold_does_not_matter():
+    rounded = proba.round(1).astype("float32")
+    found = [
+        run(y, y_score=rounded, threshold=t, scoring="f1")
+        for t in (0.7, np.float64(0.7))
+    ]
+    assert found[0] == found[1]
+
+
+def test_a_comparator_takes_the_labels_of_a_cut():
+    cut = pd.cut(pd.Series(10 * y + 6), [5, 10, 20])
+    found, expected = (
+        BaselineComparator(GaussianNB(), **QUICK).fit(X, own).compare(X + 0.1, own)
+        for own in (cut, cut.astype(str))
+    )
+    assert found == expected
+
+
+def test_a_negative_margin_points_to_the_gate():
+    with pytest.raises(ValueError, match="non_inferior"):
+        run(y, predicted, margin=-0.1)
+
+
+def test_segments_from_arrow():
+    pa = pytest.importorskip("pyarrow")
+    assert list(run(y, predicted, segments=pa.chunked_array([words[y]])).segments) == [
+        *words
+    ]

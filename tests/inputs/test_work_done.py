@@ -280,7 +280,12 @@ def test_results_in_a_list_and_on_a_precomputed_kernel():
 
 def test_results_on_other_rows_are_noticed():
     results = {"tree": validated(MODELS["tree"])}
-    assert "cv_score_differs" not in codes(compare_models(results, X, y, **QUICK))
+    for scoring in (None, "neg_mean_absolute_error"):
+        found = compare_models(results, X, y, scoring=scoring, **QUICK)["tree"]
+        assert "cv_score_differs" not in codes(found)
+    with pytest.warns(WeakEvidenceWarning, match="same rows, in the same order"):
+        found = compare_models(results, X[::-1], y[::-1], scoring="r2", **QUICK)["tree"]
+    assert "cv_score_differs" in codes(found)
     with pytest.warns(WeakEvidenceWarning, match="same rows, in the same order"):
         compare_models(results, X[::-1], y[::-1], **QUICK)
     for rows in (np.arange(99), np.arange(200) % 150):
