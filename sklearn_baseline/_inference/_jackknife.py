@@ -12,7 +12,8 @@ from ._effective_size import autocorrelation_time
 StandardError = Callable[[np.ndarray], tuple[float, float]]
 
 FEWEST_COSINES = 3
-FEWEST_DEGREES = 1.5
+# Set by simulation, for errors with an autocorrelation of up to 0.9.
+FEWEST_DEGREES, _PERIODS_PER_DEGREE = 1.5, 30
 
 
 def influence(jackknifed: np.ndarray) -> np.ndarray:
@@ -56,7 +57,8 @@ def cosine_standard_error(
     It is the root mean square of the first ``v = 0.4 n ** (2 / 3)`` cosine coefficients
     of their influence, with v degrees of freedom (Lazarus, Lewis, Stock and Watson,
     2018). For an autocorrelation time ``tau``, v is at most ``parts / (6 tau)``. Where
-    even three cosines are too many for that, the degrees of freedom fall further.
+    even three cosines are too many for that, a short series has fewer degrees of
+    freedom.
     """
     u = influence(jackknifed)
     if len(u) < 2 or not u.any():
@@ -65,9 +67,8 @@ def cosine_standard_error(
     v = max(min(n_cosines(n_periods), int(n_independent / 6)), FEWEST_COSINES)
     cosines = dct(u, norm="ortho")[1 : v + 1]
     error = norm(cosines) * np.sqrt(len(u) / len(cosines))
-    return float(error), float(
-        min(max(n_independent / 4, FEWEST_DEGREES), len(cosines))
-    )
+    fewest = np.clip(n_periods / _PERIODS_PER_DEGREE, FEWEST_DEGREES, FEWEST_COSINES)
+    return float(error), float(min(max(n_independent / 4, fewest), len(cosines)))
 
 
 def block_standard_error(jackknifed: np.ndarray, n_blocks: int) -> float:

@@ -33,7 +33,8 @@ def test_a_long_memory_leaves_fewer_degrees_of_freedom():
         cosine_standard_error(jackknife_of_mean(values), 200)[1]
         for values in (noise, lfilter([1], [1, -0.92], noise), np.arange(200.0))
     ]
-    assert found == [13, 3, 1.5]
+    assert found == [13, 3, 3]
+    assert cosine_standard_error(jackknife_of_mean(np.arange(20.0)), 20)[1] == 1.5
 
 
 @pytest.mark.parametrize("scoring", [MAE, "neg_median_absolute_error"])
