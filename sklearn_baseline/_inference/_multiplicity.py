@@ -79,11 +79,21 @@ class Family:
         return np.array(found) + self._n_unseen
 
     def correction(
-        self, members: Sequence[int], baselines: Sequence[int]
+        self,
+        members: Sequence[int],
+        baselines: Sequence[int],
+        *,
+        either_sign: bool = False,
     ) -> Callable[[Any], Any]:
-        """Return the map from a tail for the whole family to the tail of one member."""
+        """Return the map from a tail for the whole family to the tail of one member.
+
+        A useless model can learn a chance pattern of `either_sign`. The strongest among
+        many is in every third of the rows, so its model looks stable and gets a small
+        factor for folds. Each test after the first then counts twice.
+        """
         # False claims are made against the truly strongest baseline, whichever it is.
         counts = np.max([self.n_tests(members, j, _TAILS) for j in baselines], axis=0)
+        counts = 2 * counts - 1 if either_sign else counts
         overall = np.log(np.maximum.accumulate(_TAILS * counts))
         return lambda tail: (
             tail / np.exp(np.interp(np.log(tail), overall, np.log(counts)))

@@ -122,7 +122,8 @@ def rank(
     )
     allowance = (Note(text, "allows_for_choice"),) * (n_candidates > 1)
     for estimates, family in zip(by_metric, families, strict=True):
-        shrink = family.correction(order, estimates.baselines)
+        measured = estimates.replicates.refits is not None
+        shrink = family.correction(order, estimates.baselines, either_sign=measured)
         decided = [decide_among(estimates, i, shrink) for i in order]
         results.append([replace(r, notes=r.notes + allowance) for r in decided])
     warn_of(note for row in results for result in row for note in result.notes)

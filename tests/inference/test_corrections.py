@@ -89,3 +89,10 @@ def test_copies_count_once_beside_a_model_that_diverged():
     resampled[0] = 1e20 * equicorrelated(2, 0.0)[1]
     (n_tests,) = Family(resampled, 0, seed=0).n_tests(list(range(10)), 10, [0.001])
     assert n_tests == pytest.approx(2, rel=0.05)
+
+
+def test_models_that_learn_either_sign_count_twice_after_the_first():
+    family = Family(equicorrelated(3, 1.0), 9, seed=0)
+    assert family.correction([0, 1, 2], [3], either_sign=True)(0.025) == pytest.approx(
+        0.025 / 19
+    )
