@@ -1,0 +1,1 @@
+"""The same seeded calls, run on a released commit and on the working tree."""
