@@ -22,7 +22,7 @@ from sklearn_baseline import exceptions
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(skb.__file__).parent
 EXTRAS = {"matplotlib", "pandas", "polars", "shap"}
-SHARED = {"_utils", "_results", "_display", "exceptions"}
+SHARED = {"_utils", "_results", "_display", "_streams", "_tuning", "exceptions"}
 STAGES = {"_predictions", "_baselines", "_metrics", "_resampling", "_inference"}
 MAY_IMPORT = {
     "_selection": {"_comparison", *STAGES},
@@ -62,14 +62,25 @@ def test_imports_point_one_way():
 
 
 def test_inference_needs_arrays_alone():
-    allowed = ("numpy", "scipy", "sklearn_baseline._inference", "sklearn_baseline._res")
+    ours = ("_inference", "_results", "_streams", "_tuning")
+    allowed = ("numpy", "scipy", *(f"sklearn_baseline.{name}" for name in ours))
     for module, names in imports().items():
         if "._inference." in module:
             others = {
                 n for n in names if n.split(".")[0] not in sys.stdlib_module_names
             }
             assert all(name.startswith(allowed) for name in others), module
-            assert not any("_resampling" in name for name in others), module
+
+
+def test_every_random_stream_has_a_name():
+    making = {
+        path.name
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("default_rng")
+    }
+    # The second turns the user's `random_state` into the seed.
+    assert making == {"_streams.py", "_inputs.py"}
 
 
 def test_only_the_declared_dependencies_are_imported():

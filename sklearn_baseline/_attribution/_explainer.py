@@ -8,6 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn import config_context, get_config
 
+from .. import _streams
 from .._utils._inputs import count_rows
 from .._utils._layers import innermost, innermost_input, transformers
 from .._utils._warn import warn
@@ -145,7 +146,7 @@ class Explainer:
         if route is None:
             return None
 
-        rng = np.random.default_rng(0)
+        rng = _streams.route_probes()
         pairs = rng.integers(count_rows(rows), size=(2, _N_PROBES))
         sides = rng.integers(2, size=(_N_PROBES, len(self.features.names)))
         sources = np.arange(_N_PROBES)[:, None] + _N_PROBES * sides
@@ -278,7 +279,7 @@ def _without_rounding(values: np.ndarray, totals: np.ndarray) -> np.ndarray:
 
 def _parts(weights: np.ndarray, seed: int) -> np.ndarray:
     """Deal the rows into parts of about equal weight: shape (n_rows, n_parts)."""
-    shuffled = np.random.default_rng(seed).permutation(len(weights))
+    shuffled = _streams.background_parts(seed).permutation(len(weights))
     order = shuffled[np.argsort(weights[shuffled], kind="stable")]
     parts = np.zeros((len(weights), min(_N_PARTS, len(weights))))
     parts[order, np.arange(len(order)) % parts.shape[1]] = weights[order]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import comb
 
+from .. import _streams
 from ._features import rank_distinct
 from ._tables import Table
 
@@ -86,7 +87,9 @@ class Game:
         )
         slots, features = rank_distinct(self.owners[self.columns])
         differs = self._differences(slots, features.shape)[bases]
-        draws = np.where(differs, np.random.default_rng(seed).random(differs.shape), 2)
+        draws = np.where(
+            differs, _streams.feature_orders(seed).random(differs.shape), 2
+        )
         places, lengths = draws.argsort(axis=1).argsort(axis=1), differs.sum(axis=1)
         reverse = np.where(differs, lengths[:, None] - 1 - places, places)
         gains = (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from .. import _streams
 from .._results._note import WITHHOLDS, Note, any_of
 from .._results._values import MetricResult
 from ._estimates import Estimates
@@ -41,7 +42,7 @@ class Family:
             axis=1, keepdims=True, where=np.isfinite(resampled), initial=0
         )
         self._n_unseen = n_unseen
-        rng = np.random.default_rng([seed, 3])
+        rng = _streams.max_t(seed)
         shape = (self._vectors.shape[1], max(_N_DRAWS, 2 * len(resampled)))
         self._noise = rng.standard_normal(shape, dtype=np.float32)
         self._depth = 1 - rng.random(shape[1])

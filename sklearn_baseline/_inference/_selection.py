@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _streams
 from .._results._note import WITHHOLDS, any_of
 from .._results._values import Interval
 from ._estimates import Estimates
@@ -46,7 +47,7 @@ def adjusted_score(
     erratic = spread[:, 0] > _MOST_SPREAD * spread[0]
     errors[erratic] *= _MOST_SPREAD * spread[0] / spread[erratic]
     if unseen.gaps is not None:
-        rng = np.random.default_rng([seed, 4])
+        rng = _streams.unscored_candidates(seed)
         errors = np.vstack(
             [errors, _simulate(errors[0], len(unseen.gaps), unseen.gap_variance, rng)]
         )

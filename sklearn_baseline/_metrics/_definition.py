@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from sklearn import metrics
 
+from .. import _streams
 from ._answers import Answer, Guess, repeat, with_certainty
 from ._kernel import Kernel
 from ._target import Target
@@ -60,7 +61,7 @@ class Definition:
             chances = answer.chances[0]
             draws = (repeat(code, len(target)) for code in range(len(chances)))
         else:
-            chances, rng = np.full(_N_DRAWS, 1 / _N_DRAWS), np.random.default_rng(0)
+            chances, rng = np.full(_N_DRAWS, 1 / _N_DRAWS), _streams.guessed_labels()
             draws = (answer.draw(len(target), rng) for _ in chances)
         expected: list[Any] = []
         for chance, labels in zip(chances, draws, strict=True):

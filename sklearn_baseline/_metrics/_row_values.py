@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _streams
 from .._utils._inputs import is_per_row
 from ._answers import Answers, Responses
 from ._lookup import ROUTE_IT, Metric, scorer_parts
@@ -62,7 +63,7 @@ def _in_orders(
     The rows of one of the (rows,) `units` keep their own order.
     """
     units = np.arange(len(target)) if units is None else units
-    rng, rows = np.random.default_rng(0), rows_of(metric, X, target)
+    rng, rows = _streams.probe_orders(), rows_of(metric, X, target)
     places = [rng.permutation(units.max() + 1)[units] for _ in range(_N_ORDERS - 1)]
     orders = [rows, *(rows.take(np.argsort(own, kind="stable")) for own in places)]
     scores = []
@@ -86,14 +87,14 @@ def _vary(scores: np.ndarray) -> bool:
 
 
 def _shuffled(responses: Responses, target: Target) -> Responses:
-    return responses.take(np.random.default_rng(1).permutation(len(target)))
+    return responses.take(_streams.probe_shuffle().permutation(len(target)))
 
 
 def _untied(
     probes: Sequence[Responses], target: Target
 ) -> tuple[list[Responses], Target]:
     """Add a little noise to the answers, so that no two rows are tied."""
-    rng = np.random.default_rng(2)
+    rng = _streams.probe_noise()
     amounts = all(classes.dtype.kind in "iuf" for classes in target.classes)
     if amounts and set(probes[0].answers) == {"predict"}:  # such as points on a scale
 

@@ -13,6 +13,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import accuracy_score, make_scorer, r2_score
 from sklearn.utils import Tags, get_tags
 
+from .. import _streams
 from .._utils._calls import call, private_copy
 from .._utils._inputs import take_rows
 from . import _trivial
@@ -179,8 +180,7 @@ def _draws(responses: Responses, target: Target) -> Iterator[Responses]:
         yield responses
         return
     widths = [len(chances) for chances in guess.chances]
-    # A stream of its own: the user's data may well come from the seed 0.
-    uniform = np.random.default_rng([0, 3, 1]).random((len(target), sum(widths)))
+    uniform = _streams.guess_levels().random((len(target), sum(widths)))
     for shift in _SHIFTS:
         levels = (uniform + shift) % 1
         for own in (levels, 1 - levels):

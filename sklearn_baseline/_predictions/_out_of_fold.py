@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _streams
 from .._baselines._constants import Constants, with_best_for
 from .._metrics._answers import Predictor, Responses, per_label
 from .._metrics._target import Fold
@@ -88,7 +89,7 @@ def _refit_on_thirds(
     if not all(map(len, parts)):
         return None
     # A few thousand predictions show the instability as well as all would.
-    rng = np.random.default_rng([task.options.seed, 6])
+    rng = _streams.rows_tested_in_thirds(task.options.seed)
     tests = [_thinned(rows, data, rng) for rows in parts]
     pairs = [(parts[k], np.r_[tests[k - 1], tests[k - 2]]) for k in range(3)]
     estimators = [*models.values(), *rivals.values()]

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn import model_selection as selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from .. import _streams
 from .._baselines._naive import Pair
 from .._results._note import Note
 from .._utils._groups import group_names
@@ -294,7 +295,7 @@ def _shuffled(cv: Any, data: Data, seed: int, notes: list[Note]) -> Any:
 
 def thirds(data: Data, seed: int) -> list[np.ndarray]:
     """Deal the rows, or their groups, into three parts, each class evenly."""
-    rng = np.random.default_rng([seed, 5])
+    rng = _streams.thirds(seed)
     if data.groups is None:
         units, y = np.arange(len(data.target)), data.target.y
         strata = y if y.ndim == 1 else np.zeros_like(units)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _streams
 from .._results._note import Note
 from .._utils._inputs import check_option, is_integer
 from .._utils._warn import brief
@@ -61,7 +62,7 @@ class Method:
         if self.weighting == "kernel":
             chosen = around.kernel()
         else:
-            chosen = around.calibrated(self.size, np.random.default_rng(self.seed))
+            chosen = around.calibrated(self.size, _streams.background_rows(self.seed))
         problems = []
         if (residual := np.linalg.norm(chosen.weights @ points[chosen.rows])) > 0.1:
             text = (
@@ -84,7 +85,7 @@ class Method:
         self, points: np.ndarray, sample_weight: np.ndarray | None
     ) -> tuple[Selection, list[Note]]:
         def subset(size: int) -> Selection:
-            rng = np.random.default_rng(self.seed)
+            rng = _streams.background_rows(self.seed)
             rows = equal_subset(points, sample_weight, size, rng)
             return Selection(rows, np.full(size, 1 / size))
 

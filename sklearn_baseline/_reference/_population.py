@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _streams
 from .._utils._inputs import as_array, check_length
 
 
@@ -44,7 +45,7 @@ class Population:
         if self.weights is None and self.n_rows <= count:
             return np.arange(self.n_rows)
         chances = None if self.weights is None else self.weights / self.weights.sum()
-        return np.random.default_rng(seed).choice(self.n_rows, count, p=chances)
+        return _streams.population_sample(seed).choice(self.n_rows, count, p=chances)
 
 
 def find_population(

@@ -8,6 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn import config_context, get_config
 
+from .. import _streams
 from .._inference._replicates import Draws
 from ._folds import Statistic
 from ._schemes import Partition, Scheme
@@ -44,7 +45,7 @@ def bootstrap(
     verbose: int = 0,
 ) -> Draws:
     """Score the sample and its resamples."""
-    partition = scheme.partition(np.random.default_rng([seed, 1]))
+    partition = scheme.partition(_streams.jackknife_parts(seed))
     run = partial(
         _spread,
         n_units=scheme.n_units,
@@ -55,7 +56,7 @@ def bootstrap(
         verbose=verbose,
     )
     if isinstance(statistic, FoldScorers):
-        rng = np.random.default_rng([seed, 4, 1])
+        rng = _streams.scorer_resampling(seed)
         return statistic.bootstrap(scheme, partition, n_resamples, run, rng)
     observed = statistic(scheme.observed())[:, 0]
     return Draws(observed, *run(statistic, scheme.draw, n_resamples, partition))
@@ -124,6 +125,6 @@ def _run(
             if jackknife:
                 counts = partition.without(start, stop)
             else:
-                counts = draw(np.random.default_rng([seed, 2, start]), stop - start)
+                counts = draw(_streams.resamples(seed, start), stop - start)
             scores.append(statistic(counts))
     return np.concatenate(scores, axis=-1)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .. import _streams
 from .._inference._effective_size import EffectiveSize, kish_size
 from .._inference._jackknife import (
     StandardError,
@@ -229,7 +230,7 @@ class Buckets(Scheme):
     def units(self) -> np.ndarray | None:
         if len(self.target) <= N_BUCKETS:
             return None
-        rng = np.random.default_rng([self.seed, 0])
+        rng = _streams.buckets(self.seed)
         return rng.integers(N_BUCKETS, size=len(self.target))
 
     def shortcut(
