@@ -8,8 +8,8 @@ from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 
 from .._metrics import _trivial
-from .._metrics._answers import Guess, Predictor, Responses
 from .._metrics._lookup import Metric
+from .._metrics._responses import Guess, Predictor, StoredResponses
 from .._metrics._row_values import scores_ties
 from .._metrics._scorers import can_score, stored_score, tentative
 from .._metrics._target import Fold, Target
@@ -33,8 +33,8 @@ def trivial_baselines(
     if not can_score(metric, X, target):
         return standard, standard  # the search is left to the rows that are scored
 
-    def stored(candidate: Trivial) -> Responses:
-        return Responses(dummy_answers(candidate.dummy, target), candidate.dummy)
+    def stored(candidate: Trivial) -> StoredResponses:
+        return StoredResponses(dummy_answers(candidate.dummy, target), candidate.dummy)
 
     def score(candidate: Trivial) -> float:
         value = tentative(stored_score, metric, stored(candidate), X, target)
@@ -198,10 +198,10 @@ def constant_predictors(
     return predictors
 
 
-def _responses(dummies: Sequence[Any], folds: Sequence[Fold]) -> list[Responses]:
+def _responses(dummies: Sequence[Any], folds: Sequence[Fold]) -> list[StoredResponses]:
     rows = [dummy_answers(dummy, folds[0].target) for dummy in dummies]
     return [
-        Responses(
+        StoredResponses(
             _trivial.resized(rows[i % len(rows)], len(fold.rows)),
             dummies[i % len(rows)],
         )

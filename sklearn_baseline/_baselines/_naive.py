@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
+from .. import _tuning
 from .._metrics import _trivial
-from .._metrics._answers import (
-    Answers,
+from .._metrics._kernel import KernelStatistic
+from .._metrics._lookup import Metric
+from .._metrics._responses import (
     Predictor,
     Responses,
+    StoredResponses,
     with_certainty,
     with_decisions,
 )
-from .._metrics._kernel import KernelStatistic
-from .._metrics._lookup import Metric
 from .._metrics._target import Target
 from .._metrics._trivial import dummy_answers
 from ._option import Baselines, describe
@@ -24,12 +25,11 @@ from ._timeline import Timeline
 
 OWN_CONSTANT = "each series' best constant"
 OWN_LAST = "each series' last training value"
-_FEWEST_ROWS = 8
 
 # The training rows and the test rows of a split, as positions on the timeline.
 Pair = tuple[np.ndarray, np.ndarray]
 # The answers on a split's test rows, and (rows,) whether each had a history to go by.
-Forecast = tuple[Answers, np.ndarray]
+Forecast = tuple[Responses, np.ndarray]
 
 
 def naive_predictors(
@@ -49,7 +49,8 @@ def naive_predictors(
         # Fitted on a few of its own rows, a series' constant all but repeats them.
         if (
             len(pairs[0][0])
-            or len(timeline.periods) >= _FEWEST_ROWS * timeline.shape[1]
+            or len(timeline.periods)
+            >= _tuning.FEWEST_ROWS_PER_SERIES * timeline.shape[1]
         ):
             forecasts[OWN_CONSTANT] = [
                 _own_constants(metric, timeline, train if len(train) else test, test)
@@ -83,7 +84,7 @@ def naive_predictors(
                 constant = _overall(metric, timeline.target.take(past))
                 for method, values in answers.items():
                     np.asarray(values)[~known] = np.asarray(constant[method])[0]
-            responses.append(Responses(answers))
+            responses.append(StoredResponses(answers))
         lag = baselines.lagged.get(name)
         if lag is not None and timeline.labels is not None and name == describe(lag):
             name = describe(lag, "periods")
@@ -110,7 +111,7 @@ def _best(metric: Metric, target: Target) -> Any:
     return _trivial.standard(target, labels=False).dummy
 
 
-def _overall(metric: Metric, target: Target) -> Answers:
+def _overall(metric: Metric, target: Target) -> Responses:
     if not target.total:  # these rows are only there to be looked back at
         target = replace(target, weights=None)
     return dummy_answers(_best(metric, target), target)

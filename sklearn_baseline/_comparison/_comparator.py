@@ -15,6 +15,7 @@ from .._baselines._option import describe, read_baselines
 from .._metrics._lookup import check_requested, named_scorers, score_request
 from .._metrics._own_score import require_fixed_score, tunes_own_score
 from .._predictions._data import classifies
+from .._predictions._design import Dependence
 from .._predictions._fitting import check_methods
 from .._predictions._held_out import Training, fit_baselines, predict_held_out, refit
 from .._predictions._out_of_fold import as_columns, predict_out_of_fold
@@ -282,13 +283,13 @@ default="auto"
         elif tunes_own_score(self.estimator, self.scoring):
             fitted["estimator_"] = refit(self.estimator, task)
             task = task_for(fitted["estimator_"])
-        ordered = task.ordered
+        ordered = task.is_ordered
         if skip:
             warn_of(task.data.notes)
         else:
             predictions, _ = predict_out_of_fold(task, {name: self.estimator}, self.cv)
             fitted["comparison_"] = compare(predictions, options)
-            ordered = predictions.timeline is not None
+            ordered = predictions.design.dependence is Dependence.ORDERED
             if self.store_predictions:
                 fitted["cv_predictions_"] = as_columns(predictions)
         if self.refit:

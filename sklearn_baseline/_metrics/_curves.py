@@ -190,7 +190,7 @@ def large_curve_kernel(curves: Iterator[Curve], area: Area, target: Target) -> K
     for curve in curves:
         seen.append(curve)
         n_bins += curve.positives.width
-        if n_bins > (_MAX_CROWDED_BINS if target.crowded else _MAX_EXACT_BINS):
+        if n_bins > (_MAX_CROWDED_BINS if target.has_many_models else _MAX_EXACT_BINS):
             return _linearised(chain(seen, curves), area, target)
     return curve_kernel(seen, area)
 

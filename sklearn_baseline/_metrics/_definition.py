@@ -2,18 +2,41 @@
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from enum import Enum, auto
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn import metrics
 
 from .. import _streams
-from ._answers import Answer, Guess, repeat, with_certainty
 from ._kernel import Kernel
+from ._responses import Guess, Response, repeat, with_certainty
 from ._target import Target
 from ._trivial import Trivial
 
 _N_DRAWS = 32
+
+
+class Kind(Enum):
+    """The family of a metric, which decides how it is resampled and judged."""
+
+    MEAN = auto()  # the mean of one value for each row, or its root: MAE, log loss
+    HIT_RATE = auto()  # the share of rows that are wholly right, or wrong: accuracy
+    COUNT = auto()  # a function of each class's hits and misses: F1, kappa
+    EXPLAINED = auto()  # the share of the best constant's loss that is removed: R²
+    QUANTILE = auto()  # an order statistic of the errors: their median or maximum
+    RANKING = auto()  # an area under a curve over all thresholds: ROC AUC
+    QUERIES = auto()  # a mean over rows that each rank some items: NDCG
+    UNKNOWN = auto()  # a scorer without a definition, which may compute anything
+
+
+class ErrorScale(NamedTuple):
+    """How a forecast metric scales its errors: by each series' earlier changes."""
+
+    season: int  # the periods between the two values of a change
+    power: int  # 1 for absolute changes, 2 for squared ones
+    key: str  # where `Target.metadata` keeps each row's (rows, outputs) scale
+    asked_by: str  # the user's `scoring`, for messages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +46,7 @@ class Definition:
     Attributes
     ----------
     label : The name for people.
+    kind : Its family.
     kernel : Builds the `Kernel` of one answer on one target.
     trivial : Finds the best answer that ignores the features.
     best, worst : The perfect value and the worst possible one.
@@ -33,11 +57,14 @@ class Definition:
     among_predicted : The class whose predictions alone are scored, as in precision.
     positive : The position of the one class that the score rests on, if it is one.
     pooled : Whether folds are pooled before scoring, and not scored one by one.
+    heavy_tailed : Whether it is as skewed as a squared error is.
+    error_scale : How its errors are scaled, if that takes the training rows in time.
     scores_guesses : Whether `kernel` takes a `Guess` itself.
     caveat : Why no interval for this metric can be trusted, if that is so.
     """
 
     label: str
+    kind: Kind
     kernel: Callable[[Target, Any], Kernel]
     trivial: Callable[[Target], Trivial]
     best: float
@@ -48,10 +75,12 @@ class Definition:
     among_predicted: int | None = None
     positive: int | None = None
     pooled: bool = False
+    heavy_tailed: bool = False
+    error_scale: ErrorScale | None = None
     scores_guesses: bool = False
     caveat: str | None = None
 
-    def kernel_of(self, target: Target, answer: Answer) -> Kernel:
+    def kernel_of(self, target: Target, answer: Response) -> Kernel:
         """Return the kernel of `answer`; that of a guess is its expectation."""
         if not isinstance(answer, Guess) or self.scores_guesses:
             return self.kernel(target, answer)
@@ -65,7 +94,7 @@ class Definition:
             draws = (answer.draw(len(target), rng) for _ in chances)
         expected: list[Any] = []
         for chance, labels in zip(chances, draws, strict=True):
-            drawn: Answer = labels
+            drawn: Response = labels
             if self.reads != "labels":
                 drawn = with_certainty(labels, target)["predict_proba"]
             kernel = self.kernel(target, drawn)

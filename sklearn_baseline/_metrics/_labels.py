@@ -10,9 +10,16 @@ import numpy as np
 
 from .._utils._warn import brief
 from . import _trivial
-from ._answers import Answer, Guess, is_repeated, repeat
-from ._definition import Definition, NoKernel, defines, require, require_all_labels
+from ._definition import (
+    Definition,
+    Kind,
+    NoKernel,
+    defines,
+    require,
+    require_all_labels,
+)
 from ._kernel import Kernel, KernelStatistic, divide, mean_of
+from ._responses import Guess, Response, is_repeated, repeat
 from ._tally import Tally
 from ._target import Target
 from ._trivial import Trivial
@@ -34,7 +41,7 @@ def _from_confusion(
 ) -> Definition:
     """Define a metric by a formula; never a classes by classes table is built."""
 
-    def kernel(target: Target, answer: Answer) -> Kernel:
+    def kernel(target: Target, answer: Response) -> Kernel:
         if isinstance(answer, Guess):
             return _blind(target, answer.by_column, formula)
         hits: Any
@@ -58,6 +65,7 @@ def _from_confusion(
         trivial=trivial,
         best=best,
         worst=worst,
+        kind=Kind.COUNT,
         reads="labels",
         scores_guesses=True,
         **traits,
@@ -131,6 +139,7 @@ def _accuracy(target: Target, *, wrong: bool = False) -> Definition:
         trivial=_trivial.most_frequent,
         best=float(not wrong),
         worst=float(wrong),
+        kind=Kind.HIT_RATE,
         reads="labels",
     )
 
@@ -146,7 +155,13 @@ def _hamming(target: Target) -> Definition:
         return mean_of((target.y != predicted).reshape(len(target), -1).mean(axis=1))
 
     best = partial(_trivial.standard, labels=True)
-    return replace(_zero_one(target), label="Hamming loss", kernel=kernel, trivial=best)
+    return replace(
+        _zero_one(target),
+        label="Hamming loss",
+        kind=Kind.MEAN,
+        kernel=kernel,
+        trivial=best,
+    )
 
 
 @defines("balanced_accuracy_score")
@@ -270,7 +285,9 @@ def _averaged(
 
     if average == "samples":
         best = partial(_search_labels, kernel=per_row)
-        return replace(_accuracy(target), label=label, kernel=per_row, trivial=best)
+        return replace(
+            _accuracy(target), label=label, kind=Kind.MEAN, kernel=per_row, trivial=best
+        )
     rests_on = {"micro": "rows", "weighted": "errors"}.get(average, "classes")
     return _from_confusion(
         label,

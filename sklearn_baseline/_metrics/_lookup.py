@@ -7,7 +7,14 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import check_scoring, get_scorer, make_scorer
+from sklearn.metrics import (
+    check_scoring,
+    dcg_score,
+    get_scorer,
+    get_scorer_names,
+    make_scorer,
+    ndcg_score,
+)
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from .._utils._warn import brief
@@ -20,9 +27,9 @@ from . import (  # noqa: F401
     _ranking,
     _regression,
 )
-from ._answers import METHODS
-from ._definition import BUILDERS, Definition, NoKernel
+from ._definition import BUILDERS, Definition, ErrorScale, Kind, NoKernel
 from ._own_score import own_scoring, plain_scoring
+from ._responses import METHODS
 from ._scaled import ScaledError
 from ._target import Target
 
@@ -31,6 +38,7 @@ ROUTE_IT = (
     "sklearn.set_config(enable_metadata_routing=True), use "
     "make_scorer(...).set_score_request(worth=True), and pass worth= with the rows."
 )
+_RANK_ITEMS = (ndcg_score, dcg_score)  # a row for each query, a column for each item
 _READS = {
     "values": {"predict"},
     "labels": {"predict"},
@@ -72,6 +80,21 @@ class Metric:
         return self.definition.label if self.definition else self.name
 
     @property
+    def kind(self) -> Kind:
+        """The family that the metric declares."""
+        return self.definition.kind if self.definition else Kind.UNKNOWN
+
+    @property
+    def error_scale(self) -> ErrorScale | None:
+        """How its errors are scaled, if that takes the training rows in time."""
+        return self.definition.error_scale if self.definition else None
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether the scorer is one of scikit-learn's, whose kernels are tested."""
+        return self.name in get_scorer_names()
+
+    @property
     def sign(self) -> int:
         """-1 if the scorer negates a loss, else 1."""
         return self.parts.sign if self.parts else 1
@@ -107,6 +130,27 @@ def scorer_parts(scorer: Any) -> ScorerParts | None:
         return None
     methods = (method,) if isinstance(method, str) else tuple(method)
     return ScorerParts(function, sign, keywords, methods)
+
+
+def compared_by(scorers: Mapping[str, Any] | None) -> set[str]:
+    """Return what the metrics compare: classes, values, items, clusters or unknown."""
+    found = set()
+    for scorer in (scorers or {}).values():
+        parts = scorer_parts(scorer)
+        module = getattr(parts and parts.function, "__module__", None) or ""
+        if parts and parts.function in _RANK_ITEMS and parts.methods == ("predict",):
+            found.add("items")
+        elif module.startswith("sklearn.metrics.cluster"):
+            found.add("clusters")
+        elif module.startswith("sklearn.metrics"):
+            found.add("values" if "regression" in module else "classes")
+        elif module.startswith("sklearn_baseline"):  # ScaledError
+            found.add("values")
+        else:
+            found.add(
+                "classes" if parts and "predict" not in parts.methods else "unknown"
+            )
+    return found
 
 
 def named_scorers(scoring: Any, estimator: Any = None) -> dict[str, Any]:

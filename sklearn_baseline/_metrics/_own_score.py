@@ -25,7 +25,7 @@ from sklearn.utils import get_tags
 
 from .._utils._layers import innermost, is_frozen, searched_values
 from .._utils._wrapper import Wrapper
-from ._answers import METHODS
+from ._responses import METHODS
 
 
 def _author(kind: type) -> type | None:

@@ -8,10 +8,17 @@ import numpy as np
 from scipy.special import xlogy
 
 from . import _trivial
-from ._answers import is_repeated, per_label
-from ._definition import Definition, NoKernel, defines, require, require_all_labels
+from ._definition import (
+    Definition,
+    Kind,
+    NoKernel,
+    defines,
+    require,
+    require_all_labels,
+)
 from ._kernel import Kernel, divide, mean_of
 from ._labels import ONE_OUTPUT
+from ._responses import is_repeated, per_label
 from ._target import Target
 
 
@@ -32,6 +39,7 @@ def _proper_loss(
         trivial=_trivial.frequencies,
         best=0.0,
         worst=worst,
+        kind=Kind.MEAN,
         reads="probabilities",
     )
 
@@ -107,6 +115,7 @@ def _explained(
         kernel=kernel,
         best=1.0,
         worst=-np.inf,
+        kind=Kind.EXPLAINED,
         rests_on="errors",
         pooled=True,
     )
@@ -145,5 +154,6 @@ def _top_k(target: Target, k: int = 2, labels: Any = None) -> Definition:
         trivial=_trivial.frequencies,
         best=1.0,
         worst=0.0,
+        kind=Kind.MEAN,
         reads="scores",
     )

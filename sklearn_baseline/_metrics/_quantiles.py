@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _trivial
-from ._definition import Definition, NoKernel, defines
+from ._definition import Definition, Kind, NoKernel, defines
 from ._kernel import Kernel
 from ._regression import explained, mix, output_weights, pinball
 from ._tally import Runs, Tally
@@ -21,11 +21,11 @@ def _ranks(
 
     On large data, values that no resample's quantile can reach are merged at each end.
     """
-    if target.large and level == 1:
+    if target.is_large and level == 1:
         values = np.maximum(
             values, np.partition(values, -min(64, len(values)))[-64:][0]
         )
-    elif target.large:
+    elif target.is_large:
         weights = np.ones(len(values)) if target.weights is None else target.weights
         reach = 4 * np.linalg.norm(weights) / weights.sum()  # 8 standard deviations
         ends = np.clip([level - reach, level + reach], 0, 1)
@@ -108,7 +108,13 @@ def _median_error(target: Target, multioutput: Any = "uniform_average") -> Defin
         return _trivial.constant(target, values, "middle of the densest half")
 
     return Definition(
-        label=label, kernel=kernel, trivial=best, best=0.0, worst=np.inf, reads="values"
+        label=label,
+        kernel=kernel,
+        trivial=best,
+        best=0.0,
+        worst=np.inf,
+        kind=Kind.QUANTILE,
+        reads="values",
     )
 
 
@@ -138,6 +144,7 @@ def _max_error(target: Target) -> Definition:
         trivial=best,
         best=0.0,
         worst=np.inf,
+        kind=Kind.QUANTILE,
         reads="values",
         caveat=(
             "The maximum error rests on a single row, and resampling cannot show the "
@@ -176,6 +183,8 @@ def _d2_pinball(
         trivial=partial(_trivial.quantile, level=alpha),
         best=1.0,
         worst=-np.inf,
+        kind=Kind.EXPLAINED,
+        heavy_tailed=True,
         reads="values",
         pooled=True,
     )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from . import _trivial
-from ._definition import Definition, NoKernel, defines
+from ._definition import Definition, Kind, NoKernel, defines
 from ._kernel import Kernel, divide, mean_of
 from ._target import Target
 
@@ -54,5 +54,6 @@ def _ndcg(target: Target, k: Any = None) -> Definition:
         trivial=trivial,
         best=1.0,
         worst=0.0,
+        kind=Kind.QUERIES,
         reads="values",
     )

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import digamma
 
 from . import _trivial
-from ._answers import Answer, Guess, is_repeated, per_label
 from ._curves import (
     Area,
     Curve,
@@ -17,9 +16,17 @@ from ._curves import (
     large_curve_kernel,
     partial_roc_kernel,
 )
-from ._definition import Definition, NoKernel, defines, require, require_all_labels
+from ._definition import (
+    Definition,
+    Kind,
+    NoKernel,
+    defines,
+    require,
+    require_all_labels,
+)
 from ._kernel import Kernel, divide
 from ._one_vs_one import large_pairs_kernel, pairs_kernel
+from ._responses import Guess, Response, is_repeated, per_label
 from ._target import Target
 
 
@@ -62,7 +69,7 @@ def _area(
         if average == "micro":
             layout, area = "micro", Area(roc, False, 1, copies=width)
 
-    def kernel(target: Target, answer: Answer) -> Kernel:
+    def kernel(target: Target, answer: Response) -> Kernel:
         if isinstance(answer, Guess) and layout == "micro":
             blind = _chance_micro_roc if roc else _chance_micro_precision
             return blind(target, answer.by_column)
@@ -73,11 +80,11 @@ def _area(
             shuffled = isinstance(answer, Guess)
             return _chance_by_class(target, columns, area, shuffled=shuffled)
         curves = _curves(target, answer, layout, positive, roc)
-        if layout == "ovo" and target.large:
+        if layout == "ovo" and target.is_large:
             return large_pairs_kernel(curves, target, area.weighted)
         if layout == "ovo":
             return pairs_kernel(list(curves), target, area.weighted)
-        if target.large:
+        if target.is_large:
             return large_curve_kernel(curves, area, target)
         return curve_kernel(list(curves), area)
 
@@ -97,6 +104,7 @@ def _area(
         best=1.0,
         worst=0.0,
         chance=0.5 if roc else None,
+        kind=Kind.RANKING,
         reads="scores",
         rests_on="classes" if layout == "binary" or average == "macro" else "errors",
         scores_guesses=True,
@@ -131,7 +139,7 @@ def _partial_roc_auc(target: Target, max_fpr: float) -> Definition:
         raise NoKernel
     whole = _area(target, roc=True, layout="ovr", average="macro")
 
-    def kernel(target: Target, answer: Answer) -> Kernel:
+    def kernel(target: Target, answer: Response) -> Kernel:
         if isinstance(answer, Guess) or is_repeated(answer):
             return whole.kernel(target, answer)
         scores = answer[:, -1] if answer.ndim == 2 else answer

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from . import _trivial
-from ._definition import Definition, NoKernel, defines, require
+from ._definition import Definition, Kind, NoKernel, defines, require
 from ._kernel import Kernel, divide
 from ._target import Target, moments
 from ._trivial import Trivial
@@ -66,7 +66,9 @@ def _mean_loss(
         trivial=trivial,
         best=0.0,
         worst=np.inf,
+        kind=Kind.MEAN,
         reads="values",
+        heavy_tailed=pooled,
         pooled=pooled,
     )
 
@@ -235,6 +237,8 @@ def _d2_tweedie(target: Target, power: float = 0) -> Definition:
         kernel=kernel,
         best=1.0,
         worst=-np.inf,
+        kind=Kind.EXPLAINED,
+        heavy_tailed=True,
         pooled=True,
     )
 
@@ -273,6 +277,8 @@ def _r2(
         trivial=_trivial.mean,
         best=1.0,
         worst=-np.inf,
+        kind=Kind.EXPLAINED,
+        heavy_tailed=True,
         reads="values",
         pooled=True,
     )

@@ -12,9 +12,9 @@ import numpy as np
 
 from .. import _streams
 from .._utils._inputs import is_per_row
-from ._answers import Answers, Responses
 from ._lookup import ROUTE_IT, Metric, scorer_parts
 from ._quiet import quiet
+from ._responses import Responses, StoredResponses
 from ._scorers import GIVEN_Y, bind, perfect_responses, rows_of
 from ._target import Target
 
@@ -53,7 +53,7 @@ def with_row_values(
 
 def _in_orders(
     metric: Metric,
-    probes: Iterable[Responses],
+    probes: Iterable[StoredResponses],
     X: Any,
     target: Target,
     units: np.ndarray | None = None,
@@ -86,23 +86,23 @@ def _vary(scores: np.ndarray) -> bool:
     return bool((np.ptp(scores, axis=0) > 1e-5 * np.abs(scores).max(initial=0)).any())
 
 
-def _shuffled(responses: Responses, target: Target) -> Responses:
+def _shuffled(responses: StoredResponses, target: Target) -> StoredResponses:
     return responses.take(_streams.probe_shuffle().permutation(len(target)))
 
 
 def _untied(
-    probes: Sequence[Responses], target: Target
-) -> tuple[list[Responses], Target]:
+    probes: Sequence[StoredResponses], target: Target
+) -> tuple[list[StoredResponses], Target]:
     """Add a little noise to the answers, so that no two rows are tied."""
     rng = _streams.probe_noise()
     amounts = all(classes.dtype.kind in "iuf" for classes in target.classes)
-    if amounts and set(probes[0].answers) == {"predict"}:  # such as points on a scale
+    if amounts and set(probes[0].by_method) == {"predict"}:  # such as points on a scale
 
         def decoded(values: Any) -> np.ndarray:
             return target.decode(values).reshape(len(target), -1).astype(float)
 
         probes = [
-            probe._replace(answers={"predict": decoded(probe.answers["predict"])})
+            probe._replace(by_method={"predict": decoded(probe.by_method["predict"])})
             for probe in probes
         ]
         target = replace(target, y=decoded(target.y), classes=())
@@ -115,10 +115,12 @@ def _untied(
             noise /= noise.sum(axis=1, keepdims=True)
         return (1 - 1e-4) * values.astype(float) + 1e-4 * noise
 
-    def untie(answers: Answers) -> Answers:
+    def untie(answers: Responses) -> Responses:
         return {method: jitter(method, values) for method, values in answers.items()}
 
-    return [probe._replace(answers=untie(probe.answers)) for probe in probes], target
+    return [
+        probe._replace(by_method=untie(probe.by_method)) for probe in probes
+    ], target
 
 
 def _needs_given_y(metric: Metric, X: Any, target: Target) -> bool:
@@ -141,17 +143,17 @@ def _needs_given_y(metric: Metric, X: Any, target: Target) -> bool:
 
 def reads_positions(
     metric: Metric,
-    responses: Responses,
+    responses: StoredResponses,
     X: Any,
     target: Target,
     units: np.ndarray | None = None,
 ) -> bool:
     """Return whether the score depends on the rows' order, beyond breaking ties."""
-    perfect = perfect_responses(target).answers
+    perfect = perfect_responses(target).by_method
     probes = [
         responses,
         _shuffled(responses, target),
-        responses._replace(answers={m: perfect[m] for m in responses.answers}),
+        responses._replace(by_method={m: perfect[m] for m in responses.by_method}),
     ]
     if not _vary(_in_orders(metric, probes, X, target, units)):
         return False
@@ -162,7 +164,7 @@ def reads_positions(
 
 
 def check_order(
-    metric: Metric, responses: Responses, X: Any, target: Target, units: Any
+    metric: Metric, responses: StoredResponses, X: Any, target: Target, units: Any
 ) -> None:
     """Refuse a scorer that a resample would mislead."""
     if reads_positions(metric, responses, X, target, units):
@@ -173,7 +175,7 @@ def check_order(
         )
 
 
-def scores_ties(metric: Metric, tied: Responses, X: Any, target: Target) -> bool:
+def scores_ties(metric: Metric, tied: StoredResponses, X: Any, target: Target) -> bool:
     """Return whether answers that are all `tied` have a score that means anything.
 
     A correlation has none, and the precision of the top ten is that of any ten rows.

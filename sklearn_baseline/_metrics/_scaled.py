@@ -11,7 +11,7 @@ from .._utils._inputs import is_integer
 from .._utils._state import Versioned
 from .._utils._warn import brief
 from . import _trivial
-from ._definition import BUILDERS, Definition, require
+from ._definition import BUILDERS, Definition, ErrorScale, Kind, require
 from ._kernel import Kernel, divide
 from ._tally import Tally
 from ._target import Target
@@ -145,7 +145,11 @@ def _scaled(target: Target, season: int = 1, *, squared: bool) -> Definition:
         trivial=_trivial.mean if squared else _trivial.quantile,
         best=0.0,
         worst=np.inf,
+        kind=Kind.MEAN,
         reads="values",
+        error_scale=ErrorScale(
+            season, 2 if squared else 1, key, repr(ScaledError(season, squared))
+        ),
     )
 
 

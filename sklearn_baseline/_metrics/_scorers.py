@@ -17,9 +17,9 @@ from .. import _streams
 from .._utils._calls import call, private_copy
 from .._utils._inputs import take_rows
 from . import _trivial
-from ._answers import METHODS, Guess, Responses, with_certainty, with_decisions
 from ._lookup import ROUTE_IT, Metric, ScorerParts
 from ._quiet import quiet
+from ._responses import METHODS, Guess, StoredResponses, with_certainty, with_decisions
 from ._target import Target
 
 # Where `Target.metadata` keeps `y` as the user holds it. No keyword has this name.
@@ -31,7 +31,7 @@ _SHIFTS = np.array([0, 4, 2, 6, 1, 5, 3, 7]) / 8
 class _StandIn:
     """Answers for the rows `X` from storage, and for other rows as the model does."""
 
-    def __init__(self, responses: Responses, target: Target, X: Any) -> None:
+    def __init__(self, responses: StoredResponses, target: Target, X: Any) -> None:
         self._responses, self._target, self._X = responses, target, X
         self.consulted = False
         if target.classes:
@@ -51,18 +51,18 @@ class _StandIn:
 
     def __getattr__(self, name: str) -> Callable[[Any], Any]:
         stored = "predict_proba" if name == "predict_log_proba" else name
-        if stored not in METHODS or stored not in self._responses.answers:
+        if stored not in METHODS or stored not in self._responses.by_method:
             raise AttributeError(
                 f"The scorer reads the model's {name!r}, but a baseline has only "
                 "predictions to be scored by. Use a scorer that calls nothing but "
-                f"{', '.join(self._responses.answers)}."
+                f"{', '.join(self._responses.by_method)}."
             )
 
         def respond(X: Any) -> Any:
             self.consulted = True
             if X is not self._X:
                 return self._predict_again(name, X)
-            values = np.array(self._responses.answers[stored])
+            values = np.array(self._responses.by_method[stored])
             if stored == "predict":
                 return self._target.decode(values)
             values = np.log(values) if name == "predict_log_proba" else values
@@ -120,7 +120,9 @@ def _subtractable(parts: ScorerParts, values: Any) -> Any:
     return values
 
 
-def bind(metric: Metric, responses: Responses, target: Target) -> Callable[[Rows], Any]:
+def bind(
+    metric: Metric, responses: StoredResponses, target: Target
+) -> Callable[[Rows], Any]:
     """Return the function that scores any rows of stored answers that are no guess."""
     if metric.parts is None:
         return partial(_call_on_stand_in, metric, responses, target)
@@ -157,7 +159,7 @@ def _call_on_model(metric: Metric, model: Any, rows: Rows) -> Any:
 
 
 def _call_on_stand_in(
-    metric: Metric, responses: Responses, target: Target, rows: Rows
+    metric: Metric, responses: StoredResponses, target: Target, rows: Rows
 ) -> Any:
     stand_in = _StandIn(responses.take(rows.positions), target, rows.X)
     score = _call_on_model(metric, stand_in, rows)
@@ -169,13 +171,13 @@ def _call_on_stand_in(
     return score
 
 
-def _draws(responses: Responses, target: Target) -> Iterator[Responses]:
+def _draws(responses: StoredResponses, target: Target) -> Iterator[StoredResponses]:
     """Yield `responses` itself, or draws of it if it guesses at random.
 
     Each draw is followed by its mirror image, and the pairs are evenly spaced (Cranley
     and Patterson, 1976), so that the luck of each row cancels.
     """
-    guess = next(iter(responses.answers.values()))
+    guess = next(iter(responses.by_method.values()))
     if not isinstance(guess, Guess):
         yield responses
         return
@@ -185,7 +187,7 @@ def _draws(responses: Responses, target: Target) -> Iterator[Responses]:
         levels = (uniform + shift) % 1
         for own in (levels, 1 - levels):
             blocks = np.split(own, np.cumsum(widths)[:-1], axis=1)
-            yield responses._replace(answers=_guessed(guess, blocks, target))
+            yield responses._replace(by_method=_guessed(guess, blocks, target))
 
 
 def _guessed(guess: Guess, levels: Sequence[np.ndarray], target: Target) -> Any:
@@ -225,7 +227,9 @@ def _mean(scores: Sequence[float]) -> float:
     return 0.0 if abs(mean) < 1e-6 * max(map(abs, scores)) else mean
 
 
-def stored_score(metric: Metric, responses: Responses, X: Any, target: Target) -> float:
+def stored_score(
+    metric: Metric, responses: StoredResponses, X: Any, target: Target
+) -> float:
     """Return the score of stored answers; that of a guess is a mean over draws."""
     rows = rows_of(metric, X, target)
     try:
@@ -265,7 +269,7 @@ class ScorerStatistic:
     def __init__(
         self,
         metric: Metric,
-        responses: Sequence[Responses],
+        responses: Sequence[StoredResponses],
         scores: Sequence[float],
         X: Any,
         target: Target,
@@ -317,16 +321,18 @@ class ScorerStatistic:
         return _mean([_number(self._metric, _or_nan(draw, rows)) for draw in draws])
 
 
-def perfect_responses(target: Target, *, anywhere: bool = False) -> Responses:
+def perfect_responses(target: Target, *, anywhere: bool = False) -> StoredResponses:
     """Return the answers of a model that is always right.
 
     With `anywhere`, a Dummy answers if a scorer asks about other rows than these.
     """
     dummy = _trivial.standard(target, labels=False).dummy if anywhere else None
-    return Responses(with_certainty(target.y, target), dummy)
+    return StoredResponses(with_certainty(target.y, target), dummy)
 
 
-def check_stored(metric: Metric, responses: Responses, X: Any, target: Target) -> None:
+def check_stored(
+    metric: Metric, responses: StoredResponses, X: Any, target: Target
+) -> None:
     """Refuse a callable that scores the real model unlike its stored predictions."""
     stored = stored_score(metric, responses, X, target)
     real = _call_on_model(metric, responses.model, rows_of(metric, X, target))

@@ -28,9 +28,9 @@ class Target:
     classes: tuple[np.ndarray, ...]  # one array for each output; none for regression
     outputs: tuple[Any, ...] = ()  # the names of several outputs, if they have any
     # Very many independent rows, on which a kernel may use its large-sample form.
-    large: bool = False
+    is_large: bool = False
     # Scored for so many models that even a curve of a few hundred turns is too slow.
-    crowded: bool = False
+    has_many_models: bool = False
     # Further values for each row, in any container. They follow the rows in `take`.
     metadata: Mapping[str, Any] = field(default_factory=dict)
 

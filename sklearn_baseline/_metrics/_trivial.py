@@ -1,4 +1,4 @@
-"""Answers that ignore the features, as fitted Dummy estimators with plain names."""
+"""Responses that ignore the features, as fitted Dummy estimators with plain names."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from ._answers import METHODS, Answers, Guess, ask, repeat, with_decisions
 from ._classes import locate
+from ._responses import METHODS, Guess, Responses, ask, repeat, with_decisions
 from ._target import Target
 
 _MAX_CONSTANTS = 20
@@ -34,7 +34,7 @@ def _fit_to_shares(dummy: Any, target: Target, shares: np.ndarray) -> Any:
     return dummy.fit(X, target.classes[0], sample_weight=shares)
 
 
-def dummy_answers(dummy: Any, target: Target) -> Answers:
+def dummy_answers(dummy: Any, target: Target) -> Responses:
     """Return a fitted Dummy's answers on the rows of `target`, without drawing."""
     one_row = np.empty((1, 0))
     if getattr(dummy, "shuffles_", False):
@@ -49,7 +49,7 @@ def dummy_answers(dummy: Any, target: Target) -> Answers:
     return resized(answers, len(target))
 
 
-def resized(answers: Answers, n_rows: int) -> Answers:
+def resized(answers: Responses, n_rows: int) -> Responses:
     """Return a Dummy's answers for another number of rows."""
     return {
         method: answer if isinstance(answer, Guess) else repeat(answer[0], n_rows)

@@ -8,10 +8,12 @@ import numpy as np
 from .._baselines._constants import Constants, constant_predictors, with_best_for
 from .._baselines._naive import OWN_CONSTANT, Pair, naive_predictors, repeated
 from .._baselines._timeline import Timeline
-from .._metrics._answers import Predictor, Responses
-from .._metrics._scaled import SERIES, ScaledError
+from .._metrics._definition import ErrorScale
+from .._metrics._responses import Predictor, StoredResponses
+from .._metrics._scaled import SERIES
 from .._metrics._target import Fold
 from .._results._note import Note
+from ._design import Dependence, decide_design
 from ._predictions import Predictions
 from ._splits import Splits
 from ._task import Task
@@ -64,13 +66,25 @@ def assemble(
     constants: Sequence[Constants],
     notes: Sequence[Note],
     splits: Splits | None = None,
+    *,
+    can_refit: bool = False,
 ) -> Predictions:
     """Add the baselines that ignore X, and keep the rows that all can be scored on.
 
     Without `splits`, any training rows are those of the task's history.
     """
     dummies = constant_predictors(constants, folds, task.baselines)
+    design = decide_design(
+        task.options,
+        is_ordered=task.is_ordered,
+        has_groups=task.data.groups is not None,
+        n_splits=len(folds),
+        splits_forward=splits is not None and splits.forward,
+        splitter=None if splits is None else splits.name,
+        can_refit=can_refit,
+    )
     predictions = Predictions(
+        design=design,
         data=task.data,
         folds=folds,
         metrics=task.metrics,
@@ -78,15 +92,13 @@ def assemble(
         baselines={metric: [*own, *rivals] for metric, own in dummies.items()},
         rivals=[rival.name for rival in rivals],
         segments=task.segments,
-        splitter=splits.name if splits else None,
-        forward=bool(splits and splits.forward),
         notes=notes,
     )
     target = task.data.target
     wanted = (
         np.ones(len(target), bool) if target.weights is None else target.weights > 0
     )
-    if task.ordered or predictions.forward:
+    if design.dependence is Dependence.ORDERED:
         return _as_forecasts(predictions, task, splits, wanted)
     return predictions.keeping(wanted)
 
@@ -126,7 +138,7 @@ def _as_forecasts(
 
     if (
         timeline.is_uneven
-        and max([*lags, *(own.season for own in task.scaled_errors)], default=1) > 1
+        and max([*lags, *(own.season for own in task.error_scales)], default=1) > 1
     ):
         text = (
             "The periods are unevenly spaced, so lags and seasons count those that "
@@ -148,7 +160,7 @@ def _as_forecasts(
             "baselines answer them with the overall constant."
         )
         notes.append(Note(text, "series_without_history"))
-    for scaled in task.scaled_errors:
+    for scaled in task.error_scales:
         folds = _with_scales(scaled, timeline, folds, pairs, notes)
 
     predictions = replace(
@@ -159,8 +171,8 @@ def _as_forecasts(
             "Each series' constant was fitted on the evaluated rows. That flatters it "
             "too much to call the model worse or equivalent: pass the training rows."
         )
-        flattered = {OWN_CONSTANT: Note(text, "series_fitted_on_test")}
-        predictions = replace(predictions, flattered=flattered)
+        fitted_on_test = {OWN_CONSTANT: Note(text, "series_fitted_on_test")}
+        predictions = replace(predictions, fitted_on_test=fitted_on_test)
     if 1 in lags or timeline.has_repeats:
         return predictions.keeping(tested)
     earlier = timeline.earlier(1)
@@ -168,19 +180,22 @@ def _as_forecasts(
         m.name: [
             Predictor(
                 "previous value",
-                [Responses(repeated(m, timeline, earlier[t])[0]) for _, t in pairs],
+                [
+                    StoredResponses(repeated(m, timeline, earlier[t])[0])
+                    for _, t in pairs
+                ],
             )
         ]
         for m in task.metrics
     }
     if (known := tested & (earlier[n_earlier:] >= 0)).any():
         against = replace(predictions, baselines=previous).keeping(known)
-        predictions = replace(predictions, previous=against)
+        predictions = replace(predictions, against_previous_value=against)
     return predictions.keeping(tested)
 
 
 def _with_scales(
-    scaled: ScaledError,
+    scaled: ErrorScale,
     timeline: Timeline,
     folds: Sequence[Fold],
     pairs: Sequence[Pair],
@@ -190,21 +205,22 @@ def _with_scales(
     found, unscaled = [], set()
     for (rows, target), (train, test) in zip(folds, pairs, strict=True):
         series = timeline.series_codes[test]
-        scales = timeline.mean_change(train, scaled.season, 1 + scaled.squared)[series]
+        scales = timeline.mean_change(train, scaled.season, scaled.power)[series]
         if not scales.any(axis=0).all():
             raise ValueError(
-                f"{scaled!r} has no scale: no series changes over {scaled.season} "
-                f"period(s) in a split's {len(train):,} training rows. Use a shorter "
-                "season, a cv whose first split is longer, or in compare_predictions "
-                "a longer y_train."
+                f"{scaled.asked_by} has no scale: no series changes over "
+                f"{scaled.season} period(s) in a split's {len(train):,} training rows. "
+                "Use a shorter season, a cv whose first split is longer, or in "
+                "compare_predictions a longer y_train."
             )
         unscaled.update(series[~scales.all(axis=1)].tolist())
-        metadata = {**target.metadata, scaled.scale_key: scales, SERIES: series}
+        metadata = {**target.metadata, scaled.key: scales, SERIES: series}
         found.append(Fold(rows, replace(target, metadata=metadata)))
     if unscaled:
+        label = "RMSSE" if scaled.power == 2 else "MASE"
         text = (
             f"{len(unscaled):,} series never change in their training rows, or have "
-            f"too few, so they are left out of {'RMSSE' if scaled.squared else 'MASE'}."
+            f"too few, so they are left out of {label}."
         )
         notes.append(Note(text, "series_without_scale"))
     return found

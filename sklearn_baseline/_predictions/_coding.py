@@ -4,38 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import dcg_score, ndcg_score
 
+from .. import _tuning
 from .._metrics._classes import distinct, locate
-from .._metrics._lookup import scorer_parts
+from .._metrics._lookup import compared_by
 from .._metrics._row_values import reads_ranks
 from .._results._note import Note
 from .._utils._inputs import TIMES_AS_NUMBERS, is_text
 from .._utils._warn import brief
-
-_MANY_CLASSES = 20
-_RANK_ITEMS = (ndcg_score, dcg_score)  # a row for each query, a column for each item
-
-
-def families(scorers: Mapping[str, Any] | None) -> set[str]:
-    """Return what the metrics compare: classes, values, items, clusters or unknown."""
-    found = set()
-    for scorer in (scorers or {}).values():
-        parts = scorer_parts(scorer)
-        module = getattr(parts and parts.function, "__module__", None) or ""
-        if parts and parts.function in _RANK_ITEMS and parts.methods == ("predict",):
-            found.add("items")
-        elif module.startswith("sklearn.metrics.cluster"):
-            found.add("clusters")
-        elif module.startswith("sklearn.metrics"):
-            found.add("values" if "regression" in module else "classes")
-        elif module.startswith("sklearn_baseline"):  # ScaledError
-            found.add("values")
-        else:
-            found.add(
-                "classes" if parts and "predict" not in parts.methods else "unknown"
-            )
-    return found
 
 
 def is_whole(values: np.ndarray) -> bool:
@@ -49,7 +25,7 @@ def is_classification(
     true: np.ndarray, predicted: Sequence[np.ndarray], scorers: Mapping[str, Any] | None
 ) -> bool:
     """Tell labels from values, by the metrics if they say and else by the data."""
-    if said := families(scorers) - {"unknown"}:
+    if said := compared_by(scorers) - {"unknown"}:
         return not said <= {"values", "items"}
     if true.dtype.kind in "mM":
         raise ValueError(f"y_true holds {true.dtype} values. {TIMES_AS_NUMBERS}")
@@ -70,7 +46,7 @@ def is_classification(
         return not all(reads_ranks(own, true.ravel()) for own in scorers.values())
     if scorers is None and true.dtype.kind in "iuf":
         n_values = len(np.unique(true))
-        if n_values > _MANY_CLASSES:
+        if n_values > _tuning.MOST_LIKELY_CLASSES:
             raise ValueError(
                 f"y_true holds {n_values} different whole numbers, which could be "
                 "classes or amounts. Name a metric, as in scoring='accuracy' or "
@@ -114,7 +90,7 @@ def label_notes(
     Labels in the `declared` arrays are real classes. With `paired`, `labels` are the
     predictions for the rows of `true`. A metric that we do not know only gets a note.
     """
-    kinds = families(scorers) or {"classes"}
+    kinds = compared_by(scorers) or {"classes"}
     tables = [array.reshape(len(array), -1) for array in (labels, true, *declared)]
     if kinds == {"clusters"} or len({(is_text(t), t.shape[1]) for t in tables}) > 1:
         return []  # the first ignores the names, and `find_classes` refuses the second

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from .._metrics._classes import distinct, find_classes
-from .._metrics._lookup import named_scorers, scorer_parts
+from .._metrics._lookup import compared_by, named_scorers, scorer_parts
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import as_array, check_length, is_interval, is_text, read_labels
 from .._utils._tables import output_names
 from .._utils._warn import brief
-from ._coding import families, is_classification, is_whole, label_notes, value_notes
+from ._coding import is_classification, is_whole, label_notes, value_notes
 
 
 class Entry(NamedTuple):
@@ -64,7 +64,7 @@ def read_entries(
 
     entries = []
     # NDCG's own name for its predictions is y_score.
-    ranks_items = families(scorers) == {"items"} and true[0].size > 1
+    ranks_items = compared_by(scorers) == {"items"} and true[0].size > 1
     for whose in stored:
         y_pred, y_score = given.get(f"y_pred{whose}"), given.get(f"y_score{whose}")
         if ranks_items and y_pred is None:

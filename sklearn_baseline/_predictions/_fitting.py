@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, get_tags, parallel
 
-from .._metrics._answers import Responses, ask
 from .._metrics._lookup import Metric, methods_needed
+from .._metrics._responses import StoredResponses, ask
 from .._metrics._scorers import check_stored
 from .._metrics._target import Target
 from .._utils._calls import private_copy
@@ -33,13 +33,13 @@ def check_methods(metrics: Sequence[Metric], estimator: Any, name: str) -> None:
 
 def store_responses(
     model: Any, X: Any, target: Target, metrics: Sequence[Metric], *, check: bool = True
-) -> Responses:
+) -> StoredResponses:
     """Ask a fitted model for what the metrics read."""
     methods = methods_needed(metrics, responder(model), type(model).__name__)
     answers = ask(model, X, methods, target)
     callables = [metric for metric in metrics if metric.parts is None]
     # Only a plain callable can need the model again, so no other keeps it in memory.
-    stored = Responses(answers, model if callables else None)
+    stored = StoredResponses(answers, model if callables else None)
     for metric in callables if check else ():
         check_stored(metric, stored, private_copy(X), target)
     return stored
@@ -52,7 +52,7 @@ def cross_predict(
     n_may_fail: int = 0,
     *,
     check: bool = True,
-) -> list[list[Responses | Exception]]:
+) -> list[list[StoredResponses | Exception]]:
     """Return each estimator's answers on each split; the first few may fail.
 
     A list among the `estimators` holds one that is already fitted for each split.
@@ -91,7 +91,7 @@ def _fit_and_ask(
     *,
     check: bool,
     may_fail: bool,
-) -> Responses | Exception:
+) -> StoredResponses | Exception:
     train, test = pair
     n_rows = count_rows(X)
     try:

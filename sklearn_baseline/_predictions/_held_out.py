@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, TypedDict
 
 import joblib
@@ -12,7 +11,7 @@ from sklearn.utils import get_tags
 
 from .._baselines._lagged import LaggedTarget
 from .._baselines._option import Baselines, describe
-from .._metrics._answers import Predictor
+from .._metrics._responses import Predictor
 from .._metrics._trivial import Trivial
 from .._results._note import Note
 from .._utils._calls import fit_clone
@@ -71,7 +70,7 @@ def fit_baselines(task: Task, *, ordered: bool) -> tuple[dict[str, Any], Trainin
         },
     }
     history = None
-    if task.periods or task.scaled_errors:
+    if task.periods or task.error_scales:
         target, groups = data.target, data.metadata.get("groups")
         weights = None if target.weights is None else target.weights.copy()
         history = as_history(
@@ -130,8 +129,8 @@ def predict_held_out(
         periods=metadata.get("periods"),
         segments=metadata.get("segments"),
         history=history,
+        model_is_ordered=training["ordered"],
     )
-    task = replace(task, known_order=training["ordered"])
     mismatch = REWEIGHTED if training["weighted"] != data.target.is_weighted else None
     if foreign:
         mismatch = "No baseline was fitted for this metric"
@@ -165,7 +164,7 @@ def _leaks(task: Task, training: Training) -> list[Note]:
 
 def seen_groups(task: Task, trained: np.ndarray) -> list[Note]:
     """Return a note if groups that are not series over time were `trained` on."""
-    if not len(trained) or (task.ordered and task.timeline.series is not None):
+    if not len(trained) or (task.is_ordered and task.timeline.series is not None):
         return []
     groups = _group_names(task.data)
     if not (n_seen := count_known(groups, trained)):

@@ -4,14 +4,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from .. import _tuning
 from .._baselines._timeline import Timeline
 from .._metrics._target import Target
 from .._utils._columns import distinct_values
 from .._utils._groups import hash_groups, names_by_code, read_groups
 from ._data import Data
 from ._periods import Periods, comparable_periods
-
-_LEAST_FILLED = 0.7
 
 
 class History(TypedDict):
@@ -142,7 +141,7 @@ def _grid(values: np.ndarray) -> dict[str, Any]:
             open_days, place = np.unique(weekday, return_inverse=True)
             whole = np.diff(weeks * len(open_days) + place)
     # A sparser grid is more likely a code, such as 202412, or has closed hours.
-    if not on_grid or len(whole) < _LEAST_FILLED * whole.sum():
+    if not on_grid or len(whole) < _tuning.LEAST_FILLED_GRID * whole.sum():
         return {"is_uneven": True}
     return {"steps": np.r_[0, whole.cumsum()].astype(np.intp)}
 

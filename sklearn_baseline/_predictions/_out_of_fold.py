@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _streams
+from .. import _streams, _tuning
 from .._baselines._constants import Constants, with_best_for
-from .._metrics._answers import Predictor, Responses, per_label
+from .._metrics._responses import Predictor, StoredResponses, per_label
 from .._metrics._target import Fold
 from .._results._note import Note
 from .._utils._layers import is_frozen
@@ -18,11 +18,6 @@ from ._fitting import check_methods, cross_predict, has_frozen_part, store_respo
 from ._predictions import Predictions
 from ._splits import Splits, check_cv, make_splits, thirds
 from ._task import Task
-
-# Folds whose weights differ by more than this factor may favour another constant.
-_UNEVEN_FOLDS = 2
-# The rows of each third that are predicted, at least: in all, and of any class.
-_REFIT_ROWS, _REFIT_CLASS_ROWS = 1000, 100
 
 
 def predict_out_of_fold(
@@ -64,15 +59,13 @@ def predict_out_of_fold(
     answers = cross_predict(estimators, task, splits.pairs, len(models) * may_fail)
     predictors, errors = _sort_out(list(models), answers[: len(models)])
     others, _ = _sort_out(list(rivals), answers[len(models) :])
-    predictions = assemble(task, folds, predictors, others, constants, notes, splits)
-    if (
-        (options.fold_factor, options.method) == ("auto", "auto")
-        and len(folds) > 1
-        and not (predictions.timeline or fitted)
-    ):
+    predictions = assemble(
+        task, folds, predictors, others, constants, notes, splits, can_refit=not fitted
+    )
+    if predictions.design.fold_factor.is_measured:
         survivors = {name: m for name, m in models.items() if name not in errors}
         refits = _refit_on_thirds(task, survivors, constants[0])
-        predictions = replace(predictions, refits=refits)
+        predictions = replace(predictions, thirds=refits)
     return predictions, errors
 
 
@@ -116,7 +109,10 @@ def _refit_on_thirds(
 def _thinned(rows: np.ndarray, data: Data, rng: np.random.Generator) -> np.ndarray:
     """Return a random share of these rows, with enough of even the rarest class."""
     shares = data.target.frequencies if data.target.classes else np.ones(1)
-    n_needed = max(_REFIT_ROWS, _REFIT_CLASS_ROWS / shares[shares > 0].min(initial=1))
+    n_needed = max(
+        _tuning.THIRD_TEST_ROWS,
+        _tuning.THIRD_TEST_ROWS_PER_CLASS / shares[shares > 0].min(initial=1),
+    )
     if len(rows) <= n_needed or data.groups is not None:
         return rows
     return np.sort(rng.choice(rows, int(n_needed), replace=False))
@@ -136,7 +132,11 @@ def constants_of_splits(
     constants, target = task.fit_constants(ordered=False), task.data.target
     folds = [fold for fold in folds if fold.target.total]
     totals = [fold.target.total for fold in folds]
-    if task.baselines.auto and folds and max(totals) > _UNEVEN_FOLDS * min(totals):
+    if (
+        task.baselines.auto
+        and folds
+        and max(totals) > _tuning.UNEVEN_FOLDS_RATIO * min(totals)
+    ):
         # In a mean over folds, the rows of a small fold count for more.
         shares = np.zeros(len(target))
         for fold in folds:
@@ -166,7 +166,7 @@ def _predict_frozen(
             "each in FrozenEstimator too."
         )
 
-    def answer(model: Any, may_fail: bool) -> list[Responses | Exception]:
+    def answer(model: Any, may_fail: bool) -> list[StoredResponses | Exception]:
         try:
             return [store_responses(model, data.X, data.target, task.metrics)]
         except Exception as error:
@@ -187,7 +187,7 @@ def _predict_frozen(
 
 
 def _sort_out(
-    names: Sequence[str], answers: Sequence[Sequence[Responses | Exception]]
+    names: Sequence[str], answers: Sequence[Sequence[StoredResponses | Exception]]
 ) -> tuple[list[Predictor], dict[str, Exception]]:
     predictors, errors = [], {}
     for name, results in zip(names, answers, strict=True):
@@ -195,7 +195,7 @@ def _sort_out(
             errors[name] = failures[0]
         else:
             predictors.append(
-                Predictor(name, [r for r in results if isinstance(r, Responses)])
+                Predictor(name, [r for r in results if isinstance(r, StoredResponses)])
             )
     return predictors, errors
 
@@ -204,7 +204,7 @@ def as_columns(predictions: Predictions) -> dict[str, np.ndarray]:
     """Return the first model's answers on the scored rows of every split, by column."""
     target, folds = predictions.data.target, predictions.folds
     rows = np.concatenate([fold.rows for fold in folds])
-    answers: list[Any] = [own.answers for own in predictions.models[0].responses]
+    answers: list[Any] = [own.by_method for own in predictions.models[0].responses]
     joined = {
         method: np.concatenate([own[method] for own in answers])
         for method in answers[0]

@@ -9,12 +9,13 @@ import numpy as np
 from .._baselines._constants import constant_predictors, fit_constants
 from .._baselines._option import Baselines
 from .._baselines._timeline import Timeline
-from .._metrics._answers import Predictor
 from .._metrics._lookup import Metric
+from .._metrics._responses import Predictor
 from .._metrics._target import Fold, Target
 from .._results._note import Note
 from .._utils._inputs import take_rows
 from ._data import Data
+from ._design import Design
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,31 +24,30 @@ class Predictions:
 
     Attributes
     ----------
+    design : How the rows depend on each other, and how they were split.
     timeline : The rows in time, if they are ordered.
-    forward : Whether every split trains on the past alone.
     rivals : The names of the baselines that are other models.
-    flattered : By name, why a baseline is too strong to call the model worse by.
+    fitted_on_test : By name, a note on each baseline that has seen the scored rows.
     whole : For one segment's predictions, those of all the rows.
-    previous : The same rows, with the previous value as the only baseline.
-    refits : Two more predictions of each row, by models fitted on separate thirds:
+    against_previous_value : The same rows, with that as the only baseline.
+    thirds : Two more predictions of each row, by models fitted on separate thirds:
         the models and the baselines are each listed twice over.
     segments : The positions of each segment's rows, by name.
     """
 
     data: Data
+    design: Design
     folds: Sequence[Fold]
     metrics: Sequence[Metric]
     models: Sequence[Predictor]
     baselines: Mapping[str, Sequence[Predictor]]  # for each metric
     timeline: Timeline | None = None
-    forward: bool = False
     rivals: Collection[str] = ()
-    flattered: Mapping[str, Note] = field(default_factory=dict)
-    previous: "Predictions | None" = None
-    refits: "Predictions | None" = None
+    fitted_on_test: Mapping[str, Note] = field(default_factory=dict)
+    against_previous_value: "Predictions | None" = None
+    thirds: "Predictions | None" = None
     whole: "Predictions | None" = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
-    splitter: str | None = None
     notes: Sequence[Note] = ()
 
     def within(self, rows: np.ndarray) -> "Predictions | None":
@@ -60,7 +60,12 @@ class Predictions:
         if not any(wanted[fold.rows].any() for fold in self.folds):
             return None
         own = replace(
-            self, previous=None, refits=None, segments={}, whole=self
+            self,
+            design=self.design.within_segment(),
+            against_previous_value=None,
+            thirds=None,
+            segments={},
+            whole=self,
         ).keeping(wanted)
         scored = np.unique(np.concatenate([fold.rows for fold in own.folds]))
         target = self.data.target.take(scored)
@@ -102,6 +107,7 @@ class Predictions:
 
         return replace(
             self,
+            design=self.design.on_one_fold() if len(kept) == 1 else self.design,
             folds=[
                 Fold(
                     self.folds[split].rows[inside],
@@ -123,3 +129,10 @@ def _best_constants(
     auto = Baselines(True, {}, {}, {}, dict.fromkeys(taken))
     constants = fit_constants(auto, [metric], target, X, ordered=False)
     return constant_predictors([constants], folds, auto)[metric.name]
+
+
+def segment_predictions(
+    predictions: Predictions, rows: np.ndarray
+) -> Predictions | None:
+    """Return the predictions in one segment; None if none of its `rows` is scored."""
+    return predictions.within(rows)

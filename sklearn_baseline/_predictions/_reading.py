@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._metrics._answers import Answers, Predictor, Responses, per_label
 from .._metrics._classes import locate
 from .._metrics._lookup import Metric
+from .._metrics._responses import Predictor, Responses, StoredResponses, per_label
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import as_array, check_length
@@ -38,7 +38,7 @@ class Reader:
     def predictor(self, name: str, entry: Entry) -> Predictor:
         """Return labels and scores as a model's answers, which the metrics can read."""
         whose, predicted, y_score = entry
-        answers: Answers = {}
+        answers: Responses = {}
         if y_score is not None:
             answers |= self._read_scores(f"y_score{whose}", y_score)
         if predicted is not None:
@@ -47,7 +47,7 @@ class Reader:
             answers["predict"] = self._cut(f"y_score{whose}", y_score, answers)
         for metric in self.metrics:
             metric.methods_of(name, answers.__contains__)
-        return Predictor(name, [Responses(answers)])
+        return Predictor(name, [StoredResponses(answers)])
 
     def _cut(self, name: str, y_score: Any, answers: Mapping[str, Any]) -> np.ndarray:
         """Return encoded labels: positive where the score reaches the threshold."""
@@ -98,7 +98,7 @@ class Reader:
             return named.pop()
         return self._scored_class(y_score)
 
-    def _read_scores(self, name: str, y_score: Any) -> Answers:
+    def _read_scores(self, name: str, y_score: Any) -> Responses:
         target, multi = self.target, len(self.target.classes) > 1
         if multi and isinstance(y_score, list) and np.ndim(y_score[0]) == 2:
             # As a multi-output predict_proba returns them.
@@ -125,7 +125,7 @@ class Reader:
             self._require_proba(name, is_proba, "has values outside 0 to 1")
             score, last = scores[:, 0], self._scored_class(y_score) == 1
             # Ranking reads the decision values: 1 - p would merge the smallest scores.
-            answers: Answers = {"decision_function": score if last else -score}
+            answers: Responses = {"decision_function": score if last else -score}
             if is_proba:
                 columns = [1 - score, score] if last else [score, 1 - score]
                 answers["predict_proba"] = np.stack(columns).T

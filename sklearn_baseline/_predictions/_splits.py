@@ -84,7 +84,7 @@ def check_cv(cv: Any) -> None:
 def make_splits(cv: Any, task: Task) -> Splits:
     """Return the splits of the rows. Any periods are split whole."""
     check_cv(cv)
-    data, ordered, seed = task.data, task.ordered, task.options.seed
+    data, ordered, seed = task.data, task.is_ordered, task.options.seed
     notes: list[Note] = []
     rows = np.arange(len(data.target))
     time = task.periods.ranks if task.periods else rows
@@ -149,7 +149,7 @@ def splits_of_folds(folds: Any, task: Task) -> Splits | None:
     if len(names) == 1:
         return None
     tests = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    if task.ordered:
+    if task.is_ordered:
         time, n_earlier = task.timeline.periods, task.timeline.n_earlier
         later = sorted(
             (n_earlier + test for test in tests), key=lambda t: time[t].min()
@@ -183,7 +183,7 @@ def _leaks(task: Task, pairs: Pairs, forward: bool) -> list[Note]:
             "integer cv or GroupKFold to keep each group on one side."
         )
         notes.append(Note(text, "groups_in_both_sets"))
-    if task.ordered and not forward:
+    if task.is_ordered and not forward:
         text = (
             "The rows are in time order, but the splitter trains on rows later than "
             "some that it tests, which flatters a forecast. Use an integer cv or "

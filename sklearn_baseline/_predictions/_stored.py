@@ -7,11 +7,11 @@ import numpy as np
 
 from .._baselines._constants import Constants, fit_constants, with_best_for
 from .._baselines._option import read_baselines
-from .._metrics._answers import Predictor
 from .._metrics._lookup import check_requested, named_scorers
+from .._metrics._responses import Predictor
 from .._metrics._target import Fold, Target
 from .._results._note import Note
-from .._utils._inputs import check_length, is_interval
+from .._utils._inputs import check_length
 from .._utils._options import Options
 from .._utils._tables import index_notes
 from ._assembly import REWEIGHTED, assemble, held_out
@@ -43,7 +43,6 @@ class Arguments(NamedTuple):
     groups_train: Any
     periods_train: Any
     labels: Any
-    pos_label: Any
     params: Mapping[str, Any] | None
 
 
@@ -59,8 +58,7 @@ def predict_from_stored(
     scorers = None if arguments.scoring is None else named_scorers(arguments.scoring)
     metadata = gather_metadata(arguments._asdict())
     check_requested(scorers, arguments.params or {})
-    pos_label = arguments.pos_label
-    pos_label = str(pos_label) if is_interval(pos_label) else pos_label
+    pos_label = options.pos_label
     rivals = _stored_rivals(arguments.baselines)
     found = read_entries(
         arguments.y_true,
@@ -91,7 +89,6 @@ def predict_from_stored(
         scorers,
         given,
         options,
-        pos_label,
         periods=periods,
         segments=arguments.segments,
         history=history if periods is not None or data.groups is None else None,
@@ -134,7 +131,7 @@ def _index_notes(arguments: Arguments, inputs: Mapping[str, Any]) -> list[Note]:
 
 def _trained_constants(task: Task, target: Target, rows: np.ndarray) -> Constants:
     """Fit the Dummy baselines on these `rows` of the training targets and the data."""
-    ordered = task.ordered
+    ordered = task.is_ordered
     if task.periods:
         rows, ordered = in_time_order(task.timeline, rows)
     return fit_constants(
@@ -191,7 +188,16 @@ def _out_of_fold(
             for own in predictors
         ]
 
-    return assemble(task, folds, dealt(models), dealt(rivals), constants, notes, splits)
+    return assemble(
+        task,
+        folds,
+        dealt(models),
+        dealt(rivals),
+        constants,
+        notes,
+        splits,
+        can_refit=False,
+    )
 
 
 def _backtest_constants(task: Task, splits: Splits) -> list[Constants]:

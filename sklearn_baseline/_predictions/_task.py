@@ -14,15 +14,16 @@ from sklearn.model_selection import TimeSeriesSplit
 from .._baselines._constants import Constants, fit_constants
 from .._baselines._option import Baselines, read_baselines
 from .._baselines._timeline import Timeline
+from .._metrics._definition import ErrorScale
 from .._metrics._lookup import Metric, find_metrics, requested_metadata
 from .._metrics._row_values import with_row_values
-from .._metrics._scaled import ScaledError
 from .._metrics._scorers import unpack
 from .._utils._inputs import is_per_row, take_rows
 from .._utils._layers import components, is_frozen
 from .._utils._options import Options
 from .._utils._routing import check_taken, fit_params, is_stock, is_taken
 from ._data import Data, classifies, read_data
+from ._design import declares_time_order
 from ._history import History, make_timeline
 from ._periods import Periods, read_periods
 from ._segments import read_segments
@@ -41,20 +42,12 @@ class Task:
     periods: Periods | None = None
     history: History | None = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
-    known_order: bool = False  # from the training rows, or a model's own splitter
+    is_ordered: bool = False  # whether the arguments declare the rows to be in time
 
     @property
-    def scaled_errors(self) -> list[ScaledError]:
-        """The metrics that need each series' training rows."""
-        return [m.scorer for m in self.metrics if isinstance(m.scorer, ScaledError)]
-
-    @property
-    def ordered(self) -> bool:
-        """Whether the arguments declare the rows to be in time."""
-        declared = self.options.wants_blocks or self.known_order
-        return bool(
-            declared or self.periods or self.baselines.lagged or self.scaled_errors
-        )
+    def error_scales(self) -> list[ErrorScale]:
+        """The scales of the metrics that need each series' training rows."""
+        return [m.error_scale for m in self.metrics if m.error_scale is not None]
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -105,25 +98,34 @@ def make_task(
     scorers: Mapping[str, Any],
     baselines: Baselines,
     options: Options,
-    pos_label: Any = None,
     *,
     periods: Any = None,
     segments: Any = None,
     history: History | None = None,
+    model_is_ordered: bool = False,
 ) -> Task:
     """Find the metrics, and refuse options that do not suit the data."""
     n_rows = len(data.target)
     periods = read_periods("periods", periods, n_rows)
     _check_resampling(options, data, periods)
-    metrics = find_metrics(scorers, data.target, pos_label)
+    metrics = find_metrics(scorers, data.target, options.pos_label)
     metrics, target = with_row_values(
         metrics, data.target, data.X, data.y, data.metadata
     )
     data, metrics = replace(data, target=target), unpack(metrics, data.X, target)
     options.check_margins([metric.name for metric in metrics])
     segments = read_segments(segments, n_rows)
-    task = Task(data, metrics, baselines, options, periods, history, segments)
-    if baselines.lagged or task.scaled_errors:
+    is_ordered = declares_time_order(
+        options,
+        baselines,
+        metrics,
+        has_periods=periods is not None,
+        model_is_ordered=model_is_ordered,
+    )
+    task = Task(
+        data, metrics, baselines, options, periods, history, segments, is_ordered
+    )
+    if baselines.lagged or task.error_scales:
         name = "LaggedTarget" if baselines.lagged else "ScaledError"
         if data.groups is not None and periods is None:
             raise ValueError(
@@ -168,8 +170,10 @@ def task_of_estimators(
     given = replace(
         given, lagged={key: clone(lag) for key, lag in given.lagged.items()}
     )
-    task = make_task(data, scorers, given, options, **ours)
-    return replace(task, known_order=splits_in_time([*to_fit, *trained], data))
+    model_is_ordered = splits_in_time([*to_fit, *trained], data)
+    return make_task(
+        data, scorers, given, options, model_is_ordered=model_is_ordered, **ours
+    )
 
 
 def _is_ours(name: str, data: Data, estimators: Sequence[Any]) -> bool:

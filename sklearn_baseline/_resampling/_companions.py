@@ -25,7 +25,7 @@ def score_refits(
 
     They are NaN for a predictor that has none, or that learnt nothing from a third.
     """
-    if (refits := predictions.refits) is None:
+    if (refits := predictions.thirds) is None:
         return None
     metric, n_models = scored.metric, len(predictions.models)
     n_resamples = _KERNEL_REFITS if metric.definition else _SCORER_REFITS
@@ -55,7 +55,7 @@ def beaten_by_previous(
     predictions: Predictions, metric: Metric, options: Options
 ) -> set[str]:
     """Return the names of the models that score below the previous value."""
-    if (against := predictions.previous) is None:
+    if (against := predictions.against_previous_value) is None:
         return set()
     names = {model.name for model in predictions.models}
     against = replace(against, models=[m for m in against.models if m.name in names])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._metrics._answers import Answer, Guess, is_repeated
 from .._metrics._lookup import Metric
+from .._metrics._responses import Guess, Response, is_repeated
 from .._metrics._target import Target
 from .._predictions._predictions import Predictions
 from .._results._note import Note
@@ -31,7 +31,12 @@ def diagnose_rows(
     # it.
     whole = predictions.whole or predictions
     folds, target = whole.folds, whole.data.target if predictions.whole else scored
-    if len(folds) > 1 and target.y.ndim == 1 and np.ptp(target.y) and not whole.forward:
+    if (
+        len(folds) > 1
+        and target.y.ndim == 1
+        and np.ptp(target.y)
+        and whole.design.evaluation.name != "FORWARD"
+    ):
         pure = np.mean([not np.ptp(fold.target.y) for fold in folds])
         if pure > 0.5 or (reads == "scores" and pooling_notes(metric, folds, target)):
             text = (
@@ -44,7 +49,7 @@ def diagnose_rows(
 
 
 def diagnose(
-    metric: Metric, answers: Sequence[Answer], losses: Sequence[Losses]
+    metric: Metric, answers: Sequence[Response], losses: Sequence[Losses]
 ) -> list[Note]:
     """Return the notes on one model, from its answers and losses on each fold."""
     notes = []
@@ -80,14 +85,14 @@ def previous_value_note(metric: Metric) -> Note:
     return Note(text, "previous_value_wins")
 
 
-def is_one_constant(answers: Sequence[Answer]) -> bool:
+def is_one_constant(answers: Sequence[Response]) -> bool:
     """Return whether the folds' answers are all one and the same."""
     arrays = [answer for answer in answers if not isinstance(answer, Guess)]
     alike = all(np.array_equal(array[0], arrays[0][0]) for array in arrays)
     return len(arrays) == len(answers) and alike and is_constant(arrays)
 
 
-def is_constant(answers: Sequence[Answer]) -> bool:
+def is_constant(answers: Sequence[Response]) -> bool:
     """Return whether, within each fold, every row has the same answer."""
     arrays = [answer for answer in answers if not isinstance(answer, Guess)]
     if all(len(array) == 1 for array in arrays):

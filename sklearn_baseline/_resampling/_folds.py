@@ -7,8 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._metrics._answers import Answer, Guess, Responses, concatenate, is_repeated, take
 from .._metrics._lookup import Metric
+from .._metrics._responses import (
+    Guess,
+    Response,
+    StoredResponses,
+    concatenate,
+    is_repeated,
+    take,
+)
 from .._metrics._target import Fold, Target
 from .._results._note import Note
 
@@ -29,7 +36,7 @@ class ScoredRows:
     rows: np.ndarray
     target: Target
     units: np.ndarray | None  # None where the rows are the scheme's units, in order
-    responses: list[Responses]
+    responses: list[StoredResponses]
     total: float  # their weight in the sample
 
     @cached_property
@@ -46,9 +53,9 @@ class ScoredRows:
         return np.unique(units, return_inverse=True)
 
 
-def answer_for(metric: Metric, name: str, stored: Responses) -> Answer:
+def answer_for(metric: Metric, name: str, stored: StoredResponses) -> Response:
     """Return the response that the metric reads."""
-    return stored.answers[metric.methods_of(name, stored.answers.__contains__)[0]]
+    return stored.by_method[metric.methods_of(name, stored.by_method.__contains__)[0]]
 
 
 def pooling_notes(
@@ -81,12 +88,14 @@ def pooled(folds: Sequence[ScoredRows], target: Target) -> ScoredRows:
     rows = np.concatenate([fold.rows for fold in folds])
     responses = []
     for own in zip(*(fold.responses for fold in folds), strict=True):
-        methods = [m for m in own[0].answers if all(m in r.answers for r in own)]
+        methods = [m for m in own[0].by_method if all(m in r.by_method for r in own)]
         answers = {
-            m: concatenate([r.answers[m] for r in own], len(rows)) for m in methods
+            m: concatenate([r.by_method[m] for r in own], len(rows)) for m in methods
         }
         responses.append(
-            Responses(answers, own[0].model if own[0].model is own[-1].model else None)
+            StoredResponses(
+                answers, own[0].model if own[0].model is own[-1].model else None
+            )
         )
     units: list[Any] = [fold.units for fold in folds]
     target = target.take(rows)
@@ -102,7 +111,9 @@ def pooled(folds: Sequence[ScoredRows], target: Target) -> ScoredRows:
 def as_large(folds: Sequence[ScoredRows], crowded: bool = False) -> list[ScoredRows]:
     """Return the folds, on which a kernel may now use its large-sample form."""
     return [
-        replace(fold, target=replace(fold.target, large=True, crowded=crowded))
+        replace(
+            fold, target=replace(fold.target, is_large=True, has_many_models=crowded)
+        )
         for fold in folds
     ]
 
@@ -142,7 +153,9 @@ def as_cells(
         units = np.arange(n_cells, n_cells := n_cells + len(rows))
         if n_cells * _ROWS_PER_CELL > n_rows:
             return None
-        responses = [Responses({"predict": take(answer, rows)}) for answer in answers]
+        responses = [
+            StoredResponses({"predict": take(answer, rows)}) for answer in answers
+        ]
         cells = fold.rows[rows], fold.target.take(rows), units
         merged.append(ScoredRows(*cells, responses, fold.total))
         sizes.append(counts[counts > 0])

@@ -11,8 +11,8 @@ from .._inference._adjustments import GREATEST_FOLD_FACTOR
 from .._inference._effective_size import EffectiveSize
 from .._inference._jackknife import StandardError, influence
 from .._inference._replicates import Draws, MetricTraits, Replicates
-from .._metrics._answers import Guess, Predictor
 from .._metrics._lookup import Metric
+from .._metrics._responses import Guess, Predictor
 from .._metrics._target import Target
 from .._predictions._predictions import Predictions
 from .._results._note import Note
@@ -48,7 +48,7 @@ def resample(
         evaluation="out of fold" if n_splits > 1 else "held out",
         n_rows=len(scheme.target),
         n_splits=n_splits,
-        splitter=predictions.splitter,
+        splitter=predictions.design.splitter,
         resampling=scheme.name,
         n_units=scheme.n_draws,
         block_size=scheme.block_size,
@@ -116,7 +116,7 @@ def _replicates(
         trivial=[predictor.trivial for predictor in predictors],
         constant=[is_one_constant(own) for own in answers],
         rivals=predictions.rivals,
-        flattered=predictions.flattered,
+        flattered=predictions.fitted_on_test,
         n_models=n_models,
         scores=draws,
         n_rows=len(scheme.target),
@@ -159,7 +159,9 @@ def _known_fold_factor(predictions: Predictions, options: Options) -> float | No
         return 1.0
     if options.fold_factor != "auto":
         return float(options.fold_factor)
-    if predictions.forward:  # no test row has trained a model that is scored before it
+    if (
+        predictions.design.evaluation.name == "FORWARD"
+    ):  # no test row has trained a model that is scored before it
         return 1.0
     # A model that is stable overall need not be so within a segment.
     return GREATEST_FOLD_FACTOR if predictions.whole else None
@@ -174,7 +176,9 @@ def _discordance(
         return {}
     hits = {}
     for i, kept in enumerate(scored.scoring.kept):
-        labels: list[Any] = [fold.responses[kept].answers["predict"] for fold in folds]
+        labels: list[Any] = [
+            fold.responses[kept].by_method["predict"] for fold in folds
+        ]
         if not any(isinstance(own, Guess) for own in labels):
             right = [
                 own == fold.target.y for own, fold in zip(labels, folds, strict=True)
@@ -211,6 +215,6 @@ def _n_trials(metric: Metric, predictor: Predictor, size: EffectiveSize) -> floa
         return size.n_trials
     if predictor.trivial:
         return size.n_units
-    labels: list[Any] = [own.answers["predict"] for own in predictor.responses]
+    labels: list[Any] = [own.by_method["predict"] for own in predictor.responses]
     share = np.mean(np.hstack(labels) == metric.definition.among_predicted)
     return max(float(share * size.n_units), 1.0)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._inference._replicates import Draws
-from .._metrics._answers import Predictor
 from .._metrics._lookup import Metric
+from .._metrics._responses import Predictor
 from .._predictions._predictions import Predictions
 from .._results._note import Note
 from .._utils._options import Options

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
-from .._metrics._answers import Predictor
 from .._metrics._kernel import Kernel, KernelStatistic
 from .._metrics._lookup import Metric
+from .._metrics._responses import Predictor
 from .._metrics._row_values import check_order
 from .._metrics._scorers import (
     ScorerStatistic,

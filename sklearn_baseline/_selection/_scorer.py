@@ -13,8 +13,8 @@ from .._baselines._option import describe, read_baselines
 from .._comparison._comparator import BaselineComparator
 from .._comparison._stages import estimate, warn_of
 from .._inference._verdicts import notes_on
-from .._metrics._answers import Predictor
 from .._metrics._lookup import check_requested, named_scorers, score_request
+from .._metrics._responses import Predictor
 from .._predictions._assembly import held_out
 from .._predictions._data import classifies, read_data
 from .._predictions._fitting import store_responses
@@ -201,8 +201,14 @@ def _against_constants(
     classify = classifies([model])
     data = read_data(X, y, metadata, classify=classify, fitted=[model])
     baselines = read_baselines("auto", classify=classify)
-    task = make_task(data, scorers, baselines, options, periods=metadata["periods"])
-    task = replace(task, known_order=splits_in_time([model], data))
+    task = make_task(
+        data,
+        scorers,
+        baselines,
+        options,
+        periods=metadata["periods"],
+        model_is_ordered=splits_in_time([model], data),
+    )
     answers = store_responses(model, X, task.data.target, task.metrics)
     return held_out(task, [Predictor(describe(model), [answers])], [], None, data.notes)
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._utils._inputs import check_option, is_integer
+from .._utils._inputs import check_option, is_integer, is_interval
 from ._inputs import as_seed
+from ._types import Label
 from ._warn import brief
 
 INTERVALS = ("auto", "percentile", "basic", "bca")
@@ -31,6 +32,7 @@ class Options:
     verbose: int
     seed: int
     fold_factor: float | str = "auto"
+    pos_label: Label = None
 
     def __post_init__(self) -> None:
         check_option("resampling", self.resampling, RESAMPLINGS)
@@ -122,4 +124,7 @@ def read_options(arguments: Mapping[str, Any]) -> Options:
     """Return the options among the arguments of an entry point."""
     names = [field.name for field in fields(Options) if field.name in arguments]
     seed = as_seed(arguments["random_state"])
-    return Options(**{name: arguments[name] for name in names}, seed=seed)
+    given = {name: arguments[name] for name in names}
+    if is_interval(given.get("pos_label")):  # as the labels of `pandas.cut` are read
+        given["pos_label"] = str(given["pos_label"])
+    return Options(**given, seed=seed)

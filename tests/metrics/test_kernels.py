@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from sklearn_baseline._metrics._answers import repeat
 from sklearn_baseline._metrics._lookup import BUILDERS, scorer_parts
+from sklearn_baseline._metrics._responses import repeat
 from sklearn_baseline._metrics._tally import Runs
 
 SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
@@ -163,7 +163,7 @@ def test_large_sample_form(case, weighted):
     counts = rng.multinomial(256, np.full(256, 1 / 256), 20).T.astype(float)
     counts[:, 0] = 1
     exact = case.ours(target, answer, counts, units)
-    large = case.ours(replace(target, large=True), answer, counts, units)
+    large = case.ours(replace(target, is_large=True), answer, counts, units)
     assert_allclose(large[0], exact[0], rtol=1e-10)
     assert np.abs(large - exact).max() <= 0.15 * exact.std()
 
@@ -181,7 +181,7 @@ def test_large_quantile_beyond_its_window(case):
     counts = np.column_stack(
         [1 + 0.2 * (y > np.median(y)), 1 + 0.2 * (y < np.median(y))]
     )
-    large = case.ours(replace(target, large=True), answer, counts)
+    large = case.ours(replace(target, is_large=True), answer, counts)
     assert_allclose(large, case.ours(target, answer, counts), atol=2e-3)
 
 

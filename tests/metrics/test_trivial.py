@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_baseline._metrics._answers import Guess, repeat, with_certainty
+from sklearn_baseline._metrics._responses import Guess, repeat, with_certainty
 from sklearn_baseline._metrics._trivial import dummy_answers
 
 VALUES = ("regression", "multi-output")

@@ -41,8 +41,8 @@ class Guess:
         return codes[0] if len(codes) == 1 else np.column_stack(codes)
 
 
-Answer: TypeAlias = np.ndarray | Guess
-Answers: TypeAlias = dict[str, Answer]
+Response: TypeAlias = np.ndarray | Guess
+Responses: TypeAlias = dict[str, Response]
 
 
 def repeat(row: Any, n_rows: int) -> np.ndarray:
@@ -50,12 +50,12 @@ def repeat(row: Any, n_rows: int) -> np.ndarray:
     return np.broadcast_to(row, (n_rows, *np.shape(row)))
 
 
-def is_repeated(answer: Answer) -> bool:
+def is_repeated(answer: Response) -> bool:
     """Return whether `answer` is stored as a constant."""
     return isinstance(answer, np.ndarray) and answer.strides[0] == 0
 
 
-def take(answer: Answer, rows: np.ndarray | slice) -> Answer:
+def take(answer: Response, rows: np.ndarray | slice) -> Response:
     """Return the answer on these rows."""
     if isinstance(answer, Guess):
         return answer
@@ -64,7 +64,7 @@ def take(answer: Answer, rows: np.ndarray | slice) -> Answer:
     return answer[rows]
 
 
-def concatenate(answers: Sequence[Answer], n_rows: int) -> Answer:
+def concatenate(answers: Sequence[Response], n_rows: int) -> Response:
     """Return the answers of several splits as one, of `n_rows` rows."""
     first = answers[0]
     arrays = [answer for answer in answers if not isinstance(answer, Guess)]
@@ -78,7 +78,7 @@ def concatenate(answers: Sequence[Answer], n_rows: int) -> Answer:
     return np.concatenate(arrays)
 
 
-def with_certainty(labels: np.ndarray, target: Target) -> Answers:
+def with_certainty(labels: np.ndarray, target: Target) -> Responses:
     """Return the answers of a model that is sure of these encoded predictions."""
     if not target.classes:
         return {"predict": labels}
@@ -90,7 +90,7 @@ def with_certainty(labels: np.ndarray, target: Target) -> Answers:
     return with_decisions({"predict": labels}, np.hstack(blocks), target)
 
 
-def with_decisions(answers: Answers, proba: np.ndarray, target: Target) -> Answers:
+def with_decisions(answers: Responses, proba: np.ndarray, target: Target) -> Responses:
     """Add `proba`, and decision values that rank the rows as it does."""
     decisions = proba
     if target.kind == "binary":
@@ -105,9 +105,9 @@ def per_label(scores: np.ndarray, target: Target) -> np.ndarray:
     return scores if scores.shape[1] == len(target.classes) else scores[:, 1::2]
 
 
-def ask(model: Any, X: Any, methods: Iterable[str], target: Target) -> Answers:
+def ask(model: Any, X: Any, methods: Iterable[str], target: Target) -> Responses:
     """Call each of the fitted model's `methods` once, and check what comes back."""
-    answers: Answers = {}
+    answers: Responses = {}
     for method in methods:
         name = f"the output of {type(model).__name__}.{method}"
         output = call(model, method, X)
@@ -152,25 +152,25 @@ def _align(
     return aligned
 
 
-class Responses(NamedTuple):
+class StoredResponses(NamedTuple):
     """Stored answers, and the fitted model that gave them if one model did."""
 
-    answers: Answers
+    by_method: Responses
     model: Any = None
 
-    def take(self, rows: np.ndarray) -> "Responses":
+    def take(self, rows: np.ndarray) -> "StoredResponses":
         """Return the answers on these rows."""
         answers = {
-            method: take(answer, rows) for method, answer in self.answers.items()
+            method: take(answer, rows) for method, answer in self.by_method.items()
         }
-        return Responses(answers, self.model)
+        return StoredResponses(answers, self.model)
 
 
 class Predictor(NamedTuple):
     """A model or a baseline, with its answers on the test rows of each split."""
 
     name: str
-    responses: Sequence[Responses]
+    responses: Sequence[StoredResponses]
     trivial: bool = False  # it answers the same, or at random, for all rows
     optional: bool = False  # we chose it, so we may set it aside where it is undefined
     follows_time: bool = False  # it repeats the last value before its split
