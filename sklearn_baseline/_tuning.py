@@ -50,6 +50,14 @@ INFLUENCE_FEWEST_CLASS_ROWS = 400
 # Where the baseline's loss is spread over less than this share of the groups, the
 # ratio of losses is steadier than their difference, and decides.
 RATIO_DECIDES_BELOW = 0.5
+# A scorer without a kernel is called on at least this many resamples of each fold.
+SMALLEST_POOL = 100
+# Such a scorer merges repeated groups if, over this many probes, opposite changes to
+# the groups fail to cancel by more than this share. For a mean they cancel exactly.
+N_GROUP_PROBES = 24
+MERGED_ASYMMETRY = 0.55
+# It is a total if it acts as one to within this share. A mean is off by half or more.
+TOTAL_TOLERANCE = 0.2
 
 # Stage 4: intervals. The first three were set by simulation.
 

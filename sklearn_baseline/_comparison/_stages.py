@@ -1,76 +1,140 @@
-"""The one path from stored predictions to a verdict."""
+"""The one path from stored predictions to verdicts, for one model or for many."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from .._inference._estimates import Estimates
-from .._inference._multiplicity import decide_segments
+from .._inference._family import Subfamily, decide_family
 from .._inference._replicates import Criterion
-from .._inference._verdicts import decide
-from .._predictions._predictions import Predictions
+from .._predictions._predictions import Predictions, segment_predictions
 from .._resampling._resample import resample
 from .._results._comparison import Comparison
 from .._results._note import WARNS, Note
-from .._results._values import Procedure
+from .._results._values import MetricResult, Procedure
 from .._utils._options import Options
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
 
 
+class Evidence(NamedTuple):
+    """Each metric's estimates on one set of rows, and how they were obtained."""
+
+    by_metric: list[Estimates]
+    procedure: Procedure
+
+
 def compare(predictions: Predictions, options: Options) -> Comparison:
     """Return the comparison of the only model with its baselines."""
-    by_metric, procedure = estimate(predictions, options)
-    results = tuple(map(decide, by_metric))
-    warn_of(note for result in results for note in result.notes)
-    name = predictions.models[0].name
-    comparison = Comparison(model_name=name, results=results, procedure=procedure)
-    return (
-        _with_segments(comparison, predictions, options)
-        if predictions.segments
-        else comparison
-    )
+    evidence = estimate(predictions, options)
+    (comparison,) = judge(predictions, evidence, options, models=[0])
+    return comparison
 
 
-def estimate(
-    predictions: Predictions, options: Options
-) -> tuple[list[Estimates], Procedure]:
-    """Resample each metric, for a verdict on one model or on many."""
-    by_metric, procedure = resample(predictions, options)
-    standard = (1 - options.confidence_level) / 2, options.method, options.rule
-    return [
-        Estimates(own, Criterion(*standard, options.margin_of(own.metric.name)))
-        for own in by_metric
-    ], procedure
-
-
-def _with_segments(
-    whole: Comparison, predictions: Predictions, options: Options
-) -> Comparison:
-    """Add a comparison within each segment, all corrected for their number."""
-    estimated, unscored = {}, []
-    for name, rows in predictions.segments.items():
-        if (own := predictions.within(rows)) is None:
-            unscored.append(name)
-        else:
-            estimated[name] = estimate(own, options)
-    columns = zip(*(by_metric for by_metric, _ in estimated.values()), strict=True)
-    rows_of_results = zip(*map(decide_segments, columns), strict=True)
-    segments = tuple(
-        (name, replace(whole, results=results, procedure=procedure))
-        for (name, (_, procedure)), results in zip(
-            estimated.items(), rows_of_results, strict=True
+def estimate(predictions: Predictions, options: Options) -> Evidence:
+    """Resample each metric, for all the models and baselines at once."""
+    resampling = resample(predictions, options)
+    by_metric = []
+    for replicates in resampling.by_metric:
+        criterion = Criterion(
+            tail=(1 - options.confidence_level) / 2,
+            method=options.method,
+            rule=options.rule,
+            margin=options.margin_of(replicates.metric.name),
         )
+        by_metric.append(Estimates(replicates, criterion))
+    return Evidence(by_metric, resampling.procedure)
+
+
+def judge(
+    predictions: Predictions,
+    evidence: Evidence,
+    options: Options,
+    models: Sequence[int],
+    n_unscored: int = 0,
+) -> list[Comparison]:
+    """Return the comparison of each of the `models`, with any segments.
+
+    `evidence` is the `estimate` of the predictions, and `models` are positions among
+    theirs. `n_unscored` more candidates were tried, but have no predictions.
+    """
+    (comparisons,) = _decide([evidence], models, n_unscored, options.seed)
+    warn_of(
+        note
+        for comparison in comparisons
+        for result in comparison.results
+        for note in result.notes
     )
+    if not predictions.segments:
+        return comparisons
+
+    segments = {}
+    unscored_segments = []
+    for name, rows in predictions.segments.items():
+        segment = segment_predictions(predictions, rows)
+        if segment is None:
+            unscored_segments.append(name)
+        else:
+            segments[name] = estimate(segment, options)
+    # The segments are a family of their own, so they cost the main verdict nothing.
+    by_segment = _decide(list(segments.values()), models, n_unscored, options.seed)
+
+    with_segments = []
+    for place, comparison in enumerate(comparisons):
+        parts = [segment_comparisons[place] for segment_comparisons in by_segment]
+        segment_results = tuple(zip(segments, parts, strict=True))
+        comparison = replace(comparison, segment_results=segment_results)
+        if unscored_segments:
+            comparison = _with_unscored_note(comparison, unscored_segments)
+        with_segments.append(comparison)
+    return with_segments
+
+
+def _decide(
+    row_sets: Sequence[Evidence], models: Sequence[int], n_unscored: int, seed: int
+) -> list[list[Comparison]]:
+    """Return, for each set of rows, the comparison of each model.
+
+    All of them are one family, and each metric is corrected by itself.
+    """
+    # results[row set][model] gathers a result for each metric.
+    results: list[list[list[MetricResult]]] = [[[] for _ in models] for _ in row_sets]
+    for metric in range(len(row_sets[0].by_metric)):
+        family = [
+            Subfamily(evidence.by_metric[metric], models, n_unscored, seed)
+            for evidence in row_sets
+        ]
+        for row_set, by_model in enumerate(decide_family(family)):
+            for place, result in enumerate(by_model):
+                results[row_set][place].append(result)
+
+    comparisons: list[list[Comparison]] = [[] for _ in row_sets]
+    for row_set, evidence in enumerate(row_sets):
+        for place, model in enumerate(models):
+            comparison = Comparison(
+                model_name=evidence.by_metric[0].name(model),
+                results=tuple(results[row_set][place]),
+                procedure=evidence.procedure,
+            )
+            comparisons[row_set].append(comparison)
+    return comparisons
+
+
+def _with_unscored_note(comparison: Comparison, segments: list[str]) -> Comparison:
+    """Add to every metric's result a note that names the segments with no result."""
     text = (
-        f"{len(unscored):,} segment(s) have no scored row, and so no result: "
-        f"{brief(unscored)}."
+        f"{len(segments):,} segment(s) have no scored row, and so no result: "
+        f"{brief(segments)}."
     )
-    notes = (Note(text, "segments_unscored"),) * bool(unscored)
-    results = tuple(replace(r, notes=r.notes + notes) for r in whole.results)
-    return replace(whole, results=results, segment_results=segments)
+    note = Note(text, "segments_unscored")
+    results = [
+        replace(result, notes=(*result.notes, note)) for result in comparison.results
+    ]
+    return replace(comparison, results=tuple(results))
 
 
 def warn_of(notes: Iterable[Note]) -> None:
     """Raise each grave note as a warning, once."""
-    for note in dict.fromkeys(note for note in notes if note.code in WARNS):
+    grave = [note for note in notes if note.code in WARNS]
+    for note in dict.fromkeys(grave):
         warn(str(note), WeakEvidenceWarning)

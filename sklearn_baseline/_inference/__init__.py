@@ -1,1 +1,12 @@
-"""Stage 4: from bootstrap replicates to intervals and verdicts, on arrays alone."""
+"""Stage 4: from resampled scores to intervals and verdicts, with arrays alone.
+
+In reading order:
+
+- `_replicates`: what this stage is given.
+- `_estimates`: which adjustments a score, a difference and a skill each get.
+- `_intervals`: the two ends of an interval, step by step. The formula of each step is
+  in `_adjustments`, or in `_floors` for the least half-widths.
+- `_verdicts`: from those ends to a verdict and its p-value, with `_notes`.
+- `_family`: the correction for testing many models or segments.
+- `_ranking`: the models of a ranking against one another.
+"""

@@ -1,186 +1,196 @@
-"""What turns a percentile interval into the calibrated one: a function for each step.
+"""The formula of each step from a percentile interval to the calibrated one.
 
-A `tail` is the probability that one end leaves out, as a number or an array, and ``z``
-is its normal quantile. Half-widths are a pair: below the estimate, and above it.
+`_intervals.py` applies them in order. Throughout, `tail` is the probability that one
+end leaves out, and ``z`` is its upper normal quantile: 1.96 for a tail of 0.025.
 """
 
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
+from .. import _tuning
 from ._jackknife import influence
 
-HalfWidths = tuple[Any, Any]
-Ends = tuple[Any, Any]
-
-# These three were set by simulation, and benchmarks/calibration checks them.
-LEAST_SKEWNESS = 1.5
-UNBOUNDED_MULTIPLIER = 3
-SQUARED_MULTIPLIER = 5
-# That of a model whose score depends on its training rows alone.
-GREATEST_FOLD_FACTOR = float(np.sqrt(2))
+# One number, or one for each of several tails. A p-value tries many tails at once.
+Floats: TypeAlias = float | np.ndarray
 
 
-def tail_extrapolation(tail: Any, n_resamples: int) -> tuple[Any, Any]:
-    """Return a nearer tail that the resamples can show, and ``z / z_nearer``.
+class HalfWidths(NamedTuple):
+    """The distances from an estimate down to its lower end, and up to its upper."""
 
-    Fewer than 20 resamples beyond a quantile cannot place it, so a nearer quantile is
-    stretched as a normal one would be (Efron and Tibshirani, 1993, section 19.3).
+    down: Floats
+    up: Floats
+
+
+class Ends(NamedTuple):
+    """The two ends of an interval."""
+
+    low: Floats
+    high: Floats
+
+
+class LeastSkewness(NamedTuple):
+    """The skewness to allow for on each side, however symmetric the sample looks."""
+
+    down: float = 0.0
+    up: float = 0.0
+
+
+class FarTail(NamedTuple):
+    """A tail that the resamples can show, and the factor from it to the wanted one."""
+
+    shown: Floats
+    stretch: Floats
+
+
+def far_tail(tail: Floats, n_resamples: int) -> FarTail:
+    """Return how to reach a `tail` that too few resamples lie in.
+
+    A nearer quantile is read instead, and its half-width is stretched by
+    ``z / z_nearer``, as a normal one would be (Efron and Tibshirani, 1993, section
+    19.3). The usual 95% interval is always read directly.
     """
-    nearer = np.maximum(tail, min(0.025, 20 / n_resamples))
-    ratio = ndtri(tail) / ndtri(np.minimum(nearer, 0.4))
-    return nearer, np.where(nearer > tail, ratio, 1.0)
+    smallest_shown = min(0.025, _tuning.FEWEST_TAIL_RESAMPLES / n_resamples)
+    shown = np.maximum(tail, smallest_shown)
+    # The cap only keeps the unused ratios near a tail of 0.5 from dividing by zero.
+    ratio = ndtri(tail) / ndtri(np.minimum(shown, 0.4))
+    return FarTail(shown, stretch=np.where(shown > tail, ratio, 1.0))
 
 
-def median_allowance(estimate: float, median: float, low: Any, high: Any) -> HalfWidths:
+def median_allowance(estimate: float, median: float, percentiles: Ends) -> HalfWidths:
     """Measure each percentile from the estimate or the median, whichever is further.
 
-    The percentile interval doubles a bias and the basic interval removes it
-    (Hesterberg, 2015). This leaves room for either to be right.
+    The resamples' median differs from the estimate when that is biased. The percentile
+    interval doubles such a bias, and the basic interval removes it (Hesterberg, 2015).
+    This leaves room for either to be right.
     """
-    return max(estimate, median) - low, high - min(estimate, median)
+    down = max(estimate, median) - percentiles.low
+    up = percentiles.high - min(estimate, median)
+    return HalfWidths(down, up)
 
 
-def skewness_correction(
-    tail: Any, standard_error: float, skewness: float, least: tuple[float, float]
+def skew_allowance(
+    tail: Floats, standard_error: float, skewness: float, least: LeastSkewness
 ) -> HalfWidths:
     """Return what to add on the side of the long tail: ``|g| (z**2 + 2) / 6`` errors.
 
-    That is how far a bootstrap-t end lies beyond a percentile, to second order (Hall,
-    1988). ``g`` is the estimate's skewness, or the `least` downwards and upwards.
+    ``g`` is the estimate's skewness, or the `least` on that side. That is how far the
+    end of a bootstrap-t interval lies beyond a percentile, to second order (Hall,
+    1988). Without it, the true value falls on the long side too often.
     """
     z = -ndtri(tail)
-    step = standard_error * (z**2 + 2) / 6 * (z > 0)
-    return step * max(-skewness, least[0]), step * max(skewness, least[1])
-
-
-def skewness_multiplier(*, unbounded: bool, squared: bool) -> float:
-    """Return how far a sample understates the skewness of a loss, as a factor.
-
-    A sample that lacks its worst rows also hides their skew (Hesterberg, 2015), most
-    of all in one model's `squared` error: in a difference, an outlier costs both.
-    """
-    if not unbounded:
-        return 1
-    return SQUARED_MULTIPLIER if squared else UNBOUNDED_MULTIPLIER
+    # Past a tail of 0.5 the ends have crossed the estimate, and nothing is added.
+    per_skewness = np.where(z > 0, standard_error * (z**2 + 2) / 6, 0.0)
+    down = per_skewness * max(-skewness, least.down)
+    up = per_skewness * max(skewness, least.up)
+    return HalfWidths(down, up)
 
 
 def least_skewness(n_units: float) -> float:
-    """Return ``1.5 / sqrt(n)``: that of a mean of n losses whose own skewness is 1.5.
+    """Return ``1.5 / sqrt(n)``: the skewness of a mean of n losses of skewness 1.5.
 
     A loss with no ceiling is skewed even where a small sample looks symmetric.
     """
-    return LEAST_SKEWNESS / np.sqrt(n_units)
+    return _tuning.LEAST_SKEWNESS / np.sqrt(n_units)
 
 
-def student_expansion(tail: Any, size: float, degrees_of_freedom: float) -> Any:
+def small_sample_factor(
+    tail: Floats, effective_size: float, degrees_of_freedom: float
+) -> Floats:
     """Return ``sqrt(m / (m - 1)) t / z`` for an effective size m (Hesterberg, 2015).
 
-    Student's t has m - 1 degrees of freedom, or fewer where the tails are heavy.
+    A bootstrap divides its variance by m rather than m - 1, and treats it as known.
+    This undoes both. Student's t has m - 1 degrees of freedom, or the fewer
+    `degrees_of_freedom` that heavy tails leave.
     """
-    m = max(size, 2.0)
-    return np.sqrt(m / (m - 1)) * student_ratio(tail, min(m - 1, degrees_of_freedom))
+    m = max(effective_size, 2.0)
+    degrees_of_freedom = min(m - 1, degrees_of_freedom)
+    return np.sqrt(m / (m - 1)) * student_factor(tail, degrees_of_freedom)
 
 
-def student_ratio(tail: Any, degrees_of_freedom: float) -> Any:
+def student_factor(tail: Floats, degrees_of_freedom: float) -> Floats:
     """Return ``t / z``, for a variance that is itself uncertain (Student, 1908)."""
-    return stdtrit(max(degrees_of_freedom, 1.0), tail) / ndtri(tail)
+    t = stdtrit(max(degrees_of_freedom, 1.0), tail)
+    return t / ndtri(tail)
 
 
-def fold_factor(first: np.ndarray, second: np.ndarray) -> float:
-    """Return ``sqrt(1 + s)``, from (resamples,) values under two independent fits.
+def measure_fold_factor(first: np.ndarray, second: np.ndarray) -> float | None:
+    """Return the fold factor ``sqrt(1 + s)``; None if the fits do not show it.
 
-    Each row both trains and tests, which resampling predictions cannot see (Bayle,
-    Bayle, Janson and Mackey, 2020). That counts twice the share s of the variance
-    which comes from the training rows: ``Var(first - second) / (Var(first) +
-    Var(second))``. It is NaN where the fits do not show it.
+    Out of fold, each row both tests a model and trains the others, which resampling
+    stored predictions cannot see (Bayle, Bayle, Janson and Mackey, 2020). The share
+    ``s`` of the variance that comes from the training rows then counts twice.
+
+    `first` and `second` are (resamples,) values of one quantity on the same test rows,
+    under two fits on disjoint training rows. What they do not have in common comes from
+    those rows, so ``s = Var(first - second) / (Var(first) + Var(second))``, at most 1.
     """
-    defined = np.isfinite(first) & np.isfinite(second)
-    if defined.mean() < 0.5:
-        return np.nan
-    pair = np.array([first[defined], second[defined]])
-    pair /= np.abs(pair).max() or 1.0  # squares can overflow
-    total = pair.var(axis=1).sum()
-    share = min(np.var(pair[0] - pair[1]) / total, 1) if total > 1e-24 else 1.0
-    return float(np.sqrt(1 + share))
+    is_defined = np.isfinite(first) & np.isfinite(second)
+    if is_defined.mean() < 0.5:
+        return None
+    both = np.array([first[is_defined], second[is_defined]])
+    if both.any():
+        both /= np.abs(both).max()  # squares can overflow
+    total_variance = both.var(axis=1).sum()
+    if not total_variance > 1e-24:  # values that never vary cannot show stability
+        return _tuning.GREATEST_FOLD_FACTOR
+    training_share = min(np.var(both[0] - both[1]) / total_variance, 1)
+    return float(np.sqrt(1 + training_share))
 
 
-def unseen_outcomes(
-    tail: Any, score: float, floor: float, ceiling: float, n_trials: float
-) -> HalfWidths:
-    """Return how far a score moves if a share ``z**2 / (n + z**2)`` goes to each limit.
-
-    So common can an outcome be that never showed in n trials (Wilson, 1927). Without
-    this, 20 right out of 20 would give an interval of no width.
-    """
-    z = np.maximum(-ndtri(tail), 0.0)
-    share = z**2 / (n_trials + z**2)
-    return share * (score - floor), share * (ceiling - score)
-
-
-def missed_outright(tail: Any, score: float, n_positives: float) -> Any:
-    """Return how far an area falls if a share ``1 - tail ** (1 / m)`` is ranked last.
-
-    That many positives can be missed outright, though none of m in the sample was
-    (Clopper and Pearson, 1934).
-    """
-    return score * (1 - tail ** (1 / max(n_positives, 1.0)))
-
-
-def mcnemar_floor(
-    tail: Any, difference: float, n_discordant: int, mass: float
-) -> HalfWidths:
-    """Return the exact half-width towards zero, where the exact interval holds zero.
-
-    A difference of accuracies rests on the units where two classifiers disagree, which
-    hold a share `mass` of the score (McNemar, 1947). The leader's share of those has
-    Clopper and Pearson's interval.
-    """
-    if not difference or not n_discordant:
-        return 0.0 * tail, 0.0 * tail
-    wins = n_discordant * min(1 + abs(difference) / mass, 2) / 2
-    nearer = mass * (2 * betaincinv(wins, n_discordant - wins + 1, tail) - 1)
-    width = np.where(nearer <= 0, abs(difference) - nearer, 0.0)
-    return (width, 0.0 * width) if difference > 0 else (0.0 * width, width)
-
-
-def agree_with_ratio(ends: Ends, skill: Ends, gap: float, least_gap: Any) -> Ends:
+def agree_with_skill(ends: Ends, skill: Ends, gap: float, least_gap: Floats) -> Ends:
     """Move the `ends` of a difference to the side of zero where those of `skill` are.
 
-    The difference is skill times the baseline's loss, `gap`. Where a few large groups
-    or periods make that uncertain, skill can still be steady. An end is then as far
-    from zero as skill's, times the lower end of the gap.
+    The difference is skill times the baseline's loss, the `gap`. Where a few large
+    groups or periods make that loss uncertain, skill can still be steady. So an end of
+    skill that excludes zero is multiplied by `least_gap`, the lower end of the gap, and
+    the difference excludes at least as much. One that does not exclude zero is
+    multiplied by the gap, and the difference reaches at least as far.
     """
-    (low, high), (least, most) = ends, skill
-    return (
-        np.where(
-            least > 0, np.maximum(low, least * least_gap), np.minimum(low, least * gap)
-        ),
-        np.where(
-            most < 0, np.minimum(high, most * least_gap), np.maximum(high, most * gap)
-        ),
+    low = np.where(
+        skill.low > 0,
+        np.maximum(ends.low, skill.low * least_gap),
+        np.minimum(ends.low, skill.low * gap),
     )
+    high = np.where(
+        skill.high < 0,
+        np.minimum(ends.high, skill.high * least_gap),
+        np.maximum(ends.high, skill.high * gap),
+    )
+    return Ends(low, high)
 
 
-def capped_lead(leads: np.ndarray, jackknifed: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the sum over parts of the lesser of two leads, and its jackknife values.
+class CappedLead(NamedTuple):
+    """A capped lead on the sample, and without each of (parts,)."""
 
-    `leads` is (2,) and `jackknifed` (2, parts). A weak baseline, such as one period's
-    value, loses by far more at some times than at others. That spread hides a lead
-    which is never in doubt. The capped lead lacks it, and is never the greater.
+    estimate: float
+    jackknifed: np.ndarray
+
+
+def capped_lead(leads: np.ndarray, jackknifed: np.ndarray) -> CappedLead:
+    """Return the sum, over parts in time, of the lesser of two leads in each part.
+
+    A weak baseline, such as one period's value, loses by far more at some times than at
+    others. That spread hides a lead which is never in doubt. Capped at the lead over
+    the strongest baseline, it lacks that spread, and is never the greater: so its lower
+    end is one for the real lead too.
+
+    `leads` is (2,), and `jackknifed` is (2, parts).
     """
     n_parts = jackknifed.shape[1]
-    shares = [
-        lead / n_parts + influence(own)
-        for lead, own in zip(leads, jackknifed, strict=True)
-    ]
-    capped = np.min(shares, axis=0)
-    return float(capped.sum()), (capped.sum() - capped) * n_parts / max(n_parts - 1, 1)
+    first_by_part = leads[0] / n_parts + influence(jackknifed[0])
+    second_by_part = leads[1] / n_parts + influence(jackknifed[1])
+    capped_by_part = np.minimum(first_by_part, second_by_part)
+    total = capped_by_part.sum()
+    # Without one part, the others are scaled up to the whole.
+    without_each = (total - capped_by_part) * n_parts / max(n_parts - 1, 1)
+    return CappedLead(float(total), without_each)
 
 
-def within_limits(estimate: float, ends: Ends, limits: tuple[float, float]) -> Ends:
+def within_limits(estimate: float, ends: Ends, limits: Ends) -> Ends:
     """Cut the ends at the lowest and the highest value that can occur."""
     # The estimate itself can pass a limit, by rounding.
-    low, high = np.clip(ends, min(limits[0], estimate), max(limits[1], estimate))
-    return low, high
+    lowest = min(limits.low, estimate)
+    highest = max(limits.high, estimate)
+    return Ends(*np.clip(np.array(ends), lowest, highest))

@@ -1,91 +1,92 @@
-"""Effective sample sizes: how many independent observations a score rests on."""
+"""Effective sample sizes: how many independent observations a score is worth."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._results._note import Note
-
-NO_VERDICT_BELOW = 5
-NOTE_BELOW = 10
-CLUSTERS_NOTE_BELOW = 30
-
 
 class EffectiveSize(NamedTuple):
-    """Effective counts, which are plain counts when weights and clusters are equal."""
+    """Effective counts, which are plain counts when weights and groups are equal."""
 
     size: float  # the scarcest of the counts, which limits the estimate of a variance
-    of: str  # what that one counts
-    n_units: float  # the rows, clusters or blocks, whatever their class
+    noun: str  # what that one counts, such as "groups of class 1"
+    n_units: float  # the rows, groups or periods, whatever their class
     n_trials: float  # the chances that a rare mistake has had to show itself
-    cluster_size: float = 1.0  # the rows in each of those chances
-
-    def notes(self) -> list[Note]:
-        """Return what a reader must be told about so small a count."""
-        count, notes = round(self.size), []
-        text = f"The effective number of {self.of} is only {count}"
-        if count < NO_VERDICT_BELOW:
-            text += f", too few for a verdict: that takes at least {NO_VERDICT_BELOW}."
-            return [Note(text, "too_few_units")]
-        if count < NOTE_BELOW:
-            text += ", so the intervals are wide and approximate."
-            notes.append(Note(text, "few_units"))
-        if self.cluster_size > 1.1 and round(self.n_units) < CLUSTERS_NOTE_BELOW:
-            text = (
-                f"Fewer than {CLUSTERS_NOTE_BELOW} effective groups can easily miss a "
-                "kind on which the model fails. The intervals are then too narrow."
-            )
-            notes.append(Note(text, "few_groups"))
-        return notes
+    rows_per_group: float = 1.0
 
 
 def kish_size(
-    members: Any, weights: np.ndarray | None, clusters: np.ndarray | None
-) -> Any:
-    """Return ``sum(w)**2 / sum(w**2)`` over the rows or clusters of a set (Kish, 1965).
+    members: np.ndarray | sparse.csr_array,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+) -> np.ndarray:
+    """Return the effective number of rows, or of groups, in each of some sets of rows.
 
-    `members` is (rows,) for one set or (rows, sets), with ones where a row belongs.
+    It is ``sum(w)**2 / sum(w**2)``, where ``w`` is the weight that each row or group
+    has in the set (Kish, 1965). A mean with unequal weights varies as much as a plain
+    mean of that many does.
+
+    `members` is (rows,) for one set, or (rows, sets), with ones where a row belongs.
+    `weights` and `groups` are (rows,). The result is a scalar, or (sets,).
     """
-    if weights is None and clusters is None:
-        return np.count_nonzero(members) if members.ndim == 1 else members.sum(axis=0)
+    if weights is None and groups is None:
+        if members.ndim == 1:
+            return np.asarray(np.count_nonzero(members))
+        return members.sum(axis=0)
+
     n_rows = members.shape[0]
     weights = np.ones(n_rows) if weights is None else weights / weights.max()
-    if clusters is None:
-        total, squares = members.T @ weights, members.T @ weights**2
+    if groups is None:
+        total = members.T @ weights
+        squares = members.T @ weights**2
     else:
-        mass = sparse.csr_array((weights, clusters, np.arange(n_rows + 1))).T @ members
-        total, squares = mass.sum(axis=0), (mass * mass).sum(axis=0)
+        row_in_group = sparse.csr_array((weights, groups, np.arange(n_rows + 1)))
+        group_weights = row_in_group.T @ members
+        total = group_weights.sum(axis=0)
+        squares = (group_weights * group_weights).sum(axis=0)
     return total**2 / np.where(squares > 0, squares, 1)
 
 
-def satterthwaite_size(sizes: np.ndarray) -> float:
-    """Return the count behind an equal average over classes of (classes,) `sizes`.
+def satterthwaite_size(class_sizes: np.ndarray) -> float:
+    """Return the count behind an equal average over classes of these (classes,) sizes.
 
-    It is ``sum(1 / n)**2 / sum(1 / n**3)`` (Satterthwaite, 1946).
+    It is ``sum(1 / n)**2 / sum(1 / n**3)`` (Satterthwaite, 1946): the total for equal
+    classes, and little more than the rarest class otherwise.
     """
-    sizes = sizes[sizes > 0]
-    return float(np.sum(1 / sizes) ** 2 / np.sum(1 / sizes**3))
+    n = class_sizes[class_sizes > 0]
+    return float(np.sum(1 / n) ** 2 / np.sum(1 / n**3))
 
 
 def autocorrelation_time(series: np.ndarray) -> float:
-    """Return the sum of a (periods,) series' autocorrelations, in both directions."""
-    spectrum = np.fft.rfft(series - series.mean(), 2 * len(series))
-    covariances = np.fft.irfft(np.abs(spectrum) ** 2)[: len(series)]
-    if not covariances[0] > 0:
+    """Return how many successive values of a (periods,) series are worth one.
+
+    It is ``1 + 2 (rho_1 + rho_2 + ...)`` for the autocorrelations ``rho``: the variance
+    of the series' mean, over that of a mean of independent values.
+    """
+    n_periods = len(series)
+    # Padding to twice the length keeps the transform from wrapping around.
+    spectrum = np.fft.rfft(series - series.mean(), 2 * n_periods)
+    covariances = np.fft.irfft(np.abs(spectrum) ** 2)[:n_periods]
+    variance = covariances[0]
+    if not variance > 0:
         return 1.0
     # Past the first lag with no positive correlation, the rest is mostly noise.
-    end = np.argmax(np.r_[covariances, 0] <= 0)
-    return float(2 * covariances[:end].sum() / covariances[0] - 1)
+    n_positive = np.argmax(np.append(covariances, 0) <= 0)
+    return float(2 * covariances[:n_positive].sum() / variance - 1)
 
 
 def design_effect(values: np.ndarray, periods: np.ndarray) -> float:
     """Return the variance of a sum of (rows,) `values`, over that of independent rows.
 
-    Rows can be alike within one of their `periods`, and from one period to the next.
+    Rows can be alike within one of their (rows,) `periods`, and from one period to the
+    next. The design effect (Kish, 1965) is the product of the two effects, at least 1.
     """
     centred = values - values.mean()
-    centred /= np.abs(centred).max() or 1.0  # squares can overflow
-    totals = np.bincount(periods, centred)
-    within = (totals @ totals) / (centred @ centred) if centred.any() else 1.0
-    return max(float(within) * autocorrelation_time(totals), 1.0)
+    if not centred.any():
+        return 1.0
+    centred /= np.abs(centred).max()  # squares can overflow
+    period_totals = np.bincount(periods, centred)
+    within_periods = (period_totals @ period_totals) / (centred @ centred)
+    between_periods = autocorrelation_time(period_totals)
+    return max(float(within_periods) * between_periods, 1.0)

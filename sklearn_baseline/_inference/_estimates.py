@@ -2,292 +2,405 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 
+from .. import _tuning
 from .._results._values import Interval
 from ._adjustments import (
-    GREATEST_FOLD_FACTOR,
     Ends,
-    HalfWidths,
-    agree_with_ratio,
+    Floats,
+    LeastSkewness,
     capped_lead,
-    fold_factor,
     least_skewness,
-    mcnemar_floor,
-    missed_outright,
-    skewness_multiplier,
-    unseen_outcomes,
+    measure_fold_factor,
     within_limits,
 )
-from ._intervals import Bootstrap, Floor
-from ._jackknife import block_standard_error
+from ._bootstrap import Bootstrap
+from ._floors import (
+    DifferenceFloor,
+    McNemarFloor,
+    SkillFloor,
+    UnsharedFloor,
+    WilsonFloor,
+    ZeroFloor,
+)
+from ._intervals import Floor, LossRatio, Quantity, interval, skill_ends
+from ._jackknife import (
+    StandardError,
+    block_standard_error,
+    cosine_standard_error,
+    jackknife_standard_error,
+)
 from ._replicates import Criterion, Replicates
 
-# Makes one quantity of (predictors, ...) scores.
-Combine = Callable[[np.ndarray], Any]
-
-_NEAR_ZERO = 1e-12
+# Takes the (predictors, ...) scores, and returns the (...) values of one quantity. The
+# same formula serves the sample, the resamples, the jackknife and the fits on thirds.
+Formula = Callable[[np.ndarray], np.ndarray]
 
 
 class Estimates:
-    """The quantities of one metric. Predictors are known by their position."""
+    """The quantities of one metric on one set of rows.
+
+    A model or a baseline is given by its position among `replicates.predictors`.
+
+    Attributes
+    ----------
+    baselines : The positions of the baselines, the strongest first.
+    scores : The score of each predictor.
+    """
 
     def __init__(self, replicates: Replicates, criterion: Criterion) -> None:
-        self.replicates, self.criterion = replicates, criterion
-        self._metric, everyone = replicates.metric, range(len(replicates.names))
-        self.baselines = self.best_first(everyone[replicates.n_models :])
-        self._fixed = [self._is_fixed(i) for i in everyone]
-        self.scores = [self._score(i) for i in everyone]
+        self.replicates = replicates
+        self.criterion = criterion
+        self.metric = replicates.metric
+        predictors = range(len(replicates.predictors))
+        self.baselines = self.best_first(predictors[replicates.n_models :])
+        self._is_fixed = [self._has_fixed_score(position) for position in predictors]
+        self.scores = [self._score(position) for position in predictors]
+
+    @property
+    def strongest(self) -> int:
+        """The position of the baseline with the best score."""
+        return self.baselines[0]
+
+    def name(self, predictor: int) -> str:
+        """Return the name of a model or a baseline."""
+        return self.replicates.predictors[predictor].name
+
+    def gap(self, baseline: int) -> float:
+        """Return the distance from a baseline's score to a perfect one."""
+        return self.metric.perfect - self.scores[baseline].estimate
 
     def best_first(self, predictors: Iterable[int]) -> list[int]:
         """Sort predictors. Those that differ by rounding alone keep their order."""
         observed = np.nan_to_num(self.replicates.scores.observed, nan=-np.inf)
-        return sorted(predictors, key=lambda i: -float(f"{observed[i]:.12g}"))
 
-    @property
-    def gap(self) -> float:
-        """The distance from the strongest baseline to a perfect score."""
-        return self._metric.perfect - self.scores[self.baselines[0]].estimate
+        def rounded_score(predictor: int) -> float:
+            return float(f"{observed[predictor]:.12g}")
 
-    def _score(self, i: int) -> Bootstrap:
-        metric = self._metric
-        return self._bootstrap(
-            lambda scores: scores[i],
-            squared=metric.squared,
-            floor=None if self._fixed[i] else self._unseen(i),
-            least_skewness=(self._least_skewness(i, metric.reads == "values"), 0),
-            limits=self._limits(i),
+        return sorted(predictors, key=rounded_score, reverse=True)
+
+    # The three quantities
+
+    def _score(self, predictor: int) -> Quantity:
+        """Return one predictor's score."""
+        score = self._quantity(lambda scores: scores[predictor])
+
+        # An outlier costs both sides of a difference, so only a single score gets the
+        # larger multiplier, and the least skewness of any regression loss.
+        if self.metric.is_unbounded and self.metric.is_heavy_tailed:
+            score = replace(score, skew_multiplier=_tuning.SQUARED_SKEW_MULTIPLIER)
+        if self.metric.reads == "values":
+            downwards = least_skewness(self.replicates.effective_size.n_units)
+        else:
+            downwards = self._log_loss_skewness(predictor)
+
+        floor = None if self._is_fixed[predictor] else self._wilson_floor(predictor)
+        return replace(
+            score,
+            least_skewness=LeastSkewness(down=downwards),
+            floor=floor,
+            limits=self._limits(predictor),
         )
 
-    def difference(self, i: int, j: int) -> Bootstrap:
-        """Return predictor `i`'s score minus predictor `j`'s, paired by resample."""
-        (lowest, highest), (other_lowest, other_highest) = map(self._limits, (i, j))
-        found = self._bootstrap(
-            partial(self._subtract, i=i, j=j),
-            floor=partial(self._difference_floor, i, j),
-            least_skewness=(self._least_skewness(i), self._least_skewness(j)),
-            limits=(lowest - other_highest, highest - other_lowest),
-        )
-        steps = []
-        if (skill := self._skill_by_ratio(i, j)) and (log_gap := self._log_loss(j)):
-            steps.append(partial(_by_ratio, skill, log_gap))
-            found = replace(found, skewness_multiplier=1)  # the ratio has no such skew
-        if capped := self._capped(found, i, j):
-            steps.append(partial(_at_least, capped))
-        return replace(found, last_steps=steps)
+    def difference(self, model: int, baseline: int) -> Quantity:
+        """Return the model's score minus the baseline's, paired by resample.
 
-    def skill(self, i: int, difference: Interval, tail: Any) -> Interval:
-        """Return the share of the gap that model `i` closes with its `difference`."""
-        j, perfect, gap = self.baselines[0], self._metric.perfect, self.gap
+        In a ranking, another model can take the place of the baseline.
+        """
+        model_limits = self.scores[model].limits
+        baseline_limits = self.scores[baseline].limits
+        difference = replace(
+            self._quantity(lambda scores: self._subtract(scores, model, baseline)),
+            least_skewness=self._least_skewness(model, baseline),
+            floor=self._difference_floor(model, baseline),
+            limits=Ends(
+                low=model_limits.low - baseline_limits.high,
+                high=model_limits.high - baseline_limits.low,
+            ),
+        )
+
+        # The rest applies only to ordered rows and to very unequal groups.
+        loss_ratio = self._loss_ratio(model, baseline)
+        baseline_log_loss = None if loss_ratio is None else self._log_of_loss(baseline)
+        if baseline_log_loss is not None:
+            # The ratio decides, and it has no hidden skew to allow for.
+            difference = replace(difference, skew_multiplier=1)
+        return replace(
+            difference,
+            loss_ratio=loss_ratio,
+            baseline_log_loss=baseline_log_loss,
+            capped=self._capped(difference, model, baseline),
+        )
+
+    def skill(self, model: int, difference: Interval, tail: Floats) -> Interval:
+        """Return the share of the strongest baseline's gap that the model closes.
+
+        `difference` is the interval of its lead over that baseline, at the same `tail`.
+        """
+        baseline = self.strongest
+        gap = self.gap(baseline)
         if not 0 < gap < np.inf:
             return Interval(np.nan, np.nan, np.nan)
-        unseen = self.scores[i].floor
-        estimate, *ends = self._bootstrap(
-            lambda scores: self._subtract(scores, i, j) / (perfect - scores[j]),
-            floor=unseen and (lambda tail: tuple(np.divide(unseen(tail), gap))),
-            least_skewness=(self._least_skewness(i), self._least_skewness(j)),
-        ).interval(tail)
-        if by_ratio := self._skill_by_ratio(i, j):
-            ends = list(by_ratio(tail))
+
+        def formula(scores: np.ndarray) -> np.ndarray:
+            gaps = self.metric.perfect - scores[baseline]
+            return self._subtract(scores, model, baseline) / gaps
+
+        model_floor = self.scores[model].floor
+        skill = replace(
+            self._quantity(formula),
+            least_skewness=self._least_skewness(model, baseline),
+            floor=None if model_floor is None else SkillFloor(model_floor, gap),
+        )
+        estimate, low, high = interval(skill, tail)
+        loss_ratio = self._loss_ratio(model, baseline)
+        if loss_ratio is not None:
+            low, high = map(float, skill_ends(loss_ratio, tail))
+
         # Skill has the sign of the difference, so their ends must agree about zero.
-        low, high = (
-            end if np.sign(end) == np.sign(other) else other / gap
-            for end, other in zip(ends, (difference.low, difference.high), strict=True)
-        )
-        low, high = within_limits(estimate, (low, high), (-np.inf, 1.0))
-        return Interval(estimate, float(low), float(high))
+        if np.sign(low) != np.sign(difference.low):
+            low = difference.low / gap
+        if np.sign(high) != np.sign(difference.high):
+            high = difference.high / gap
+        limited = within_limits(estimate, Ends(low, high), Ends(-np.inf, 1.0))
+        return Interval(estimate, float(limited.low), float(limited.high))
 
-    def assumes_fold_factor(self, i: int) -> bool:
-        """Return whether model `i`'s factor for folds was wanted, but not measured."""
-        difference = partial(self._subtract, i=i, j=self.baselines[0])
-        return bool(np.isnan(self._fold_factor(difference)))
+    # What all quantities share
 
-    def _fold_factor(self, combine: Combine) -> float:
-        """Return the given factor or the measured one; NaN if there is neither."""
-        given, refits = self.replicates.fold_factor, self.replicates.refits
-        if given is not None:
-            return given
+    def _quantity(self, formula: Formula) -> Quantity:
+        """Apply `formula` to every replicate, and add the shared adjustments."""
+        replicates = self.replicates
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.nan if refits is None else fold_factor(*map(combine, refits))
-
-    def _skill_by_ratio(self, i: int, j: int) -> Callable[[Any], Ends] | None:
-        """Return what gives the ends of `i`'s skill over `j`, if a ratio decides."""
-        if (log_ratio := self._log_loss(i, over=j)) is None:
-            return None
-        unseen, gap = (
-            self.scores[i].floor,
-            self._metric.perfect - self.scores[j].estimate,
-        )
-
-        def ends(tail: Any) -> Ends:
-            most, least = -np.expm1(log_ratio.ends(tail))
-            return least - (unseen(tail)[0] / gap if unseen else 0), most
-
-        return ends
-
-    def _capped(self, difference: Bootstrap, i: int, j: int) -> Bootstrap | None:
-        """Return a lead in time over a weak baseline, capped at that over the best."""
-        replicates, strongest = self.replicates, self.baselines[0]
-        error, (observed, _, jackknifed) = replicates.standard_error, replicates.scores
-        is_quantile = self._metric.reads is not None and not self._metric.smooth
-        if error is None or is_quantile or j not in self.baselines[1:]:
-            return None
-        if not np.isfinite(jackknifed[[i, j, strongest]]).all():
-            return None
-        estimate, without = capped_lead(
-            observed[i] - observed[[j, strongest]],
-            jackknifed[i] - jackknifed[[j, strongest]],
-        )
-        return replace(
-            difference, estimate=estimate, jackknifed=without, student=error(without)
-        )
-
-    def _log_loss(self, i: int, over: int | None = None) -> Bootstrap | None:
-        """Return the log of a loss, or of its ratio to another, where that decides."""
-        perfect, error = self._metric.perfect, self.replicates.ratio_error
-        if error is None or self.criterion.method != "auto":
-            return None
-
-        def combine(scores: np.ndarray) -> Any:
-            if over is None:
-                return np.log(perfect - scores[i])
-            change = self._subtract(scores, over, i) / (perfect - scores[over])
-            # A flawless model has a ratio of zero.
-            return np.log1p(np.where(change == -1, _NEAR_ZERO - 1, change))
-
-        found = self._bootstrap(combine)
-        if not np.isfinite([found.estimate, *found.jackknifed]).all():
-            return None
-        if found.student is None:
-            spread, degrees_of_freedom = error(found.jackknifed)
-            if not self._metric.smooth and len(found.distribution):
-                spread = max(spread, found.standard_error)
-            found = replace(
-                found, student=(spread, degrees_of_freedom), skewness_multiplier=1
-            )
-        return found
-
-    def _limits(self, i: int) -> tuple[float, float]:
-        """Return the lowest and the highest score that predictor `i` can have."""
-        metric, score = self._metric, self.replicates.scores.observed[i]
-        at_chance = metric.chance is not None and np.isclose(score, metric.chance)
-        if self._fixed[i] or (self.replicates.trivial[i] and at_chance):
-            return score, score
-        # No constant explains more than the best one does.
-        is_constant = metric.explained and self.replicates.constant[i]
-        # A scorer that gives a flawless model 0 or 1, and no other more, stops there.
-        ends_there = metric.reads is None and metric.perfect in (0, 1)
-        if ends_there and not (self.replicates.scores.resampled > metric.perfect).any():
-            return metric.worst, metric.perfect
-        return metric.worst, 0.0 if is_constant else metric.best
-
-    def _bootstrap(
-        self, combine: Combine, squared: bool = False, **own: Any
-    ) -> Bootstrap:
-        """Return the quantity that `combine` makes of (predictors, ...) scores."""
-        replicates, factor = self.replicates, self._fold_factor(combine)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            observed, resampled, jackknifed = map(combine, replicates.scores)
-        if replicates.n_draws < 2:  # every resample is the sample
+            estimate = float(formula(replicates.scores.observed))
+            resampled = formula(replicates.scores.resampled)
+            jackknifed = formula(replicates.scores.jackknifed)
+            measured_factor = self._measured_fold_factor(formula)
+        if replicates.n_draws < 2:  # every resample is the sample itself
             resampled = np.full_like(resampled, np.nan)
-        found = Bootstrap(
-            float(observed),
-            resampled,
-            jackknifed,
-            self.criterion.method,
-            replicates.size.size,
-            GREATEST_FOLD_FACTOR if np.isnan(factor) else factor,
-            skewness_multiplier(
-                unbounded=np.isinf(self._metric.worst), squared=squared
-            ),
-            **own,
-        )
-        if replicates.standard_error is None or not len(found.distribution):
-            return found
-        error, degrees_of_freedom = replicates.standard_error(jackknifed)
-        if not self._metric.smooth:
-            implied = block_standard_error(jackknifed, replicates.n_draws)
-            error = found.standard_error * (error / implied if implied else 1.0)
-        return replace(found, student=(error, degrees_of_freedom))
+        bootstrap = Bootstrap(estimate, resampled, jackknifed)
 
-    def _subtract(self, scores: np.ndarray, i: int, j: int) -> np.ndarray:
+        # Stage 1 has decided the fold factor, or else that thirds are to measure it.
+        fold_factor = replicates.fold_factor
+        if measured_factor is not None:
+            fold_factor = measured_factor
+
+        # A sample that lacks its worst rows also hides their skew (Hesterberg, 2015).
+        skew_multiplier = 1
+        if self.metric.is_unbounded:
+            skew_multiplier = _tuning.UNBOUNDED_SKEW_MULTIPLIER
+
+        return Quantity(
+            bootstrap=bootstrap,
+            method=self.criterion.method,
+            effective_size=replicates.effective_size.size,
+            standard_error=self._cosine_error(bootstrap),
+            skew_multiplier=skew_multiplier,
+            fold_factor=fold_factor,
+            fold_factor_is_measured=measured_factor is not None,
+        )
+
+    def _measured_fold_factor(self, formula: Formula) -> float | None:
+        """Return a quantity's fold factor from the fits on thirds, if they show it."""
+        if self.replicates.thirds is None:
+            return None
+        first_fits, second_fits = self.replicates.thirds
+        return measure_fold_factor(formula(first_fits), formula(second_fits))
+
+    def _cosine_error(self, bootstrap: Bootstrap) -> StandardError | None:
+        """Return the standard error of the cosine test, if the rows call for that."""
+        n_periods = self.replicates.cosine_periods
+        if n_periods is None or not bootstrap.n_defined:
+            return None
+        error = cosine_standard_error(bootstrap.jackknifed, n_periods)
+        if self.metric.is_smooth:
+            return error
+
+        # The jackknife gets the scale of a quantile's error wrong, but not its pattern
+        # in time (Shao and Wu, 1989). So it gives only the factor by which the cosine
+        # test exceeds a block bootstrap, and the real block bootstrap gives the scale.
+        by_blocks = block_standard_error(bootstrap.jackknifed, self.replicates.n_draws)
+        if by_blocks == 0:
+            return error._replace(value=bootstrap.standard_error)
+        excess = error.value / by_blocks
+        return error._replace(value=bootstrap.standard_error * excess)
+
+    def _subtract(self, scores: np.ndarray, first: int, second: int) -> np.ndarray:
         """Subtract two scores. Rounding error alone must never look like a win."""
-        perfect = self._metric.perfect
-        scale = np.abs(scores[j]) + (abs(perfect) if np.isfinite(perfect) else 0)
-        difference = scores[i] - scores[j]
-        return difference * (np.abs(difference) > 1e-13 * scale)
+        magnitude = np.abs(scores[second])
+        if np.isfinite(self.metric.perfect):
+            magnitude = magnitude + abs(self.metric.perfect)
+        difference = scores[first] - scores[second]
+        is_real = np.abs(difference) > 1e-13 * magnitude
+        return difference * is_real  # unlike `np.where`, this keeps NaN
 
-    def _is_fixed(self, i: int) -> bool:
+    # Limits and skewness
+
+    def _has_fixed_score(self, predictor: int) -> bool:
         """Return whether a trivial baseline's score is the same on any rows."""
-        if not self.replicates.trivial[i]:
+        if not self.replicates.predictors[predictor].is_trivial:
             return False
-        observed, resampled, _ = self.replicates.scores
-        return not (np.abs(resampled[i] - observed[i]) > 1e-12 * abs(observed[i])).any()
+        observed = self.replicates.scores.observed[predictor]
+        deviations = np.abs(self.replicates.scores.resampled[predictor] - observed)
+        return not (deviations > 1e-12 * abs(observed)).any()
 
-    def _least_skewness(self, i: int, always: bool = False) -> float:
-        """Return that of a model's log loss, whose worst rows are the rarest."""
-        log_loss = self._metric.reads == "probabilities" and np.isinf(
-            self._metric.worst
+    def _limits(self, predictor: int) -> Ends:
+        """Return the lowest and the highest score that a predictor can have."""
+        metric = self.metric
+        traits = self.replicates.predictors[predictor]
+        score = self.replicates.scores.observed[predictor]
+
+        at_chance = metric.chance is not None and np.isclose(score, metric.chance)
+        if self._is_fixed[predictor] or (traits.is_trivial and at_chance):
+            return Ends(score, score)
+        # An unknown scorer that gives a flawless model 0 or 1, and no resample more, is
+        # taken to stop there.
+        if metric.reads is None and metric.perfect in (0, 1):
+            exceeds_perfect = self.replicates.scores.resampled > metric.perfect
+            if not exceeds_perfect.any():
+                return Ends(metric.worst, metric.perfect)
+        # No constant explains more than the best one does.
+        if metric.is_explained_share and traits.is_constant:
+            return Ends(metric.worst, 0.0)
+        return Ends(metric.worst, metric.best)
+
+    def _log_loss_skewness(self, predictor: int) -> float:
+        """Return the least skewness of a model's log loss, and zero for other scores.
+
+        A log loss lies in rare, confident mistakes, which a sample may lack. A trivial
+        baseline is never confident.
+        """
+        is_log_loss = self.metric.reads == "probabilities" and self.metric.is_unbounded
+        if not is_log_loss or self.replicates.predictors[predictor].is_trivial:
+            return 0.0
+        return least_skewness(self.replicates.effective_size.n_units)
+
+    def _least_skewness(self, model: int, baseline: int) -> LeastSkewness:
+        """Return a lead's: the model's rare mistakes lower it, the other's raise it."""
+        return LeastSkewness(
+            down=self._log_loss_skewness(model), up=self._log_loss_skewness(baseline)
         )
-        hidden = always or (log_loss and not self.replicates.trivial[i])
-        return least_skewness(self.replicates.size.n_units) if hidden else 0
 
-    def _unseen(self, i: int, rows_per_trial: float = 1.0) -> Floor | None:
-        """Return how far rows unlike any in the sample could move score `i`."""
-        metric, observed = self._metric, self.replicates.scores.observed
-        score = observed[i]
-        floor = metric.worst if metric.chance is None else metric.chance
-        if np.isinf(floor):
+    # Floors
+
+    def _wilson_floor(
+        self, predictor: int, trials_per_unit: float = 1.0
+    ) -> WilsonFloor | None:
+        """Return how far rows unlike any in the sample could move a score, if known."""
+        metric = self.metric
+        traits = self.replicates.predictors[predictor]
+        observed = self.replicates.scores.observed
+        score = observed[predictor]
+
+        worst = metric.worst if metric.chance is None else metric.chance
+        if np.isinf(worst):
+            # Errors of any size show their own spread, unless there are none at all.
             if metric.reads in ("values", None) and score != metric.perfect:
                 return None
-            floor = np.fmin(observed[self.baselines[0]], score)
-        ceiling = score if np.isinf(metric.best) else metric.best
-        n_trials = self.replicates.n_trials[i] * rows_per_trial
+            # With no worst score, unseen rows may go as badly as the baseline's do.
+            worst = np.fmin(observed[self.strongest], score)
+        return WilsonFloor(
+            score=score,
+            worst=worst,
+            best=score if np.isinf(metric.best) else metric.best,
+            n_trials=traits.n_trials * trials_per_unit,
+            ranks_rows=metric.reads == "scores" and not traits.is_trivial,
+        )
 
-        def half_widths(tail: Any) -> HalfWidths:
-            down, up = unseen_outcomes(tail, score, floor, ceiling, n_trials)
-            if metric.reads == "scores" and not self.replicates.trivial[i]:
-                down = np.maximum(down, missed_outright(tail, score, n_trials))
-            return down, up
-
-        return half_widths
-
-    def _difference_floor(self, i: int, j: int, tail: Any) -> HalfWidths:
-        """Return how far rows unlike any in the sample could move `i` minus `j`."""
+    def _difference_floor(self, model: int, baseline: int) -> DifferenceFloor:
+        """Return how far rows unlike any in the sample could move a difference."""
         replicates = self.replicates
-        floors = [self._unshared(i, j, tail), self._unshared(j, i, tail)[::-1]]
-        is_rival = j in self.baselines and not replicates.trivial[j]
-        if is_rival and self._metric.reads == "labels":
-            # Two classifiers that agree on every row here may yet differ on others.
-            for own, direction in [(i, 1), (j, -1)]:
-                if apart := self._unseen(own, replicates.size.cluster_size):
-                    floors.append(apart(tail)[::direction])
-        if discordance := replicates.discordance.get((i, j)):
-            observed = float(self._subtract(replicates.scores.observed, i, j))
-            floors.append(mcnemar_floor(tail, observed, *discordance))
-        down, up = np.max(floors, axis=0)
-        return down, up
+        added = [self._unshared_floor(model, other=baseline)]
+        subtracted = [self._unshared_floor(baseline, other=model)]
 
-    def _unshared(self, i: int, j: int, tail: Any) -> Any:
-        """Return what unseen rows can do to score `i` beyond what `j` could share."""
-        unseen = self.scores[i].floor
-        if unseen is None:
-            return 0.0 * tail, 0.0 * tail
-        if self._fixed[j]:
-            return unseen(tail)
-        return np.subtract(unseen(tail), self.scores[j].half_widths(tail))
+        # Two classifiers that agree on every row here may yet differ on others, so they
+        # share nothing. Each row of a group has been a chance for them to differ.
+        is_trivial = replicates.predictors[baseline].is_trivial
+        reads_features = baseline in self.baselines and not is_trivial
+        if reads_features and self.metric.reads == "labels":
+            rows_per_group = replicates.effective_size.rows_per_group
+            model_floor = self._wilson_floor(model, rows_per_group)
+            if model_floor is not None:
+                added.append(model_floor)
+            baseline_floor = self._wilson_floor(baseline, rows_per_group)
+            if baseline_floor is not None:
+                subtracted.append(baseline_floor)
 
+        discordance = replicates.discordance.get((model, baseline))
+        if discordance is not None:
+            lead = self._subtract(replicates.scores.observed, model, baseline)
+            added.append(McNemarFloor(float(lead), discordance))
+        return DifferenceFloor(added, subtracted)
 
-def _by_ratio(
-    skill: Callable[[Any], Ends], log_gap: Bootstrap, tail: Any, ends: Ends
-) -> Ends:
-    gap, least_gap = np.exp(log_gap.estimate), np.exp(log_gap.ends(tail)[0])
-    return agree_with_ratio(ends, skill(tail), gap, least_gap)
+    def _unshared_floor(self, predictor: int, other: int) -> Floor:
+        """Return the part of a predictor's floor that the `other` could not share."""
+        floor = self.scores[predictor].floor
+        if floor is None:
+            return ZeroFloor()
+        if self._is_fixed[other]:
+            return floor
+        return UnsharedFloor(floor, self.scores[other])
 
+    # Ordered rows and very unequal groups
 
-def _at_least(smaller: Bootstrap, tail: Any, ends: Ends) -> Ends:
-    """Raise the lower end to that of a quantity which is never greater."""
-    return np.fmax(ends[0], smaller.ends(tail)[0]), ends[1]
+    def _loss_ratio(self, model: int, baseline: int) -> LossRatio | None:
+        """Return the model's loss over the baseline's, where that ratio decides."""
+
+        def formula(scores: np.ndarray) -> np.ndarray:
+            baseline_loss = self.metric.perfect - scores[baseline]
+            ratio_less_one = self._subtract(scores, baseline, model) / baseline_loss
+            # A flawless model has a ratio of zero, which has no logarithm.
+            return np.log1p(np.where(ratio_less_one == -1, 1e-12 - 1, ratio_less_one))
+
+        log_ratio = self._on_log_scale(formula)
+        if log_ratio is None:
+            return None
+        return LossRatio(log_ratio, self.scores[model].floor, self.gap(baseline))
+
+    def _log_of_loss(self, baseline: int) -> Quantity | None:
+        """Return the logarithm of a baseline's loss, where the ratio decides."""
+        perfect = self.metric.perfect
+        return self._on_log_scale(lambda scores: np.log(perfect - scores[baseline]))
+
+    def _on_log_scale(self, formula: Formula) -> Quantity | None:
+        """Return a logarithm with a t interval; None if it is unwanted or undefined."""
+        if not self.replicates.ratio_decides or self.criterion.method != "auto":
+            return None
+        quantity = self._quantity(formula)
+        bootstrap = quantity.bootstrap
+        if not np.isfinite(np.append(bootstrap.jackknifed, bootstrap.estimate)).all():
+            return None
+        if quantity.standard_error is not None:  # the cosine test's
+            return quantity
+
+        error = jackknife_standard_error(bootstrap.jackknifed)
+        if not self.metric.is_smooth and bootstrap.n_defined:
+            # The jackknife can understate the error of a quantile.
+            error = error._replace(value=max(error.value, bootstrap.standard_error))
+        return replace(quantity, standard_error=error, skew_multiplier=1)
+
+    def _capped(
+        self, difference: Quantity, model: int, baseline: int
+    ) -> Quantity | None:
+        """Return the `capped_lead` in time over any baseline but the strongest."""
+        n_periods = self.replicates.cosine_periods
+        if n_periods is None or baseline not in self.baselines[1:]:
+            return None
+        # A quantile is no sum over parts. An unknown scorer is taken to be one.
+        if self.metric.reads is not None and not self.metric.is_smooth:
+            return None
+        observed, _, jackknifed = self.replicates.scores
+        both = [baseline, self.strongest]
+        if not np.isfinite(jackknifed[[model, *both]]).all():
+            return None
+
+        capped = capped_lead(
+            observed[model] - observed[both], jackknifed[model] - jackknifed[both]
+        )
+        resampled = difference.bootstrap.resampled
+        return replace(
+            difference,
+            bootstrap=Bootstrap(capped.estimate, resampled, capped.jackknifed),
+            standard_error=cosine_standard_error(capped.jackknifed, n_periods),
+        )

@@ -1,9 +1,10 @@
 """What inference starts from: resampled scores, and the standard to judge them by.
 
-Every score has scikit-learn's sign, so that higher is better.
+Every score has scikit-learn's sign, so that higher is better. A predictor is known by
+its position: the models come first, and then the baselines.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,85 +12,138 @@ import numpy as np
 
 from .._results._note import Note
 from ._effective_size import EffectiveSize
-from ._jackknife import StandardError
 
 
-class Draws(NamedTuple):
-    """Some scores on the sample, on each resample, and without each part of it."""
+class Scores(NamedTuple):
+    """Each predictor's score on the sample, on each resample, and without each part."""
 
-    observed: np.ndarray  # (scores,)
-    resampled: np.ndarray  # (scores, resamples)
-    jackknifed: np.ndarray  # (scores, parts)
+    observed: np.ndarray  # (predictors,)
+    resampled: np.ndarray  # (predictors, resamples)
+    jackknifed: np.ndarray  # (predictors, parts)
 
 
-class MetricTraits(NamedTuple):
-    """What an interval needs to know of a metric. The defaults suit any scorer."""
+@dataclass(frozen=True, kw_only=True)
+class MetricTraits:
+    """What an interval needs to know of a metric. The defaults suit any scorer.
+
+    Attributes
+    ----------
+    name, label : Its key, and its name for people.
+    is_loss : Whether its scores are a negated loss.
+    perfect : The score of a model that is always right.
+    worst, best : The lowest and the highest score that it is known to allow.
+    chance : The score of knowing nothing, if that is not the worst.
+    reads : "values", "labels", "probabilities" or "scores"; None if that is unknown.
+    is_heavy_tailed : Whether it is as skewed as a squared error is.
+    is_smooth : Whether the jackknife can be trusted with it, unlike with a quantile.
+    is_explained_share : Whether it is a share of the best constant's loss, as R² is.
+    is_ranking : Whether it is an area under a curve.
+    caveat : Why no interval for it can be trusted, if that is so.
+    """
 
     name: str
     label: str
     is_loss: bool
-    perfect: float  # the score of a model that is always right
-    reads: str | None = None  # "values", "labels", "probabilities" or "scores"
+    perfect: float
     worst: float = -np.inf
     best: float = np.inf
-    chance: float | None = None  # the score of knowing nothing, if not the worst
-    squared: bool = False  # whether it is as heavy-tailed as a squared error
-    smooth: bool = False  # whether the jackknife can be trusted with it
-    explained: bool = False  # whether it is a share of the best constant's loss, as R²
+    chance: float | None = None
+    reads: str | None = None
+    is_heavy_tailed: bool = False
+    is_smooth: bool = False
+    is_explained_share: bool = False
+    is_ranking: bool = False
     caveat: str | None = None
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether one row can lower the score without limit."""
+        return bool(np.isinf(self.worst))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictorTraits:
+    """What an interval needs to know of a model or a baseline.
+
+    Attributes
+    ----------
+    is_trivial : Whether it ignores the features.
+    is_constant : Whether it gave every row of every fold the same prediction.
+    is_rival : Whether it is a baseline that is another model.
+    n_trials : The chances that it has had to show a rare mistake.
+    fitted_on_test : For a baseline that has seen the scored rows, the note on that.
+    notes : For a model, the notes on its predictions.
+    """
+
+    name: str
+    is_trivial: bool
+    is_constant: bool
+    is_rival: bool
+    n_trials: float
+    fitted_on_test: Note | None
+    notes: Sequence[Note]
+
+
+class Discordance(NamedTuple):
+    """The units on which one classifier is right more often than another, or less."""
+
+    n_units: int
+    share: float  # the part of the hit rate that lies in those units
+
+
+class TimePart(NamedTuple):
+    """One part of the jackknife of ordered rows."""
+
+    label: str  # its last period, as people read it
+    share: float  # its share of the rows' weight
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Replicates:
-    """One metric's bootstrap replicates, for the models and then the baselines.
+    """One metric's scores for every predictor, and all that is known about them.
 
     Attributes
     ----------
-    trivial, constant : Whether each ignores the features, and gave one answer only.
-    rivals : The names of the baselines that are models.
-    flattered : By name, why a baseline is too strong to call the model worse by.
+    n_rows : The distinct rows that were scored.
     n_draws : The rows, groups or blocks that make up a resample.
-    n_trials : The chances that each has had to show a rare mistake.
-    discordance : For a share of hits: by pair of predictors, the number of units on
-        which they differ, and the share of the score that those hold.
-    standard_error : What takes the place of the percentiles, for dependent units.
-    ratio_error : That of a log ratio of losses, where the ratio is to decide.
-    fold_factor : None where it is to be measured, from `refits`.
-    refits : (2, predictors, resamples) scores of independent fits of each predictor.
-    parts : The label and the share of each part of the jackknife, if they are in time.
+    discordance : For a hit rate, that of each pair of a model and a baseline.
+    cosine_periods : The number of periods, if the cosine test takes the place of the
+        resamples' percentiles.
+    ratio_decides : Whether a ratio of losses is steadier than their difference.
+    fold_factor : The fold factor, wherever `thirds` do not give one.
+    fold_factor_assumption : The note on that factor, if it is a guess.
+    thirds : (2, predictors, resamples) the scores of two independent fits of each
+        predictor, on the same resamples. They are NaN for one that was not so fitted.
+    time_parts : The parts of the jackknife, if they follow one another in time.
+    notes : Those on the rows and the splits, which hold for every model.
     """
 
     metric: MetricTraits
-    names: Sequence[str]
-    trivial: Sequence[bool]
-    constant: Sequence[bool]
-    rivals: Collection[str]
-    flattered: Mapping[str, Note]
+    predictors: Sequence[PredictorTraits]
     n_models: int
-    scores: Draws
+    scores: Scores
     n_rows: int
     n_draws: int
-    size: EffectiveSize
-    n_trials: Sequence[float]
-    discordance: Mapping[tuple[int, int], tuple[int, float]]
-    standard_error: StandardError | None
-    ratio_error: StandardError | None
-    fold_factor: float | None
-    refits: np.ndarray | None
-    parts: Sequence[tuple[str, float]]
+    effective_size: EffectiveSize
+    discordance: Mapping[tuple[int, int], Discordance]
+    cosine_periods: int | None
+    ratio_decides: bool
+    fold_factor: float
+    fold_factor_assumption: Note | None
+    thirds: np.ndarray | None
+    time_parts: Sequence[TimePart]
     notes: Sequence[Note]
-    model_notes: Sequence[Sequence[Note]]
 
     @property
     def n_resamples(self) -> int:
-        """The number of replicates of each score."""
+        """The number of resamples."""
         return self.scores.resampled.shape[1]
 
 
 class Criterion(NamedTuple):
-    """The standard of a verdict."""
+    """The standard of a verdict; see `BaselineComparator` for the last three."""
 
     tail: float  # the probability that each end of an interval leaves out
-    method: str = "auto"
-    rule: str = "paired"
-    margin: float = 0.0
+    method: str
+    rule: str
+    margin: float

@@ -1,1 +1,12 @@
-"""Stage 3: from stored predictions to their bootstrap replicates."""
+"""Stage 3: scoring stored predictions on many resamples.
+
+In reading order:
+
+- `_resample`: the steps for each metric, and what they hand to inference.
+- `_layout`: which of the `_schemes` (or `_blocks`) draws, and each row's unit.
+- `_scoring`: the statistic that scores a batch of resamples, on the `_folds`. It works
+  `_by_kernel` where there is one, with any `_shortcuts`, and else `_by_scorer`.
+- `_engine`: running a statistic over the resamples and the jackknife.
+- `_evidence`, `_thirds` and `_notes`: effective sizes, the scores that measure the fold
+  factor, and what limits the result.
+"""

@@ -1,59 +1,21 @@
-"""The counts of n draws from n units, several times faster than picking and counting.
+"""The counts of n draws from n units, faster than picking and counting.
 
 Independent Poisson counts, given their total, are multinomial. So draw Poisson counts
 whose total falls a little short of n, which takes one table look-up for four units, and
 pick only the rest one by one. The result is exactly multinomial.
+
+Against `rng.integers` and `np.bincount`, a whole comparison of 1,000 to 10,000 rows
+is 1.4 to 2.6 times faster.
 """
 
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 from scipy.special import factorial
 
-_TABLE_SIZE = 2**16
-_MAX_COUNT = 17  # a Poisson count of mean one exceeds this with a chance below 1e-16
-
-
-class _Table:
-    """Draws `values` with these `chances`, nearly always from 16 random bits."""
-
-    def __init__(self, values: np.ndarray, chances: np.ndarray, depth: int) -> None:
-        slots, rest = np.divmod(chances / chances.sum() * _TABLE_SIZE, 1)
-        self._values, self._table = values, values.repeat(slots.astype(np.intp))
-        # The few slots beyond the table share out what rounding down left over.
-        self._next = _Table(values, rest, depth - 1) if depth > 1 else None
-        self._rest = np.cumsum(rest) / np.cumsum(rest)[-1]
-
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        slots = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
-        drawn = self._table.take(slots, mode="clip")
-        beyond = np.flatnonzero(slots >= len(self._table))
-        if self._next:
-            drawn[beyond] = self._next.draw(rng, len(beyond))
-        else:
-            found = np.searchsorted(self._rest, rng.random(len(beyond)), side="right")
-            drawn[beyond] = self._values[found]
-        return drawn
-
-
-@cache
-def _poisson(level: int) -> _Table:
-    """Return the table of four counts, in one word, for 2**level units."""
-    # The total falls short by about 2.5 standard deviations.
-    mean, values = max(1 - 2.5 * 2 ** (-level / 2), 0.1), np.arange(_MAX_COUNT + 1)
-    single = np.exp(-mean) * mean**values / factorial(values)
-    fours = np.indices([len(values)] * 4, dtype=np.uint8).reshape(4, -1)
-    words = np.ascontiguousarray(fours.T).view(np.uint32).ravel()
-    return _Table(words, reduce(np.multiply.outer, [single] * 4).ravel(), depth=2)
-
-
-def _totals(counts: np.ndarray) -> np.ndarray:
-    """Sum each column of Poisson counts, in bytes for as long as those hold it."""
-    depth, width = 255 // _MAX_COUNT, counts.shape[1]
-    whole = len(counts) // depth * depth
-    partial = counts[:whole].reshape(depth, -1).sum(axis=0, dtype=np.uint8)
-    rest = np.vstack([partial.reshape(-1, width), counts[whole:]])
-    return (np.ones(len(rest)) @ rest).astype(np.intp)
+_N_SLOTS = 2**16
+# A Poisson count of mean one exceeds this with a chance below 1e-16.
+_LARGEST_COUNT = 17
 
 
 def multinomial(rng: np.random.Generator, n_units: int, n_resamples: int) -> np.ndarray:
@@ -62,14 +24,79 @@ def multinomial(rng: np.random.Generator, n_units: int, n_resamples: int) -> np.
     They are bytes, so that a batch stays in the cache. The chance that a count would
     not fit is below 1e-500.
     """
-    poisson, size = _poisson(round(np.log2(n_units))), n_units * n_resamples
-    flat = poisson.draw(rng, size // 4 + 1).view(np.uint8)[:size]
-    counts = flat.reshape(n_units, n_resamples)
-    missing = n_units - _totals(counts)
-    # A resample that overshot starts again from nothing.
-    overshot = np.flatnonzero(missing < 0)
-    counts[:, overshot], missing[overshot] = 0, n_units
-    resamples = np.arange(n_resamples).repeat(missing)
-    picks = rng.integers(n_units, size=len(resamples))
-    np.add.at(flat, picks * n_resamples + resamples, np.uint8(1))
+    n_counts = n_units * n_resamples
+    table = _poisson_table(round(np.log2(n_units)))
+    words = table.draw(rng, n_counts // 4 + 1)
+    flat_counts = words.view(np.uint8)[:n_counts]
+    counts = flat_counts.reshape(n_units, n_resamples)  # the same memory
+
+    # A resample whose total overshot starts again from nothing.
+    n_missing = n_units - _column_totals(counts)
+    overshot = np.flatnonzero(n_missing < 0)
+    counts[:, overshot] = 0
+    n_missing[overshot] = n_units
+
+    resample_of_pick = np.arange(n_resamples).repeat(n_missing)
+    unit_of_pick = rng.integers(n_units, size=len(resample_of_pick))
+    np.add.at(flat_counts, unit_of_pick * n_resamples + resample_of_pick, np.uint8(1))
     return counts
+
+
+class _LookupTable:
+    """Draws `values` with these `chances`, nearly always from 16 random bits.
+
+    Each value fills as many whole slots as its chance allows. The few slots that are
+    left share out what rounding down left over: by a second such table, and past the
+    last of `n_tables`, by inverting the cumulative distribution.
+    """
+
+    def __init__(self, values: np.ndarray, chances: np.ndarray, n_tables: int) -> None:
+        n_slots, left_over = np.divmod(chances / chances.sum() * _N_SLOTS, 1)
+        self.values = values
+        self.slots = values.repeat(n_slots.astype(np.intp))
+        self.next_table = None
+        if n_tables > 1:
+            self.next_table = _LookupTable(values, left_over, n_tables - 1)
+        cumulative = np.cumsum(left_over)
+        self.cumulative_left_over = cumulative / cumulative[-1]
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        """Return (size,) values."""
+        random_words = rng.bit_generator.random_raw(size // 4 + 1)
+        slots = np.asarray(random_words).view(np.uint16)[:size]
+        drawn = self.slots.take(slots, mode="clip")
+        unfilled = np.flatnonzero(slots >= len(self.slots))
+        if self.next_table is not None:
+            drawn[unfilled] = self.next_table.draw(rng, len(unfilled))
+        else:
+            levels = rng.random(len(unfilled))
+            positions = np.searchsorted(self.cumulative_left_over, levels, side="right")
+            drawn[unfilled] = self.values[positions]
+        return drawn
+
+
+@cache
+def _poisson_table(log2_units: int) -> _LookupTable:
+    """Return the table of four Poisson counts, as the bytes of one 32-bit word."""
+    # With this mean, the total falls short by about 2.5 standard deviations.
+    mean = max(1 - 2.5 * 2 ** (-log2_units / 2), 0.1)
+    counts = np.arange(_LARGEST_COUNT + 1)
+    chances = np.exp(-mean) * mean**counts / factorial(counts)
+
+    every_four_counts = np.indices([len(counts)] * 4, dtype=np.uint8).reshape(4, -1)
+    words = np.ascontiguousarray(every_four_counts.T).view(np.uint32).ravel()
+    joint_chances = chances
+    for _ in range(3):
+        joint_chances = np.multiply.outer(joint_chances, chances)
+    return _LookupTable(words, joint_chances.ravel(), n_tables=2)
+
+
+def _column_totals(counts: np.ndarray) -> np.ndarray:
+    """Return ``counts.sum(axis=0)``, adding in bytes for as long as those hold it."""
+    n_rows, n_columns = counts.shape
+    rows_per_byte = 255 // _LARGEST_COUNT
+    n_stacked = n_rows // rows_per_byte * rows_per_byte
+    stacked = counts[:n_stacked].reshape(rows_per_byte, -1)
+    subtotals = stacked.sum(axis=0, dtype=np.uint8).reshape(-1, n_columns)
+    remaining = np.vstack([subtotals, counts[n_stacked:]])
+    return (np.ones(len(remaining)) @ remaining).astype(np.intp)

@@ -1,220 +1,288 @@
-"""Scoring every model and baseline on the same resamples."""
+"""Scoring every model and baseline on the same resamples, for inference to judge."""
 
-from collections.abc import Sequence
-from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import accuracy_score, zero_one_loss
 
-from .._inference._adjustments import GREATEST_FOLD_FACTOR
 from .._inference._effective_size import EffectiveSize
-from .._inference._jackknife import StandardError, influence
-from .._inference._replicates import Draws, MetricTraits, Replicates
+from .._inference._jackknife import influence
+from .._inference._replicates import (
+    Discordance,
+    MetricTraits,
+    PredictorTraits,
+    Replicates,
+    Scores,
+    TimePart,
+)
+from .._metrics._definition import Kind
 from .._metrics._lookup import Metric
-from .._metrics._responses import Guess, Predictor
+from .._metrics._responses import Guess
 from .._metrics._target import Target
+from .._predictions._design import Evaluation
 from .._predictions._predictions import Predictions
-from .._results._note import Note
 from .._results._values import Procedure
 from .._utils._options import Options
 from .._utils._version import __version__
 from .._utils._warn import brief
-from ._choice import choose_scheme
-from ._companions import beaten_by_previous, score_refits
-from ._counting import discordance
-from ._diagnostics import (
-    diagnose,
-    is_one_constant,
-    previous_value_note,
-    weighted_losses,
-)
-from ._folds import Scoring, answer_for
-from ._schemes import Scheme
-from ._scoring import Scored, score
-
-_HIT_RATES = (accuracy_score, zero_one_loss)
+from ._blocks import Blocks
+from ._evidence import count_trials, discordance
+from ._folds import response_for
+from ._layout import Layout, lay_out
+from ._notes import is_one_constant, model_notes, previous_value_note
+from ._schemes import RatioChoice, Scheme
+from ._scoring import Scoring, bootstrap, observed_scores, prepare_scoring, row_losses
+from ._thirds import score_thirds, with_same_models
 
 
-def resample(
-    predictions: Predictions, options: Options
-) -> tuple[list[Replicates], Procedure]:
-    """Return each metric's replicates, and the record of how they were obtained."""
-    scheme, units = choose_scheme(predictions, options)
-    n_splits, timeline = len(predictions.folds), predictions.timeline
-    dated = timeline is not None and timeline.labels is not None
-    in_periods = dated or scheme.n_periods != len(scheme.target)
-    procedure = Procedure(
-        evaluation="out of fold" if n_splits > 1 else "held out",
+class Resampling(NamedTuple):
+    """Each metric's replicates, and the record of how they were obtained."""
+
+    by_metric: list[Replicates]
+    procedure: Procedure
+
+
+def resample(predictions: Predictions, options: Options) -> Resampling:
+    """Resample every metric, by one scheme."""
+    layout = lay_out(predictions, options)
+    by_metric = [
+        _resample_metric(predictions, metric, layout, options)
+        for metric in predictions.metrics
+    ]
+    return Resampling(by_metric, _procedure(predictions, layout.scheme, options))
+
+
+def _resample_metric(
+    predictions: Predictions, metric: Metric, layout: Layout, options: Options
+) -> Replicates:
+    """Resample one metric for all the predictors at once."""
+    scheme = layout.scheme
+    n_models = len(predictions.models)
+    fold_factor = predictions.design.fold_factor
+
+    scoring = prepare_scoring(predictions, metric, layout)
+    label = scoring.metric.label
+    options.announce(f"Scoring {label} on {options.n_resamples:,} resamples")
+    # The jackknife gives the skewness, and in time the course of the lead.
+    wants_jackknife = options.method in ("auto", "bca") or scheme.needs_time_order
+    scores = bootstrap(
+        scoring, options, options.n_resamples, wants_jackknife=wants_jackknife
+    )
+
+    effective_size = scheme.effective_size(scoring.metric)
+    ratio = _choose_ratio(scoring, scheme, scores, n_models)
+    return Replicates(
+        metric=_metric_traits(scoring),
+        predictors=_predictor_traits(predictions, scoring, effective_size, options),
+        n_models=n_models,
+        scores=scores,
         n_rows=len(scheme.target),
-        n_splits=n_splits,
+        n_draws=scheme.n_draws,
+        effective_size=effective_size,
+        discordance=_discordances(scoring, n_models),
+        cosine_periods=_cosine_periods(scheme),
+        ratio_decides=ratio.decides,
+        fold_factor=fold_factor.value,
+        fold_factor_assumption=fold_factor.assumption,
+        thirds=score_thirds(predictions, scoring, options),
+        time_parts=_time_parts(predictions, scheme, scores.jackknifed.shape[1]),
+        notes=[*predictions.notes, *scheme.notes(), *scoring.notes, *ratio.notes],
+    )
+
+
+def _metric_traits(scoring: Scoring) -> MetricTraits:
+    """Return what the metric declares, as plain values in the sign of a score."""
+    metric = scoring.metric
+    definition = metric.definition
+    is_loss = metric.sign < 0
+    if definition is None:
+        return MetricTraits(
+            name=metric.name,
+            label=metric.label,
+            is_loss=is_loss,
+            perfect=scoring.perfect,
+        )
+    return MetricTraits(
+        name=metric.name,
+        label=metric.label,
+        is_loss=is_loss,
+        perfect=scoring.perfect,
+        worst=metric.sign * definition.worst,
+        best=metric.sign * definition.best,
+        chance=None if definition.chance is None else metric.sign * definition.chance,
+        reads=definition.reads,
+        is_heavy_tailed=definition.heavy_tailed,
+        is_smooth=definition.kind not in (Kind.QUANTILE, Kind.QUERIES),
+        is_explained_share=definition.kind is Kind.EXPLAINED,
+        is_ranking=definition.kind is Kind.RANKING,
+        caveat=definition.caveat,
+    )
+
+
+def _predictor_traits(
+    predictions: Predictions,
+    scoring: Scoring,
+    effective_size: EffectiveSize,
+    options: Options,
+) -> list[PredictorTraits]:
+    """Describe each predictor that is scored, with the notes on each model."""
+    metric = scoring.metric
+    beaten_by_previous = _beaten_by_previous_value(predictions, metric, options)
+    described = []
+    for position, predictor in enumerate(scoring.predictors):
+        name = predictor.name
+        responses = [
+            response_for(metric, name, stored) for stored in predictor.responses
+        ]
+        notes = []
+        if position < len(predictions.models):
+            notes = model_notes(metric, responses, row_losses(scoring, position))
+            if name in beaten_by_previous:
+                notes.append(previous_value_note(metric))
+        traits = PredictorTraits(
+            name=name,
+            is_trivial=predictor.trivial,
+            is_constant=is_one_constant(responses),
+            is_rival=name in predictions.rivals,
+            n_trials=count_trials(metric, predictor, effective_size),
+            fitted_on_test=predictions.fitted_on_test.get(name),
+            notes=notes,
+        )
+        described.append(traits)
+    return described
+
+
+def _beaten_by_previous_value(
+    predictions: Predictions, metric: Metric, options: Options
+) -> set[str]:
+    """Return the names of the forecasts that score below the previous value."""
+    if predictions.against_previous_value is None:
+        return set()
+    against = with_same_models(predictions.against_previous_value, predictions)
+    try:
+        scoring = prepare_scoring(against, metric, lay_out(against, options))
+    except ValueError:  # the metric cannot score it, as a deviance cannot score zero
+        return set()
+    *model_scores, previous_score = observed_scores(scoring)
+    beaten = set()
+    for model, score in zip(against.models, model_scores, strict=True):
+        is_tie = np.isclose(score, previous_score, rtol=1e-9, atol=0)
+        if score < previous_score and not is_tie:
+            beaten.add(model.name)
+    return beaten
+
+
+def _discordances(
+    scoring: Scoring, n_models: int
+) -> dict[tuple[int, int], Discordance]:
+    """For a hit rate, return the discordance of each model with each baseline."""
+    if scoring.metric.kind is not Kind.HIT_RATE:
+        return {}
+    hits = [_hits(scoring, position) for position in range(len(scoring.predictors))]
+    discordances = {}
+    for model, model_hits in enumerate(hits[:n_models]):
+        for baseline, baseline_hits in enumerate(hits[n_models:], start=n_models):
+            if model_hits is not None and baseline_hits is not None:
+                pair = discordance(scoring.folds, model_hits, baseline_hits)
+                discordances[model, baseline] = pair
+    return discordances
+
+
+def _hits(scoring: Scoring, predictor: int) -> list[np.ndarray] | None:
+    """Return each fold's (rows,) hits of one predictor; None if it guesses."""
+    hits = []
+    for fold in scoring.folds:
+        labels = fold.responses[predictor].by_method["predict"]
+        if isinstance(labels, Guess):
+            return None
+        is_right = labels == fold.target.y
+        hits.append(is_right if is_right.ndim == 1 else is_right.all(axis=1))
+    return hits
+
+
+def _choose_ratio(
+    scoring: Scoring, scheme: Scheme, scores: Scores, n_models: int
+) -> RatioChoice:
+    """Show the scheme where the strongest baseline's loss lies, for a regression."""
+    if scheme.target.classes or not scheme.has_dependent_rows:
+        return RatioChoice(decides=False)
+    baseline_scores = np.nan_to_num(scores.observed[n_models:], nan=-np.inf)
+    strongest = n_models + int(np.argmax(baseline_scores))
+
+    losses = row_losses(scoring, strongest)
+    units: np.ndarray | None
+    if losses is None:
+        # The jackknife shows each part's share of the loss, so parts stand for units.
+        n_parts = scores.jackknifed.shape[1]
+        mean_share = (scoring.perfect - scores.observed[strongest]) / max(n_parts, 1)
+        losses = np.maximum(mean_share - influence(scores.jackknifed[strongest]), 0)
+        units = np.arange(n_parts)
+    elif len(scoring.folds) == 1:
+        units = scoring.folds[0].units
+    else:
+        units = np.concatenate([np.asarray(fold.units) for fold in scoring.folds])
+
+    if not 0 < losses.max(initial=0) < np.inf:
+        return RatioChoice(decides=False)
+    return scheme.choose_ratio(losses, units)
+
+
+def _cosine_periods(scheme: Scheme) -> int | None:
+    """Return the number of periods, if the cosine test is to give the intervals."""
+    if isinstance(scheme, Blocks) and scheme.uses_cosine_test:
+        return scheme.n_periods
+    return None
+
+
+def _time_parts(
+    predictions: Predictions, scheme: Scheme, n_parts: int
+) -> list[TimePart]:
+    """Describe the parts of the jackknife, if they follow one another in time."""
+    timeline = predictions.timeline
+    if timeline is None or not isinstance(scheme, Blocks):
+        return []
+    labels = map(timeline.label, scheme.last_periods(n_parts))
+    shares = scheme.part_shares(n_parts)
+    return [TimePart(label, share) for label, share in zip(labels, shares, strict=True)]
+
+
+def _procedure(predictions: Predictions, scheme: Scheme, options: Options) -> Procedure:
+    """Return the record of how the rows were scored and resampled, for the reports."""
+    block_size = None
+    n_periods = None
+    if isinstance(scheme, Blocks):
+        block_size = scheme.block_size
+        # Without dates, and with one row in each period, reports speak of rows.
+        timeline = predictions.timeline
+        has_dates = timeline is not None and timeline.labels is not None
+        if has_dates or scheme.n_periods != len(scheme.target):
+            n_periods = scheme.n_periods
+
+    is_held_out = predictions.design.evaluation is Evaluation.HELD_OUT
+    return Procedure(
+        evaluation="held out" if is_held_out else "out of fold",
+        n_rows=len(scheme.target),
+        n_splits=len(predictions.folds),
         splitter=predictions.design.splitter,
         resampling=scheme.name,
         n_units=scheme.n_draws,
-        block_size=scheme.block_size,
+        block_size=block_size,
         weighted=scheme.target.weights is not None,
         n_resamples=int(options.n_resamples),
         confidence_level=float(options.confidence_level),
         method=options.method,
         rule=options.rule,
         seed=options.seed,
-        n_periods=scheme.n_periods if in_periods else None,
-        cosine_test=scheme.standard_error is not None and options.method == "auto",
+        n_periods=n_periods,
+        cosine_test=_cosine_periods(scheme) is not None and options.method == "auto",
         class_counts=_class_counts(scheme.target),
         version=__version__,
     )
-    return [
-        _replicates(predictions, metric, scheme, units, options)
-        for metric in predictions.metrics
-    ], procedure
 
 
 def _class_counts(target: Target) -> tuple[tuple[str, int], ...]:
+    """Return each class as it is printed, with its number of rows."""
     if target.y.ndim != 1:
         return ()
+    names = [brief(label) for label in target.classes[0].tolist()]
     counts = np.bincount(target.y, minlength=target.n_classes).tolist()
-    return tuple(zip(map(brief, target.classes[0].tolist()), counts, strict=True))
-
-
-def _replicates(
-    predictions: Predictions,
-    metric: Metric,
-    scheme: Scheme,
-    units: Sequence[np.ndarray | None],
-    options: Options,
-) -> Replicates:
-    """Resample one metric for all the predictors at once."""
-    scored = score(predictions, metric, scheme, units)
-    metric, predictors = scored.metric, scored.predictors
-    n_models = len(predictions.models)
-    options.announce(f"Scoring {metric.label} on {options.n_resamples:,} resamples")
-    jackknife = options.method in ("auto", "bca") or scheme.needs_time_order
-    draws = scored.draw(options, options.n_resamples, jackknife=jackknife)
-
-    size = scheme.effective_size(metric)
-    answers = [
-        [answer_for(metric, p.name, own) for own in p.responses] for p in predictors
-    ]
-    ratio_error, unequal = _ratio_error(scored, scheme, draws, n_models)
-    beaten = beaten_by_previous(predictions, metric, options)
-    model_notes = [
-        diagnose(metric, answers[i], scored.scoring.losses[i]) for i in range(n_models)
-    ]
-    for model, notes in zip(predictions.models, model_notes, strict=True):
-        if model.name in beaten:
-            notes.append(previous_value_note(metric))
-    parts = []
-    if predictions.timeline and (
-        found := scheme.parts_in_time(draws.jackknifed.shape[1])
-    ):
-        parts = [
-            (predictions.timeline.label(t), w) for t, w in zip(*found, strict=True)
-        ]
-    return Replicates(
-        metric=_traits(metric, scored.scoring),
-        names=[predictor.name for predictor in predictors],
-        trivial=[predictor.trivial for predictor in predictors],
-        constant=[is_one_constant(own) for own in answers],
-        rivals=predictions.rivals,
-        flattered=predictions.fitted_on_test,
-        n_models=n_models,
-        scores=draws,
-        n_rows=len(scheme.target),
-        n_draws=scheme.n_draws,
-        size=size,
-        n_trials=[_n_trials(metric, predictor, size) for predictor in predictors],
-        discordance=_discordance(scored, n_models),
-        standard_error=scheme.standard_error,
-        ratio_error=ratio_error,
-        fold_factor=_known_fold_factor(predictions, options),
-        refits=score_refits(predictions, scored, options),
-        parts=parts,
-        notes=[*predictions.notes, *scheme.notes(), *scored.notes, *unequal],
-        model_notes=model_notes,
-    )
-
-
-def _ratio_error(
-    scored: Scored, scheme: Scheme, draws: Draws, n_models: int
-) -> tuple[StandardError | None, list[Note]]:
-    """Ask the scheme whether the ratio of a regression's losses is to decide."""
-    if scheme.target.classes:
-        return None, []
-    j = n_models + np.argmax(np.nan_to_num(draws.observed[n_models:], nan=-np.inf))
-    units: Any = [fold.units for fold in scored.folds]
-    units = units[0] if len(units) == 1 else np.concatenate(units)
-    losses = weighted_losses(scored.scoring.losses[j])
-    if losses is None:  # then the jackknife shows each part's share of the loss
-        units = np.arange(draws.jackknifed.shape[1])
-        mean = (scored.scoring.perfect - draws.observed[j]) / max(len(units), 1)
-        losses = np.maximum(mean - influence(draws.jackknifed[j]), 0)
-    if not 0 < losses.max(initial=0) < np.inf:
-        return None, []
-    return scheme.ratio_error(units, losses)
-
-
-def _known_fold_factor(predictions: Predictions, options: Options) -> float | None:
-    """Return the factor for folds, unless it has to be measured."""
-    if len(predictions.folds) == 1:
-        return 1.0
-    if options.fold_factor != "auto":
-        return float(options.fold_factor)
-    if (
-        predictions.design.evaluation.name == "FORWARD"
-    ):  # no test row has trained a model that is scored before it
-        return 1.0
-    # A model that is stable overall need not be so within a segment.
-    return GREATEST_FOLD_FACTOR if predictions.whole else None
-
-
-def _discordance(
-    scored: Scored, n_models: int
-) -> dict[tuple[int, int], tuple[int, float]]:
-    """Return the `discordance` of each model and baseline, for a share of hits."""
-    metric, folds = scored.metric, scored.folds
-    if not (metric.definition and metric.parts and metric.parts.function in _HIT_RATES):
-        return {}
-    hits = {}
-    for i, kept in enumerate(scored.scoring.kept):
-        labels: list[Any] = [
-            fold.responses[kept].by_method["predict"] for fold in folds
-        ]
-        if not any(isinstance(own, Guess) for own in labels):
-            right = [
-                own == fold.target.y for own, fold in zip(labels, folds, strict=True)
-            ]
-            hits[i] = [own if own.ndim == 1 else own.all(axis=1) for own in right]
-    return {
-        (i, j): discordance(folds, hits[i], hits[j])
-        for i, j in product(range(n_models), hits)
-        if j >= n_models
-    }
-
-
-def _traits(metric: Metric, scoring: Scoring) -> MetricTraits:
-    traits = MetricTraits(metric.name, metric.label, metric.sign < 0, scoring.perfect)
-    if (own := metric.definition) is None:
-        return traits
-    return traits._replace(
-        reads=own.reads,
-        worst=metric.sign * own.worst,
-        best=metric.sign * own.best,
-        chance=None if own.chance is None else metric.sign * own.chance,
-        # The regression scores that are pooled over folds are the heavy-tailed ones.
-        squared=own.pooled and own.reads == "values",
-        # Quantiles have no loss for each row.
-        smooth=own.reads != "values" or scoring.losses[0][0][0] is not None,
-        explained=own.best == 1 and np.isinf(own.worst),
-        caveat=own.caveat,
-    )
-
-
-def _n_trials(metric: Metric, predictor: Predictor, size: EffectiveSize) -> float:
-    """Return how many chances a predictor has had to show a rare mistake."""
-    if not metric.definition or metric.definition.among_predicted is None:
-        return size.n_trials
-    if predictor.trivial:
-        return size.n_units
-    labels: list[Any] = [own.by_method["predict"] for own in predictor.responses]
-    share = np.mean(np.hstack(labels) == metric.definition.among_predicted)
-    return max(float(share * size.n_units), 1.0)
+    return tuple(zip(names, counts, strict=True))

@@ -6,48 +6,46 @@ bytes or floats.
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from .. import _streams
+from .. import _streams, _tuning
 from .._inference._effective_size import EffectiveSize, kish_size
-from .._inference._jackknife import (
-    StandardError,
-    jackknife_standard_error,
-)
 from .._metrics._lookup import Metric
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._groups import in_order_of_appearance
-from ._counting import effective_count, limited_by_classes
-from ._folds import ScoredRows, as_cells, as_large
+from ._evidence import effective_count, limited_by_classes
 from ._multinomial import multinomial
-
-BUCKETS_ABOVE = 10_000
-N_BUCKETS = 4096
-UNEQUAL_NOTE_BELOW = 50
-# The jackknife leaves out one of at most this many parts, so its cost is linear.
-MAX_PARTS = 200
-# With this many models, and rows of each class in a fold, curves enter by influence.
-_CROWD, _CROWD_CLASS_SIZE = 20, 400
 
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """Each unit's part, or for units of many rows, their rows in each part."""
+    """The parts that the jackknife leaves out in turn.
+
+    `parts` is (units,) the part of each unit. Where a unit stands for many rows, it is
+    (units, parts) the number of its rows in each part.
+    """
 
     parts: np.ndarray
     n_parts: int
 
     def without(self, start: int, stop: int) -> np.ndarray:
-        """Return the counts with each of the parts `start` to `stop` left out."""
+        """Return (units, stop - start) counts, each without one part of that range."""
         if self.parts.ndim == 2:
             return self.parts.sum(axis=1, keepdims=True) - self.parts[:, start:stop]
         counts = np.ones((len(self.parts), stop - start), dtype=np.uint8)
-        units = np.flatnonzero((start <= self.parts) & (self.parts < stop))
-        counts[units, self.parts[units] - start] = 0
+        left_out = np.flatnonzero((start <= self.parts) & (self.parts < stop))
+        counts[left_out, self.parts[left_out] - start] = 0
         return counts
+
+
+class RatioChoice(NamedTuple):
+    """Whether the ratio of two losses is to decide, and any notes on the reason."""
+
+    decides: bool
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(eq=False)
@@ -59,7 +57,8 @@ class Scheme:
     target : The target of each scored row, once.
     groups : (rows,) the group of each, if the data has groups.
     periods : (rows,) the rank of each in time, if the rows are ordered.
-    block_size, seed : The options of those names.
+    given_block_size : The option `block_size`.
+    seed : The seed of the comparison.
     """
 
     name: ClassVar[str]
@@ -68,7 +67,7 @@ class Scheme:
     target: Target
     groups: np.ndarray | None = None
     periods: np.ndarray | None = None
-    block_size: int | None = None
+    given_block_size: int | None = None
     seed: int = 0
 
     @property
@@ -82,14 +81,14 @@ class Scheme:
         return len(self.target)
 
     @property
-    def n_periods(self) -> int | None:
-        """The number of periods, if those are what is drawn."""
-        return None
-
-    @property
     def n_draws(self) -> int:
         """The number of random draws that make up a resample."""
         return self.n_units
+
+    @property
+    def has_dependent_rows(self) -> bool:
+        """Whether the rows have groups or periods, whatever is drawn."""
+        return self.groups is not None or self.periods is not None
 
     def observed(self) -> np.ndarray:
         """Return the (units, 1) counts of the sample itself."""
@@ -100,53 +99,34 @@ class Scheme:
         return multinomial(rng, self.n_units, n_resamples)
 
     def partition(self, rng: np.random.Generator) -> Partition:
-        """Divide the sample into the parts that the jackknife leaves out in turn."""
-        n_parts = min(self.n_units, MAX_PARTS)
+        """Deal the units at random into the parts of the jackknife."""
+        n_parts = min(self.n_units, _tuning.MOST_PARTS)
         return Partition(rng.permutation(self.n_units) % n_parts, n_parts)
-
-    @property
-    def standard_error(self) -> StandardError | None:
-        """What takes the place of the resamples' percentiles, if anything does."""
-        return None
-
-    def ratio_error(
-        self, units: Any, losses: np.ndarray
-    ) -> tuple[StandardError | None, list[Note]]:
-        """Return that of a log ratio of losses if it is to decide, and any note on why.
-
-        `losses` are the strongest baseline's, and `units` says whose each is.
-        """
-        return self.standard_error, []
-
-    def parts_in_time(self, n_parts: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return the last period and the share of each part, if parts are in time."""
-        return None
 
     def effective_size(self, metric: Metric) -> EffectiveSize:
         """Count the independent observations behind a score."""
         n_rows = effective_count(self.target)
-        size = EffectiveSize(n_rows, "rows", n_rows, n_rows)
+        size = EffectiveSize(n_rows, "rows", n_units=n_rows, n_trials=n_rows)
         return limited_by_classes(size, self.target, metric, "rows")
 
-    def shortcut(
-        self, metric: Metric, folds: list[ScoredRows], n_models: int
-    ) -> tuple["Scheme", list[ScoredRows]]:
-        """Return a scheme and folds on which a kernel gives the same, sooner."""
-        return self, folds
+    def choose_ratio(self, losses: np.ndarray, units: np.ndarray | None) -> RatioChoice:
+        """Say whether a ratio of regression losses is steadier than their difference.
+
+        `losses` are those of the strongest baseline, and `units` has the unit of each.
+        """
+        return RatioChoice(decides=False)
 
     def notes(self) -> list[Note]:
         """Return what the scheme leaves out of the intervals."""
-        if self.groups is not None:
-            rows, code = "grouped", "groups_ignored"
-        elif self.periods is not None:
-            rows, code = "in time order", "order_ignored"
-        else:
-            return []
-        text = (
-            f"The rows are {rows}, but resampling={self.name!r} treats them as "
-            "independent, so the intervals are probably too narrow."
+        consequence = (
+            f"but resampling={self.name!r} treats them as independent, so the "
+            "intervals are probably too narrow."
         )
-        return [Note(text, code)]
+        if self.groups is not None:
+            return [Note(f"The rows are grouped, {consequence}", "groups_ignored")]
+        if self.periods is not None:
+            return [Note(f"The rows are in time order, {consequence}", "order_ignored")]
+        return []
 
 
 class Rows(Scheme):
@@ -154,23 +134,10 @@ class Rows(Scheme):
 
     name = "rows"
 
-    def shortcut(
-        self, metric: Metric, folds: list[ScoredRows], n_models: int
-    ) -> tuple[Scheme, list[ScoredRows]]:
-        assert metric.definition is not None
-        if cells := as_cells(metric, folds, self.n_units):
-            return Cells(self.target, sizes=cells[1]), cells[0]
-        if n_models >= _CROWD and metric.definition.reads == "scores":
-            size = self.effective_size(metric).size
-            smallest = min(len(fold.rows) for fold in folds)
-            if size * smallest >= _CROWD_CLASS_SIZE * self.n_units:
-                return self, as_large(folds, crowded=True)
-        return self, folds
-
 
 @dataclass(eq=False)
 class Cells(Scheme):
-    """Draws rows, where each unit stands for `sizes` rows that no score tells apart.
+    """Draws rows, where each unit is a cell of `sizes` rows that no score tells apart.
 
     The counts are exactly those of drawing the rows, at the cost of the few cells.
     """
@@ -186,11 +153,13 @@ class Cells(Scheme):
 
     def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
         n_rows = self.sizes.sum()
-        return rng.multinomial(n_rows, self.sizes / n_rows, n_resamples).T.astype(float)
+        counts = rng.multinomial(n_rows, self.sizes / n_rows, n_resamples)
+        return counts.T.astype(float)
 
     def partition(self, rng: np.random.Generator) -> Partition:
-        parts = rng.multinomial(self.sizes, np.full(MAX_PARTS, 1 / MAX_PARTS))
-        return Partition(parts.astype(float), MAX_PARTS)
+        n_parts = _tuning.MOST_PARTS
+        rows_in_parts = rng.multinomial(self.sizes, np.full(n_parts, 1 / n_parts))
+        return Partition(rows_in_parts.astype(float), n_parts)
 
 
 class Stratified(Scheme):
@@ -199,13 +168,14 @@ class Stratified(Scheme):
     name = "stratified"
 
     @cached_property
-    def _strata(self) -> list[np.ndarray]:
+    def _rows_by_class(self) -> list[np.ndarray]:
         order = np.argsort(self.target.y, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.target.y[order])) + 1)
+        class_starts = np.flatnonzero(np.diff(self.target.y[order])) + 1
+        return np.split(order, class_starts)
 
     def draw(self, rng: np.random.Generator, n_resamples: int) -> np.ndarray:
         counts = np.empty((self.n_units, n_resamples), dtype=np.uint8)
-        for rows in self._strata:
+        for rows in self._rows_by_class:
             counts[rows] = multinomial(rng, len(rows), n_resamples)
         return counts
 
@@ -218,36 +188,36 @@ class Stratified(Scheme):
 
 
 class Buckets(Scheme):
-    """Draws buckets into which the rows are dealt at random (Chamandy et al., 2012)."""
+    """Draws buckets into which the rows are dealt at random (Chamandy et al., 2012).
+
+    Buckets are as independent as rows are, so the intervals are the same. The cost of a
+    resample no longer grows with the rows.
+    """
 
     name = "buckets"
 
     @property
     def n_units(self) -> int:
-        return min(len(self.target), N_BUCKETS)
+        return min(len(self.target), _tuning.N_BUCKETS)
 
     @cached_property
     def units(self) -> np.ndarray | None:
-        if len(self.target) <= N_BUCKETS:
+        if len(self.target) <= _tuning.N_BUCKETS:
             return None
         rng = _streams.buckets(self.seed)
-        return rng.integers(N_BUCKETS, size=len(self.target))
-
-    def shortcut(
-        self, metric: Metric, folds: list[ScoredRows], n_models: int
-    ) -> tuple[Scheme, list[ScoredRows]]:
-        return self, folds if self.units is None else as_large(folds)
+        return rng.integers(_tuning.N_BUCKETS, size=len(self.target))
 
     def notes(self) -> list[Note]:
         text = (
-            f"The rows were dealt at random into at most {N_BUCKETS:,} buckets, which "
-            "were resampled in their place; resampling='rows' agrees but is slower."
+            f"The rows were dealt at random into at most {_tuning.N_BUCKETS:,} "
+            "buckets, which were resampled in their place; resampling='rows' agrees "
+            "but is slower."
         )
         return [*super().notes(), Note(text, "buckets")]
 
 
-class Clusters(Scheme):
-    """Draws whole groups (Field and Welsh, 2007)."""
+class Groups(Scheme):
+    """Draws whole groups: the cluster bootstrap (Field and Welsh, 2007)."""
 
     name = "groups"
 
@@ -260,31 +230,42 @@ class Clusters(Scheme):
     def n_units(self) -> int:
         return int(self.units.max()) + 1
 
-    def ratio_error(
-        self, units: Any, losses: np.ndarray
-    ) -> tuple[StandardError | None, list[Note]]:
-        size, n = kish_size(np.ones(len(losses), bool), losses, units), units.max() + 1
-        if self.n_units == len(self.target):
-            return None, []
-        text = (
-            f"The groups are of unequal size: the loss is spread as if over {size:.0f} "
-            f"of the {self.n_units:,}. If the model fails on a rare, large kind of "
-            "group, the intervals are too narrow."
-        )
-        noted = size < min(0.6 * n, UNEQUAL_NOTE_BELOW)
-        return jackknife_standard_error if size < n / 2 else None, [
-            Note(text, "unequal_groups")
-        ] if noted else []
-
     def effective_size(self, metric: Metric) -> EffectiveSize:
         n_groups = effective_count(self.target, self.units)
-        rows_in_each = effective_count(self.target) / n_groups
-        size = EffectiveSize(n_groups, "groups", n_groups, n_groups, rows_in_each)
+        size = EffectiveSize(
+            n_groups,
+            "groups",
+            n_units=n_groups,
+            n_trials=n_groups,
+            rows_per_group=effective_count(self.target) / n_groups,
+        )
         return limited_by_classes(size, self.target, metric, "groups", self.units)
 
+    def choose_ratio(self, losses: np.ndarray, units: np.ndarray | None) -> RatioChoice:
+        # When a few groups hold most of the loss, a difference of losses mostly shows
+        # how large those groups are, while the ratio of the losses is steady.
+        assert units is not None
+        if self.n_units == len(self.target):  # each group is one row
+            return RatioChoice(decides=False)
+        n_groups = units.max() + 1
+        n_effective = float(kish_size(np.ones(len(losses), bool), losses, units))
+        decides = bool(n_effective < _tuning.RATIO_DECIDES_BELOW * n_groups)
+
+        few = min(_tuning.UNEQUAL_GROUPS_SHARE * n_groups, _tuning.UNEQUAL_GROUPS_BELOW)
+        if not n_effective < few:
+            return RatioChoice(decides)
+        text = (
+            "The groups are of unequal size: the loss is spread as if over "
+            f"{n_effective:.0f} of the {self.n_units:,}. If the model fails on a rare, "
+            "large kind of group, the intervals are too narrow."
+        )
+        return RatioChoice(decides, (Note(text, "unequal_groups"),))
+
     def notes(self) -> list[Note]:
+        if self.periods is None:
+            return []
         text = (
             "Whole groups were resampled, not blocks of time, so the intervals leave "
             "out whatever the groups have in common from one period to the next."
         )
-        return [Note(text, "shared_shocks_ignored")] * (self.periods is not None)
+        return [Note(text, "shared_shocks_ignored")]

@@ -1,86 +1,158 @@
 """One metric's statistic: the score of every predictor, on any batch of resamples."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._inference._replicates import Draws
+from .. import _streams
+from .._inference._replicates import Scores
+from .._metrics._kernel import Kernel
 from .._metrics._lookup import Metric
 from .._metrics._responses import Predictor
 from .._predictions._predictions import Predictions
 from .._results._note import Note
 from .._utils._options import Options
-from ._diagnostics import diagnose_rows
-from ._engine import bootstrap
-from ._folds import ScoredRows, Scoring, pooled, pooling_notes
+from ._by_kernel import (
+    FoldKernels,
+    build_kernels,
+    fold_kernels,
+    kernel_agrees,
+    weighted_losses,
+)
+from ._by_scorer import FoldScorers, set_up_scorer
+from ._engine import Engine
+from ._folds import ScoredFold, pooled, reason_to_pool
+from ._layout import Layout
+from ._notes import row_notes
 from ._schemes import Scheme
-from ._statistics import by_kernel, by_scorer, kernel_agrees
+from ._scorer_bootstrap import bootstrap_scorer
+from ._shortcuts import shortcut
 
 
-class Scored(NamedTuple):
-    """A statistic, with the scheme whose counts it takes and how it was arrived at."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scoring:
+    """A metric, ready to score the predictors on any resample.
 
-    metric: Metric  # without its kernel, if that proved wrong
-    scoring: Scoring
+    Attributes
+    ----------
+    metric : The metric, without its kernel if that proved wrong.
+    statistic : Takes (units, resamples) counts, and returns (predictors, resamples).
+    scheme : That whose counts the statistic takes, which may be a shortcut's.
+    predictors : Those that it scores: the models, and the baselines that have a score.
+    folds : The rows that are scored together, with those predictors' responses.
+    kernels : For each predictor, its kernel on each fold; empty without a kernel.
+    perfect : The score of a model that is always right.
+    """
+
+    metric: Metric
+    statistic: FoldKernels | FoldScorers
     scheme: Scheme
-    predictors: list[Predictor]  # those that it scores, the models first
-    folds: list[ScoredRows]  # row by row, with every predictor's responses
+    predictors: list[Predictor]
+    folds: list[ScoredFold]
+    kernels: list[list[Kernel]]
+    perfect: float
     notes: list[Note]
 
-    def draw(self, options: Options, n_resamples: int, *, jackknife: bool) -> Draws:
-        """Score the sample, its resamples, and the sample without each part."""
-        return bootstrap(
-            self.scoring.statistic,
-            self.scheme,
-            n_resamples,
-            seed=options.seed,
-            jackknife=jackknife,
-            vectorised=self.metric.definition is not None,
-            n_jobs=options.n_jobs,
-            verbose=options.verbose,
-        )
 
+def prepare_scoring(
+    predictions: Predictions, metric: Metric, layout: Layout
+) -> Scoring:
+    """Return the statistic of the models, and of those baselines that have a score."""
+    n_models = len(predictions.models)
+    predictors = [*predictions.models, *predictions.baselines[metric.name]]
+    scheme = layout.scheme
+    notes = []
 
-def score(
-    predictions: Predictions,
-    metric: Metric,
-    scheme: Scheme,
-    units: Sequence[np.ndarray | None],
-) -> Scored:
-    """Return the statistic of the models and of those baselines that have a score."""
-    models, notes = predictions.models, []
-    predictors = [*models, *predictions.baselines[metric.name]]
-    folds = [
-        ScoredRows(*fold, own, [p.responses[k] for p in predictors], fold.target.total)
-        for k, (fold, own) in enumerate(zip(predictions.folds, units, strict=True))
-    ]
+    folds = []
+    for split, (rows, target) in enumerate(predictions.folds):
+        responses = [predictor.responses[split] for predictor in predictors]
+        units = layout.fold_units[split]
+        folds.append(ScoredFold(rows, target, units, responses, target.total))
+
     if not kernel_agrees(metric, folds[0]):
+        metric = replace(metric, definition=None)
         text = (
             "The fast form of this metric disagreed with the scorer, which ran instead."
         )
-        metric = replace(metric, definition=None)
         notes.append(Note(text, "kernel_disagreed"))
-    definition = metric.definition
+
+    # The score is the mean over folds, unless one fold cannot give a sound one.
     if len(folds) > 1:
-        always = definition is not None and definition.pooled
-        reasons = [] if always else pooling_notes(metric, folds, scheme.target)
-        if always or reasons:
-            folds, notes = [pooled(folds, predictions.data.target)], notes + reasons
-    notes += diagnose_rows(metric, predictions, scheme.target)
-    if definition:
-        scheme, merged = scheme.shortcut(metric, folds, len(models))
-        scoring = by_kernel(metric, merged, predictors, scheme)
-    else:
+        if metric.definition is not None and metric.definition.pooled:
+            folds = [pooled(folds, predictions.data.target)]
+        elif reason := reason_to_pool(metric, folds, scheme.target):
+            folds = [pooled(folds, predictions.data.target)]
+            text = (
+                f"A fold {reason}, so the predictions of all folds were pooled and "
+                "scored as one."
+            )
+            notes.append(Note(text, "folds_pooled"))
+    notes += row_notes(metric, predictions, scheme.target)
+
+    statistic: FoldKernels | FoldScorers
+    if metric.definition is None:
         X = predictions.data.X
-        scoring = by_scorer(metric, folds, predictors, scheme, X, len(models))
-    for i, predictor in enumerate(predictors):
-        if i not in scoring.kept:
+        statistic, kept, perfect = set_up_scorer(metric, folds, predictors, n_models, X)
+        kernels = []
+    else:
+        scheme, quick_folds = shortcut(metric, scheme, folds, n_models)
+        kernels_by_position = build_kernels(metric, quick_folds, predictors)
+        kept = list(kernels_by_position)
+        kernels = list(kernels_by_position.values())
+        statistic = fold_kernels(metric, scheme, quick_folds, kernels)
+        perfect = metric.sign * metric.definition.best
+
+    for position, predictor in enumerate(predictors):
+        if position not in kept:
             text = (
                 f"The baseline {predictor.name} is left out: {metric.label} is "
                 "undefined for it."
             )
             notes.append(Note(text, "baseline_undefined"))
-    kept = [predictors[i] for i in scoring.kept]
-    return Scored(metric, scoring, scheme, kept, folds, notes)
+    return Scoring(
+        metric=metric,
+        statistic=statistic,
+        scheme=scheme,
+        predictors=[predictors[position] for position in kept],
+        folds=[_with_predictors(fold, kept) for fold in folds],
+        kernels=kernels,
+        perfect=perfect,
+        notes=notes,
+    )
+
+
+def _with_predictors(fold: ScoredFold, positions: list[int]) -> ScoredFold:
+    return replace(fold, responses=[fold.responses[position] for position in positions])
+
+
+def observed_scores(scoring: Scoring) -> np.ndarray:
+    """Return the (predictors,) scores of the sample itself."""
+    return scoring.statistic(scoring.scheme.observed())[:, 0]
+
+
+def bootstrap(
+    scoring: Scoring, options: Options, n_resamples: int, *, wants_jackknife: bool
+) -> Scores:
+    """Score the sample, its resamples, and if wanted the sample without each part."""
+    scheme = scoring.scheme
+    statistic = scoring.statistic
+    partition = scheme.partition(_streams.jackknife_parts(options.seed))
+    engine = Engine(
+        n_units=scheme.n_units,
+        is_vectorised=isinstance(statistic, FoldKernels),
+        wants_jackknife=wants_jackknife,
+        seed=options.seed,
+        n_jobs=options.n_jobs,
+        verbose=options.verbose,
+    )
+    if isinstance(statistic, FoldScorers):
+        return bootstrap_scorer(statistic, scheme, partition, n_resamples, engine)
+    resampled, jackknifed = engine.run(statistic, scheme.draw, n_resamples, partition)
+    return Scores(observed_scores(scoring), resampled, jackknifed)
+
+
+def row_losses(scoring: Scoring, predictor: int) -> np.ndarray | None:
+    """Return a predictor's (rows,) weighted losses, if the metric has any for a row."""
+    if not scoring.kernels:
+        return None
+    return weighted_losses(scoring.folds, scoring.kernels[predictor])

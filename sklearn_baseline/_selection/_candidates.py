@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from .._baselines._option import distinct_names
 from .._comparison._comparator import BaselineComparator
-from .._inference._selection import Unseen
+from .._inference._ranking import UnscoredCandidates
 from .._metrics._lookup import named_scorers, scorer_parts
 from .._metrics._own_score import require_fixed_score
 from .._predictions._cross_validated import first_model
@@ -109,7 +109,7 @@ def rank_candidates(
     baselines: Any,
     cv: Any,
     options: Options,
-    unseen: Unseen,
+    unseen: UnscoredCandidates,
     first_metric: str | None = None,
     fitted: Mapping[str, list[Any]] | None = None,
     search: Any = None,

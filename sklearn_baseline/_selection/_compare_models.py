@@ -17,7 +17,7 @@ from .._results._values import MetricResult
 from .._utils._inputs import count_rows, is_integer, take_rows
 from .._utils._options import read_options
 from ._candidates import named_models, rank_candidates
-from ._rank import count_unseen, is_outside, with_unseen_note
+from ._rank import count_unscored, is_outside, with_unscored_note
 
 
 def compare_models(
@@ -123,7 +123,7 @@ fold_factor, n_jobs, verbose, random_state
     """
     options, metadata = read_options(locals()), gather_metadata(locals())
     estimators, results = named_models(models)
-    unseen = count_unseen(n_candidates, len(estimators))
+    unseen = count_unscored(n_candidates, len(estimators))
     pairs, fitted = read_cross_validated(results, count_rows(X))
     if results and not (is_integer(cv) and cv == 5):
         raise ValueError(
@@ -147,7 +147,7 @@ fold_factor, n_jobs, verbose, random_state
         else own
         for own in ranking.comparisons
     ]
-    return with_unseen_note(replace(ranking, comparisons=tuple(comparisons)), unseen)
+    return with_unscored_note(replace(ranking, comparisons=tuple(comparisons)), unseen)
 
 
 def _checked(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._comparison._comparator import BaselineComparator
-from .._inference._selection import Unseen
+from .._inference._ranking import UnscoredCandidates
 from .._predictions._data import gather_metadata
 from .._results._note import Note
 from .._results._ranking import Ranking, plain_params
@@ -156,7 +156,7 @@ def _unused_options(comparator: BaselineComparator, options: Options) -> list[No
     return [Note(text, "comparator_options_unused")] if unused else []
 
 
-def _left_out(n_kept: int, unseen: Unseen) -> list[Note]:
+def _left_out(n_kept: int, unseen: UnscoredCandidates) -> list[Note]:
     """Return what a ranking cannot know of the candidates that `top` left out."""
     text = (
         f"`top` kept only {n_kept:,} of the search's {n_kept + unseen.n_candidates:,} "
@@ -164,7 +164,7 @@ def _left_out(n_kept: int, unseen: Unseen) -> list[Note]:
         "may also tie with the best."
     )
     kept = Note(text, "candidates_left_out")
-    if unseen.gaps is None:
+    if unseen.shortfalls is None:
         text = (
             "The adjusted score allows only for the candidates fitted again, as the "
             "search has no comparable scores for the rest, so it is still optimistic. "

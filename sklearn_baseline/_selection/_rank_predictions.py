@@ -8,7 +8,7 @@ from .._results._ranking import Ranking
 from .._utils._options import read_options
 from .._utils._tables import column_names
 from ._candidates import check_names
-from ._rank import count_unseen, rank, with_unseen_note
+from ._rank import count_unscored, rank, with_unscored_note
 
 
 def rank_predictions(
@@ -97,6 +97,6 @@ n_jobs, verbose, random_state
             "model's predictions by name, or a table with a column for each."
         )
     check_names("predictions", predictions)
-    unseen = count_unseen(n_candidates, len(predictions))
+    unseen = count_unscored(n_candidates, len(predictions))
     stored = predict_from_stored(predictions, arguments, options)
-    return with_unseen_note(rank(stored, options, {}, unseen), unseen)
+    return with_unscored_note(rank(stored, options, {}, unseen), unseen)

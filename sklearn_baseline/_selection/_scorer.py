@@ -12,7 +12,8 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._baselines._option import describe, read_baselines
 from .._comparison._comparator import BaselineComparator
 from .._comparison._stages import estimate, warn_of
-from .._inference._verdicts import notes_on
+from .._inference._intervals import interval
+from .._inference._notes import limiting_notes
 from .._metrics._lookup import check_requested, named_scorers, score_request
 from .._metrics._responses import Predictor
 from .._predictions._assembly import held_out
@@ -103,20 +104,20 @@ class BaselineScorer(Versioned):
         (estimates,), _ = estimate(predictions, options)
         strongest = estimates.baselines[0]
         if self.statistic == "low":
-            warn_of(notes_on(estimates, 0))
+            warn_of(limiting_notes(estimates, 0))
             difference = estimates.difference(0, strongest)
-            return difference.interval(estimates.criterion.tail).low
+            return interval(difference, estimates.criterion.tail).low
         warn_of(predictions.data.notes)
         model, baseline = estimates.replicates.scores.observed[[0, strongest]]
         if self.statistic == "difference":
             return float(model - baseline)
-        if 0 < estimates.gap < np.inf:
-            return float((model - baseline) / estimates.gap)
+        if 0 < estimates.gap(strongest) < np.inf:
+            return float((model - baseline) / estimates.gap(strongest))
         label = estimates.replicates.metric.label
         cause = f"{label} has no known, finite perfect score"
         if not np.isfinite(baseline):
             cause = f"the baseline's {label} is undefined on these rows"
-        elif estimates.gap <= 0:
+        elif estimates.gap(strongest) <= 0:
             cause = f"the baseline's {label} is already perfect on these rows"
         warn(
             f"Skill is undefined (NaN), as {cause}. Use statistic='difference', or "

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._baselines._option import describe
 from .._comparison._comparator import BaselineComparator
-from .._inference._selection import Unseen
+from .._inference._ranking import UnscoredCandidates
 from .._utils._layers import innermost, layers, of_type, with_last_step
 from .._utils._routing import is_stock, may_use_groups
 from ._refit import OneStandardError, metrics_in, split_scores
@@ -139,19 +139,23 @@ class Search:
         model = clone(self.fitted.estimator).set_params(**params)
         return with_last_step(self.around, model)
 
-    def unseen(self, best: int, rows: list[int], *, comparable: bool) -> Unseen:
+    def unseen(
+        self, best: int, rows: list[int], *, comparable: bool
+    ) -> UnscoredCandidates:
         """Return what the search knows of the candidates in `rows`, beside the best."""
         scores = split_scores(self.results, self.metric)
         gaps = scores[best] - scores[rows]
         gaps = gaps[np.isfinite(gaps).all(axis=1)]
         if not comparable or scores.shape[1] < 2:
-            return Unseen(len(rows))
+            return UnscoredCandidates(len(rows))
         if not len(gaps):
-            return Unseen(len(rows), np.empty(0))  # one that failed could not have won
+            return UnscoredCandidates(
+                len(rows), np.empty(0)
+            )  # one that failed could not have won
         # Repeating the folds adds splits but no rows.
         n_folds = gaps.shape[1] / getattr(self.fitted.cv, "n_repeats", 1)
         variance = gaps.var(axis=1, ddof=1).mean() / n_folds
-        return Unseen(len(rows), gaps.mean(axis=1), float(variance))
+        return UnscoredCandidates(len(rows), gaps.mean(axis=1), float(variance))
 
 
 def _last_rows(

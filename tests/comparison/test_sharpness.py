@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_baseline import BaselineComparator, compare_models, compare_predictions
-from sklearn_baseline._inference._adjustments import fold_factor
+from sklearn_baseline._inference._adjustments import measure_fold_factor
 
 MAE, MSE = "neg_mean_absolute_error", "neg_mean_squared_error"
 rng = np.random.default_rng(0)
@@ -31,9 +31,11 @@ def codes(found):
 
 def test_the_factor_runs_from_one_to_the_root_of_two():
     first, second = np.random.default_rng(0).normal(size=(2, 100_000))
-    assert fold_factor(first, first) == 1
-    assert fold_factor(first, second) == pytest.approx(np.sqrt(2), abs=0.01)
-    assert fold_factor(first, first + second) == pytest.approx(np.sqrt(4 / 3), abs=0.01)
+    assert measure_fold_factor(first, first) == 1
+    assert measure_fold_factor(first, second) == pytest.approx(np.sqrt(2), abs=0.01)
+    assert measure_fold_factor(first, first + second) == pytest.approx(
+        np.sqrt(4 / 3), abs=0.01
+    )
 
 
 @pytest.mark.parametrize(

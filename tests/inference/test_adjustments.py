@@ -1,49 +1,49 @@
 """Each adjustment moves an interval to a known truth, so none can be switched off."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyRegressor
 
 from sklearn_baseline import BaselineComparator, compare_predictions
+from sklearn_baseline._inference._adjustments import Ends
+from sklearn_baseline._inference._bootstrap import Bootstrap
 from sklearn_baseline._inference._effective_size import (
     autocorrelation_time,
     kish_size,
     satterthwaite_size,
 )
-from sklearn_baseline._inference._intervals import Bootstrap
+from sklearn_baseline._inference._intervals import Quantity, ends, half_widths
 
 Z = stats.norm.isf(0.025)
 
 
-def normal(n_resamples=20_000, **changes):
-    """An estimate of 0 whose resamples are the quantiles of a standard normal."""
+def normal(n_resamples=20_000, estimate=0.0, scale=1.0, size=1e9, **others):
+    """A quantity whose resamples are the quantiles of a normal around zero."""
     resampled = stats.norm.ppf((np.arange(n_resamples) + 0.5) / n_resamples)
-    return replace(Bootstrap(0.0, resampled, np.zeros(0), "auto", 1e9), **changes)
+    bootstrap = Bootstrap(estimate, scale * resampled, np.zeros(0))
+    return Quantity(bootstrap=bootstrap, method="auto", effective_size=size, **others)
 
 
 def test_with_nothing_to_adjust_it_is_the_percentile_interval():
-    assert normal().ends(0.025) == pytest.approx((-Z, Z), rel=1e-3)
+    assert ends(normal(), 0.025) == pytest.approx((-Z, Z), rel=1e-3)
 
 
 def test_a_far_tail_reaches_beyond_the_resamples():
     z = stats.norm.isf(1e-6)
-    assert normal(1000).ends(1e-6) == pytest.approx((-z, z), rel=0.01)
+    assert ends(normal(1000), 1e-6) == pytest.approx((-z, z), rel=0.01)
 
 
 def test_a_bias_leaves_room_for_the_percentile_and_the_basic_interval():
-    assert normal(estimate=-0.3).ends(0.025) == pytest.approx((-0.3 - Z, Z), rel=1e-3)
+    assert ends(normal(estimate=-0.3), 0.025) == pytest.approx((-0.3 - Z, Z), rel=1e-3)
 
 
 def test_a_small_sample_gets_students_interval():
     sample = np.random.default_rng(0).normal(size=6)
     sample -= sample.mean()
-    mean = normal(size=6)
-    mean = replace(mean, resampled=mean.resampled * sample.std() / np.sqrt(6))
+    mean = normal(scale=sample.std() / np.sqrt(6), size=6)
     expected = stats.ttest_1samp(sample, 0).confidence_interval()
-    assert mean.ends(0.025) == pytest.approx(tuple(expected), rel=1e-3)
+    assert ends(mean, 0.025) == pytest.approx(tuple(expected), rel=1e-3)
 
 
 def test_a_skewed_mean_reaches_as_far_as_the_bootstrap_t():
@@ -53,12 +53,13 @@ def test_a_skewed_mean_reaches_as_far_as_the_bootstrap_t():
     t = (drawn.mean(axis=1) - sample.mean()) / drawn.std(axis=1)
     expected = -np.quantile(t, 0.025) * sample.std()
     jackknifed = (sample.sum() - sample) / (n - 1)
-    mean = Bootstrap(sample.mean(), drawn.mean(axis=1), jackknifed, "auto", n)
-    assert mean.half_widths(0.025)[1] == pytest.approx(expected, rel=0.03)
+    bootstrap = Bootstrap(sample.mean(), drawn.mean(axis=1), jackknifed)
+    mean = Quantity(bootstrap=bootstrap, method="auto", effective_size=n)
+    assert half_widths(mean, 0.025).up == pytest.approx(expected, rel=0.03)
 
 
 def test_the_interval_stops_at_its_limits():
-    assert normal(limits=(-1, 0.5)).ends(0.025) == (-1, 0.5)
+    assert ends(normal(limits=Ends(-1, 0.5)), 0.025) == (-1, 0.5)
 
 
 def test_no_mistakes_give_wilsons_interval():

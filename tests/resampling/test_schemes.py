@@ -7,7 +7,7 @@ from scipy import stats
 
 from sklearn_baseline._metrics._target import Target
 from sklearn_baseline._resampling._blocks import Blocks
-from sklearn_baseline._resampling._multinomial import _poisson
+from sklearn_baseline._resampling._multinomial import _poisson_table
 from sklearn_baseline._resampling._schemes import Cells, Rows, Stratified
 
 
@@ -28,12 +28,14 @@ def assert_follows(values, chances):
 
 @pytest.mark.parametrize("level", [0, 3, 8, 30])
 def test_the_table_holds_the_poisson_chances_exactly(level):
-    first = _poisson(level)
-    fours, chances, left = np.sort(first._values), 0, 1
-    for table in (first, first._next):
-        slots = np.bincount(np.searchsorted(fours, table._table), minlength=len(fours))
+    first = _poisson_table(level)
+    fours, chances, left = np.sort(first.values), 0, 1
+    for table in (first, first.next_table):
+        slots = np.bincount(np.searchsorted(fours, table.slots), minlength=len(fours))
         chances, left = chances + left * slots / 2**16, left * (1 - slots.sum() / 2**16)
-    chances += left * np.diff(table._rest, prepend=0)[np.argsort(table._values)]
+    chances += (
+        left * np.diff(table.cumulative_left_over, prepend=0)[np.argsort(table.values)]
+    )
     mean = max(1 - 2.5 * 2 ** (-level / 2), 0.1)
     # SciPy 1.11 works in single precision on small integer types.
     counts = fours.view(np.uint8).reshape(-1, 4).astype(int)
@@ -86,7 +88,8 @@ def test_blocks_are_runs_that_wrap_around(n, size):
     drawn = (starts[:, :, None] + np.arange(size)).reshape(50, -1)[:, :n] % n
     expected = np.array([np.bincount(own, minlength=n) for own in drawn]).T
     assert_array_equal(
-        Blocks(rows(n), block_size=size).draw(np.random.default_rng(0), 50), expected
+        Blocks(rows(n), given_block_size=size).draw(np.random.default_rng(0), 50),
+        expected,
     )
 
 
@@ -95,7 +98,7 @@ def test_blocks_are_runs_that_wrap_around(n, size):
     [
         Rows(rows(7)),
         Rows(rows(900)),
-        Blocks(rows(95), block_size=10),
+        Blocks(rows(95), given_block_size=10),
         Cells(rows(1000), sizes=np.array([5, 999])),
     ],
 )

@@ -1,0 +1,183 @@
+"""Deciding a family of verdicts, so that the chance of any false win is one tail.
+
+Every verdict comes from `decide_family`. A family has a `Subfamily` for each set of
+rows, and that has a verdict for each model:
+
+    one comparison     one set of rows, one model
+    a ranking          one set of rows, many models
+    segments           many sets of rows, one model or many
+
+The sets of rows share the tail equally (Bonferroni). The models on one set share its
+part according to how alike they are (max-T).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._results._note import Note
+from .._results._values import MetricResult
+from ._adjustments import Floats
+from ._estimates import Estimates
+from ._max_t import MaxT
+from ._notes import is_withheld
+from ._verdicts import Correction, decide
+
+# The number of tests is simulated at these tails of one test, and interpolated between.
+_TAILS = np.array([1e-9, 1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.5, 0.8])
+
+
+@dataclass(frozen=True, eq=False)
+class Subfamily:
+    """The models that are judged on one set of rows, by the same resamples.
+
+    Attributes
+    ----------
+    models : Their positions among the predictors of `estimates`.
+    n_unscored : The further candidates that were tried, but have no predictions. Each
+        counts as an independent test.
+    """
+
+    estimates: Estimates
+    models: Sequence[int]
+    n_unscored: int
+    seed: int
+
+    @property
+    def n_candidates(self) -> int:
+        """The number of models that were tried."""
+        return len(self.models) + self.n_unscored
+
+    @cached_property
+    def max_t(self) -> MaxT:
+        """How the scores move together."""
+        return MaxT(self.estimates.replicates.scores.resampled, self.seed)
+
+
+def decide_family(family: Sequence[Subfamily]) -> list[list[MetricResult]]:
+    """Return the result of each model of each subfamily, corrected for them all.
+
+    Segments with no rows in common are independent, and then max-T would give each a
+    tail only 1% larger than Bonferroni does. One without a verdict takes no share.
+    """
+    n_segments = sum(_has_a_verdict(subfamily) for subfamily in family)
+    results = []
+    for subfamily in family:
+        correct = _correction(subfamily, max(n_segments, 1))
+        notes = _allowance_notes(subfamily.n_candidates, n_segments)
+        subfamily_results = []
+        for model in subfamily.models:
+            result = _decide_member(subfamily.estimates, model, correct)
+            subfamily_results.append(replace(result, notes=(*result.notes, *notes)))
+        results.append(subfamily_results)
+    return results
+
+
+def _has_a_verdict(subfamily: Subfamily) -> bool:
+    estimates = subfamily.estimates
+    return not all(is_withheld(estimates, model) for model in subfamily.models)
+
+
+def _correction(subfamily: Subfamily, n_segments: int) -> Correction:
+    """Return the function from the whole family's tail to that of one model here."""
+    if subfamily.n_candidates == 1:
+        return lambda tail: tail / n_segments
+    among_models = max_t_correction(
+        subfamily.max_t,
+        subfamily.models,
+        subfamily.estimates.baselines,
+        subfamily.n_unscored,
+        fold_factor_is_measured=subfamily.estimates.replicates.thirds is not None,
+    )
+    return lambda tail: among_models(tail / n_segments)
+
+
+def max_t_correction(
+    max_t: MaxT,
+    models: Sequence[int],
+    baselines: Sequence[int],
+    n_unscored: int = 0,
+    *,
+    fold_factor_is_measured: bool = False,
+) -> Correction:
+    """Return the function that divides a tail by the number of tests among the models.
+
+    That number depends on the tail: correlated tests part ways in the far tails.
+    """
+    # False wins are over the truly strongest baseline, whichever that is.
+    by_baseline = [max_t.n_tests(models, baseline, _TAILS) for baseline in baselines]
+    n_tests = np.max(by_baseline, axis=0) + n_unscored
+    if fold_factor_is_measured:
+        # A useless model can learn a chance pattern of either sign. The strongest among
+        # many is in every third of the rows, so its model looks stable and gets a small
+        # fold factor. Each test after the first therefore counts twice.
+        n_tests = 2 * n_tests - 1
+    # Noise in the simulation must not let a larger tail give a smaller one.
+    family_tails = np.maximum.accumulate(_TAILS * n_tests)
+    log_family_tails = np.log(family_tails)
+    log_n_tests = np.log(n_tests)
+
+    def correct(tail: Floats) -> Floats:
+        return tail / np.exp(np.interp(np.log(tail), log_family_tails, log_n_tests))
+
+    return correct
+
+
+def finest_tail(estimates: Estimates) -> float:
+    """Return the smallest tail that an interval can leave out.
+
+    A textbook interval stops at the most extreme resample. "auto" extends beyond it.
+    """
+    if estimates.criterion.method == "auto":
+        return 0.0
+    return 1 / (estimates.replicates.n_resamples + 1)
+
+
+def _decide_member(
+    estimates: Estimates, model: int, correct: Correction
+) -> MetricResult:
+    """Judge one model of a family, within what its resamples can show."""
+    finest = finest_tail(estimates)
+    if finest == 0:
+        return decide(estimates, model, correct)
+    tail = estimates.criterion.tail
+
+    def correct_textbook(family_tail: Floats) -> Floats:
+        member_tail = correct(family_tail)
+        # A sample quantile leaves out one resample more than asked. That is harmless
+        # in one test, but not once for each of many, so all but one are taken back.
+        excess = (1 - member_tail / family_tail) * finest
+        adjusted = np.maximum(member_tail - excess, 1e-12)
+        # NaN clears no margin, so a p-value stops where the resamples do.
+        is_too_fine = (member_tail < finest) & (family_tail < tail)
+        return np.where(is_too_fine, np.nan, adjusted)
+
+    result = decide(estimates, model, correct_textbook)
+    if not correct(tail) < finest < tail:
+        return result
+    # A fifth more than the least, as the correction varies with the resamples.
+    n_needed = int(np.ceil(1.2 / correct(tail)))
+    text = (
+        "There is no verdict, and the intervals are too narrow: to allow for so many "
+        f"tests, method={estimates.criterion.method!r} needs n_resamples of at least "
+        f"{n_needed}. Raise it, or use method='auto'."
+    )
+    notes = (Note(text, "too_few_resamples"), *result.notes)
+    return replace(result, verdict="inconclusive", p_value=1.0, notes=notes)
+
+
+def _allowance_notes(n_candidates: int, n_segments: int) -> list[Note]:
+    """Say what a result is corrected for, to a reader who sees it alone."""
+    notes = []
+    if n_candidates > 1:
+        text = (
+            "Differences and verdicts allow for the choice among "
+            f"{n_candidates:,} candidates."
+        )
+        notes.append(Note(text, "allows_for_choice"))
+    if n_segments > 1:
+        text = f"Differences and verdicts allow for testing {n_segments:,} segments."
+        notes.append(Note(text, "allows_for_segments"))
+    return notes

@@ -1,0 +1,161 @@
+"""The notes that inference adds to a verdict, and the order of them all."""
+
+import numpy as np
+
+from .. import _tuning
+from .._results._note import WARNS, WITHHOLDS, Note, any_of
+from ._effective_size import EffectiveSize
+from ._estimates import Estimates
+from ._intervals import Quantity, ends
+from ._jackknife import usual_cosines
+
+
+def limiting_notes(estimates: Estimates, model: int) -> list[Note]:
+    """Return the notes that are known before any interval, the warnings first."""
+    replicates = estimates.replicates
+    notes = [
+        *_score_notes(estimates, model),
+        *_size_notes(replicates.effective_size),
+        *replicates.notes,
+        *replicates.predictors[model].notes,
+    ]
+    return sorted(notes, key=lambda note: note.code not in WARNS)
+
+
+def is_withheld(estimates: Estimates, model: int) -> bool:
+    """Return whether some note leaves the model without a verdict."""
+    return any_of(limiting_notes(estimates, model), WITHHOLDS)
+
+
+def interval_notes(
+    estimates: Estimates, model: int, difference: Quantity
+) -> list[Note]:
+    """Return what a model's intervals show, and what they had to assume.
+
+    `difference` is its lead over the strongest baseline.
+    """
+    replicates = estimates.replicates
+    metric = estimates.metric
+    notes = []
+
+    if metric.is_ranking and metric.chance == 0.5:
+        score = ends(estimates.scores[model], estimates.criterion.tail)
+        if score.high < 0.5:
+            text = (
+                f"The {metric.label} is clearly below a half, so the scores rank the "
+                "classes in reverse. Check that they are those of the positive class."
+            )
+            notes.append(Note(text, "scores_reversed"))
+
+    assumption = replicates.fold_factor_assumption
+    if assumption is not None and not difference.fold_factor_is_measured:
+        notes.append(assumption)
+
+    if estimates.criterion.method == "auto" and difference.standard_error is not None:
+        # A short series has few degrees of freedom, however fast its errors fade.
+        usual_degrees = usual_cosines(replicates.effective_size.n_units)
+        few_degrees = min(usual_degrees, _tuning.FEW_DEGREES_BELOW)
+        if difference.standard_error.degrees_of_freedom < few_degrees:
+            text = (
+                "The differences stay correlated for much of the scored time, which is "
+                "worth only a few observations. The intervals are wide, and may yet be "
+                "too narrow."
+            )
+            notes.append(Note(text, "long_memory"))
+    return notes
+
+
+def count_undefined(estimates: Estimates, model: int) -> int:
+    """Count the resamples in which the model or any baseline has no score."""
+    resampled = estimates.replicates.scores.resampled[[model, *estimates.baselines]]
+    is_defined = np.isfinite(resampled).all(axis=0)
+    return int(np.count_nonzero(~is_defined))
+
+
+def _score_notes(estimates: Estimates, model: int) -> list[Note]:
+    """Return what the metric and the resamples leave unknown about a model."""
+    metric = estimates.metric
+    undefined = [
+        estimates.name(predictor)
+        for predictor in (model, *estimates.baselines)
+        if not np.isfinite(estimates.scores[predictor].estimate)
+    ]
+    if undefined:
+        text = (
+            f"There is no verdict, and some figures are NaN: {metric.label} is "
+            f"undefined for {' and '.join(undefined)} on these rows, or on one fold of "
+            "them."
+        )
+        return [Note(text, "undefined_score")]
+
+    notes = _resample_notes(estimates, model)
+    if metric.caveat:
+        notes.append(Note(metric.caveat, "unreliable_metric"))
+
+    gap = estimates.gap(estimates.strongest)
+    if gap == 0:
+        text = (
+            f"The baseline {estimates.name(estimates.strongest)} already has a perfect "
+            f"{metric.label}: no model can beat it, and skill is undefined (NaN). "
+            "Choose a metric that it cannot game."
+        )
+        notes.append(Note(text, "perfect_baseline"))
+    elif not 0 < gap < np.inf:
+        text = (
+            f"Skill is undefined (NaN), as {metric.label} has no known, finite perfect "
+            "score."
+        )
+        notes.append(Note(text, "skill_undefined"))
+    return notes
+
+
+def _resample_notes(estimates: Estimates, model: int) -> list[Note]:
+    """Return the notes on resamples that have no score, or that are too few."""
+    n_resamples = estimates.replicates.n_resamples
+    notes = []
+
+    n_undefined = count_undefined(estimates, model)
+    if n_undefined:
+        text = (
+            f"{n_undefined:,} of {n_resamples:,} resamples were left out, as "
+            f"{estimates.metric.label} is undefined in them."
+        )
+        if n_undefined > n_resamples / 2:
+            text += " That is too many for a verdict."
+            notes.append(Note(text, "mostly_undefined"))
+        else:
+            notes.append(Note(text, "undefined_resamples"))
+
+    if estimates.criterion.tail <= 1 / (n_resamples + 1):
+        text = (
+            f"{n_resamples} resamples are too few for a verdict at this confidence "
+            "level. Raise n_resamples."
+        )
+        notes.append(Note(text, "too_few_resamples"))
+    return notes
+
+
+def _size_notes(effective_size: EffectiveSize) -> list[Note]:
+    """Return what a reader must be told about a small effective size."""
+    count = round(effective_size.size)
+    opening = f"The effective number of {effective_size.noun} is only {count}"
+    if count < _tuning.NO_VERDICT_BELOW:
+        text = (
+            f"{opening}, too few for a verdict: that takes at least "
+            f"{_tuning.NO_VERDICT_BELOW}."
+        )
+        return [Note(text, "too_few_units")]
+
+    notes = []
+    if count < _tuning.FEW_UNITS_BELOW:
+        text = f"{opening}, so the intervals are wide and approximate."
+        notes.append(Note(text, "few_units"))
+    # Groups that nearly all hold one row are as good as rows.
+    is_grouped = effective_size.rows_per_group > 1.1
+    if is_grouped and round(effective_size.n_units) < _tuning.FEW_GROUPS_BELOW:
+        text = (
+            f"Fewer than {_tuning.FEW_GROUPS_BELOW} effective groups can easily miss a "
+            "kind on which the model fails. The intervals are then too narrow."
+        )
+        notes.append(Note(text, "few_groups"))
+    return notes
