@@ -1,6 +1,6 @@
 """`BaselineComparator`: a model that reports whether it beats its baselines."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
@@ -28,14 +28,51 @@ from .._utils._layers import estimator_type
 from .._utils._options import Options, read_options
 from .._utils._routing import add_fits
 from .._utils._state import Migrations, State
+from .._utils._types import (
+    BaselinesOption,
+    CvOption,
+    Estimator,
+    Label,
+    Metadata,
+    Scorer,
+    ScoringOption,
+    Seed,
+    UserData,
+)
 from .._utils._wrapper import Wrapper
 from ._stages import compare, warn_of
 
 
 def _from_first_release(state: State) -> State:
+    """Give a comparator of 0.1.0 what it did not yet keep of its training rows."""
     if "_training" not in state:
         return state
-    return state | {"_training": state["_training"] | {"history": None, "outputs": []}}
+    training = state["_training"] | {"history": None, "outputs": []}
+    return state | {"_training": training}
+
+
+def _row_metadata(
+    sample_weight: UserData,
+    groups: UserData,
+    periods: UserData,
+    segments: UserData,
+    params: Metadata,
+) -> Metadata:
+    """Return all that comes with the rows, by name."""
+    return {
+        "sample_weight": sample_weight,
+        "groups": groups,
+        **params,
+        "periods": periods,
+        "segments": segments,
+    }
+
+
+def _depends_on_features_alone(baseline: Estimator) -> bool:
+    """Return whether a baseline gives the same prediction whenever X is the same."""
+    if isinstance(baseline, DummyClassifier):
+        return baseline.strategy not in ("stratified", "uniform")
+    return not isinstance(baseline, LaggedTarget)
 
 
 class BaselineComparator(Wrapper):
@@ -62,6 +99,9 @@ class BaselineComparator(Wrapper):
     scoring : str, callable, list, tuple, set or dict, default=None
         As in :func:`~sklearn.model_selection.cross_validate`. None is the estimator's
         own score.
+    pos_label : label, default=None
+        The positive class, for each metric that takes one and names none, such as
+        ``"f1"``. None leaves the metrics as they are. The model never sees it.
     cv : int, float, splitter, iterable of splits or "skip", default=5
         An integer gives shuffled folds: stratified for classes, grouped with `groups`,
         and forward in time for ordered rows. A float holds out that share of the rows,
@@ -152,7 +192,7 @@ default="auto"
     """
 
     comparison_: Comparison
-    baselines_: dict[str, Any]
+    baselines_: dict[str, Estimator]
     _training: Training
 
     __metadata_request__fit: ClassVar = dict.fromkeys(
@@ -162,11 +202,12 @@ default="auto"
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         *,
-        baselines: Any = "auto",
-        scoring: Any = None,
-        cv: Any = 5,
+        baselines: BaselinesOption = "auto",
+        scoring: ScoringOption = None,
+        pos_label: Label = None,
+        cv: CvOption = 5,
         resampling: str = "auto",
         block_size: int | None = None,
         n_resamples: int = 2000,
@@ -180,11 +221,12 @@ default="auto"
         store_predictions: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.baselines = baselines
         self.scoring = scoring
+        self.pos_label = pos_label
         self.cv = cv
         self.resampling = resampling
         self.block_size = block_size
@@ -203,14 +245,14 @@ default="auto"
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
+        X: UserData,
+        y: UserData,
+        sample_weight: UserData = None,
+        groups: UserData = None,
         *,
-        periods: Any = None,
-        segments: Any = None,
-        **params: Any,
+        periods: UserData = None,
+        segments: UserData = None,
+        **params: object,
     ) -> Self:
         """Compare the model with its baselines out of fold, then fit on all rows.
 
@@ -242,74 +284,92 @@ default="auto"
             The fitted comparator.
         """
         check_option("output", self.output, ("passthrough", "predictions"))
-        skip = isinstance(self.cv, str) and self.cv == "skip"
-        if not self.refit and (skip or self.output == "predictions"):
+        if not self.refit and (self._skips_folds() or self.output == "predictions"):
             raise ValueError(
                 "cv='skip' and output='predictions' need a fitted model. Use "
                 "refit=True."
             )
-        metadata = {"sample_weight": sample_weight, "groups": groups, **params}
-        metadata |= {"periods": periods, "segments": segments}
-        classifies([self.estimator])
-        features = BaseEstimator()
-        validate_data(features, X, skip_check_array=True)
-        fitted = vars(features) | self._fit(X, y, metadata, skip)
-        # All at once and last, so that an error or an interrupt changes nothing.
-        kept = {
-            k: v for k, v in vars(self).items() if not k.endswith(("_", "_training"))
+        classifies([self.estimator])  # refuses anything but a classifier or regressor
+        metadata = _row_metadata(sample_weight, groups, periods, segments, params)
+
+        # The fitted attributes are gathered apart, and set all at once and last, so
+        # that an error or an interrupt changes nothing.
+        seen_features = BaseEstimator()
+        validate_data(seen_features, X, skip_check_array=True)
+        fitted = vars(seen_features) | self._fit(X, y, metadata)
+        unfitted = {
+            name: value
+            for name, value in vars(self).items()
+            if not name.endswith("_") and name != "_training"
         }
-        self.__dict__ = kept | fitted
+        self.__dict__ = unfitted | fitted
         return self
 
-    def _fit(self, X: Any, y: Any, metadata: dict[str, Any], skip: bool) -> State:
-        """Return the fitted attributes."""
-        name, options = describe(self.estimator), read_options(vars(self))
+    def _skips_folds(self) -> bool:
+        return isinstance(self.cv, str) and self.cv == "skip"
 
-        def task_for(scored_as: Any) -> Task:
-            return task_of_estimators(
-                [self.estimator],
-                X,
-                y,
-                metadata,
-                scorers=named_scorers(self.scoring, scored_as),
-                baselines=self.baselines,
-                options=options,
-            )
+    def _fit(self, X: UserData, y: UserData, metadata: Metadata) -> State:
+        """Return the fitted attributes, by name."""
+        name = describe(self.estimator)
+        options = read_options(vars(self))
+        fitted: State = {}
 
-        task, fitted = task_for(self.estimator), State()
+        task = self._task(X, y, metadata, options, scored_as=self.estimator)
         check_methods(task.metrics, self.estimator, name)
         if not self.refit:
             require_fixed_score(name, self.estimator, self.scoring)
         elif tunes_own_score(self.estimator, self.scoring):
+            # A search that varies the model's own score knows it only once fitted.
             fitted["estimator_"] = refit(self.estimator, task)
-            task = task_for(fitted["estimator_"])
-        ordered = task.is_ordered
-        if skip:
+            task = self._task(X, y, metadata, options, scored_as=fitted["estimator_"])
+
+        if self._skips_folds():
             warn_of(task.data.notes)
+            is_ordered = task.is_ordered
         else:
             predictions, _ = predict_out_of_fold(task, {name: self.estimator}, self.cv)
             fitted["comparison_"] = compare(predictions, options)
-            ordered = predictions.design.dependence is Dependence.ORDERED
+            is_ordered = predictions.design.dependence is Dependence.ORDERED
             if self.store_predictions:
                 fitted["cv_predictions_"] = as_columns(predictions)
+
         if self.refit:
             if "estimator_" not in fitted:
                 fitted["estimator_"] = refit(self.estimator, task)
-            fitted["baselines_"], fitted["_training"] = fit_baselines(
-                task, ordered=ordered
-            )
+            baselines, training = fit_baselines(task, ordered=is_ordered)
+            fitted["baselines_"] = baselines
+            fitted["_training"] = training
         return fitted
+
+    def _task(
+        self,
+        X: UserData,
+        y: UserData,
+        metadata: Metadata,
+        options: Options,
+        scored_as: Estimator,
+    ) -> Task:
+        """Check the rows and the options. `scored_as` gives the default metric."""
+        return task_of_estimators(
+            [self.estimator],
+            X,
+            y,
+            metadata,
+            scorers=named_scorers(self.scoring, scored_as),
+            baselines=self.baselines,
+            options=options,
+        )
 
     def compare(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
+        X: UserData,
+        y: UserData,
+        sample_weight: UserData = None,
+        groups: UserData = None,
         *,
-        periods: Any = None,
-        segments: Any = None,
-        **params: Any,
+        periods: UserData = None,
+        segments: UserData = None,
+        **params: object,
     ) -> Comparison:
         """Compare the fitted model with its fitted baselines on held-out rows.
 
@@ -336,21 +396,21 @@ default="auto"
         options = read_options(vars(self))
         scorers = named_scorers(self.scoring, self._fitted_model())
         check_requested(scorers, params)
-        metadata = {"sample_weight": sample_weight, "groups": groups, **params}
-        metadata |= {"periods": periods, "segments": segments}
-        return compare(self._held_out(X, y, metadata, scorers, options), options)
+        metadata = _row_metadata(sample_weight, groups, periods, segments, params)
+        predictions = self._held_out(X, y, metadata, scorers, options)
+        return compare(predictions, options)
 
     def _held_out(
         self,
-        X: Any,
-        y: Any,
-        metadata: dict[str, Any],
-        scorers: dict[str, Any],
+        X: UserData,
+        y: UserData,
+        metadata: Metadata,
+        scorers: dict[str, Scorer],
         options: Options,
         *,
         foreign: bool = False,
     ) -> Predictions:
-        """Answer on these rows; `foreign` metrics are ones that `fit` did not see."""
+        """Predict held-out rows. `foreign` metrics are ones that `fit` did not see."""
         return predict_held_out(
             self._fitted_model(),
             self.baselines_,
@@ -363,26 +423,23 @@ default="auto"
             foreign=foreign,
         )
 
-    def _fitted_model(self) -> Any:
+    def _fitted_model(self) -> Estimator:
         if not self.refit and "estimator_" not in vars(self):
             raise NotFittedError(
                 "With refit=False, no model is fitted on all rows. Use refit=True."
             )
         return super()._fitted_model()
 
-    def _predictors(self) -> dict[str, Any]:
+    def _predictors(self) -> dict[str, Estimator]:
         """Return the model and the baselines whose predictions depend on X alone."""
         predictors = {"model": self._fitted_model()}
         for name, baseline in self.baselines_.items():
-            random = isinstance(baseline, DummyClassifier) and baseline.strategy in (
-                "stratified",
-                "uniform",
-            )
-            if not (random or isinstance(baseline, LaggedTarget)):
-                predictors["baseline model" if name == "model" else name] = baseline
+            if _depends_on_features_alone(baseline):
+                column = "baseline model" if name == "model" else name
+                predictors[column] = baseline
         return predictors
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: UserData) -> UserData:
         """Return `X` as it is, or the predictions of the model and the baselines.
 
         Parameters
@@ -401,12 +458,13 @@ default="auto"
             if hasattr(X, "shape"):
                 validate_data(self, X, skip_check_array=True, reset=False)
             return X
-        predictors = self._predictors().items()
-        return np.column_stack(
-            [as_array(k, call(own, "predict", X)) for k, own in predictors]
-        )
+        columns = [
+            as_array(name, call(predictor, "predict", X))
+            for name, predictor in self._predictors().items()
+        ]
+        return np.column_stack(columns)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: UserData = None) -> np.ndarray:
         """Return the names of the columns of :meth:`transform`.
 
         Parameters
@@ -420,22 +478,28 @@ default="auto"
             The input names, or "model" and the names of the baselines.
         """
         check_is_fitted(self)
-        names = ["x0"] if input_features is None else input_features
-        if hasattr(self, "n_features_in_"):  # texts have no columns to check
+        if hasattr(self, "n_features_in_"):
+            # This also checks `input_features` against the columns that `fit` saw.
             names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        else:  # texts have no columns to check
+            names = ["x0"] if input_features is None else input_features
         if self.output == "passthrough":
             return np.asarray(names, dtype=object)
+
         n_outputs = self._training["n_outputs"]
-        suffixes = [f" [{i}]" for i in range(n_outputs)] if n_outputs > 1 else [""]
-        return np.array(
-            [k + end for k in self._predictors() for end in suffixes], dtype=object
-        )
+        if n_outputs == 1:
+            return np.array(list(self._predictors()), dtype=object)
+        names = []
+        for predictor in self._predictors():
+            names += [f"{predictor} [{output}]" for output in range(n_outputs)]
+        return np.array(names, dtype=object)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the routes that metadata takes to the model, rivals and scorers."""
         classify = estimator_type(self.estimator) == "classifier"
         rivals = read_baselines(self.baselines, classify=classify).models
-        return add_fits(super().get_metadata_routing(), list(rivals.values())).add(
+        router = add_fits(super().get_metadata_routing(), list(rivals.values()))
+        return router.add(
             scorers=score_request(self.scoring),
             method_mapping=MethodMapping().add(caller="fit", callee="score"),
         )

@@ -1,33 +1,39 @@
 """`compare_predictions`: a verdict from stored predictions, with no estimator."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from .._predictions._stored import predict_from_stored, read_arguments
 from .._results._comparison import Comparison
 from .._utils._options import read_options
+from .._utils._types import (
+    BaselinesOption,
+    Label,
+    ScoringOption,
+    Seed,
+    UserData,
+)
 from ._stages import compare
 
 
 def compare_predictions(
-    y_true: Any,
-    y_pred: Any = None,
+    y_true: UserData,
+    y_pred: UserData = None,
     *,
-    y_score: Any = None,
-    folds: Any = None,
+    y_score: UserData = None,
+    folds: UserData = None,
     threshold: float | None = None,
-    y_train: Any = None,
-    baselines: Any = "auto",
-    scoring: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    periods: Any = None,
-    segments: Any = None,
-    groups_train: Any = None,
-    periods_train: Any = None,
-    labels: Any = None,
-    pos_label: Any = None,
-    params: Mapping[str, Any] | None = None,
+    y_train: UserData = None,
+    baselines: BaselinesOption = "auto",
+    scoring: ScoringOption = None,
+    sample_weight: UserData = None,
+    groups: UserData = None,
+    periods: UserData = None,
+    segments: UserData = None,
+    groups_train: UserData = None,
+    periods_train: UserData = None,
+    labels: UserData = None,
+    pos_label: Label = None,
+    params: Mapping[str, object] | None = None,
     name: str = "the model",
     resampling: str = "auto",
     block_size: int | None = None,
@@ -36,9 +42,10 @@ def compare_predictions(
     method: str = "auto",
     rule: str = "paired",
     margin: float | Mapping[str, float] = 0.0,
+    fold_factor: float | str = "auto",
     n_jobs: int | None = None,
     verbose: int = 0,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Comparison:
     """Tell whether predictions on held-out rows beat the baselines.
 
@@ -89,6 +96,10 @@ def compare_predictions(
         Values that the scorers request through metadata routing.
     name : str, default="the model"
         What to call the model in reports.
+    fold_factor : "auto" or float, default="auto"
+        With `folds`, how much the intervals widen because folds share training rows.
+        Stored predictions cannot show that, so ``"auto"`` is the widest, 1.41, or 1 for
+        a backtest. For a model known to be stable, pass a number nearer to 1.
     resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
 n_jobs, verbose, random_state
         As in :class:`BaselineComparator`.
@@ -111,8 +122,11 @@ n_jobs, verbose, random_state
     >>> comparison.model.estimate, comparison.baseline_name, comparison.verdict
     (0.92, "always 'stay'", 'inconclusive')
     """
-    options, arguments = read_options(locals()), read_arguments(locals())
+    given = locals()  # read by name, so that every entry point takes options alike
+    options = read_options(given)
+    arguments = read_arguments(given)
     if y_pred is None and y_score is None:
         raise ValueError("There is nothing to compare. Pass y_pred, y_score or both.")
     stored = {name: {"y_pred": y_pred, "y_score": y_score}}
-    return compare(predict_from_stored(stored, arguments, options), options)
+    predictions = predict_from_stored(stored, arguments, options)
+    return compare(predictions, options)

@@ -1,9 +1,9 @@
 """Checking a set of candidates, and taking them through one shared task."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -21,16 +21,31 @@ from .._predictions._task import task_of_estimators
 from .._results._ranking import Ranking
 from .._utils._layers import is_frozen, layers, with_last_step
 from .._utils._options import Options
+from .._utils._types import (
+    BaselinesOption,
+    CvOption,
+    Estimator,
+    Metadata,
+    Scorer,
+    ScoringOption,
+    UserData,
+)
 from .._utils._warn import brief
 from ._rank import rank, require_survivor
 
+# What `cross_validate` returns, with its estimators and indices.
+CvResult: TypeAlias = Mapping[str, Any]
 
-def named_models(models: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the models by name, from a dict or from a list.
 
-    Also return the results of `cross_validate` among them. Their first fitted model
-    stands for each of those.
-    """
+class NamedModels(NamedTuple):
+    """The models by name, and the results of `cross_validate` among them."""
+
+    estimators: dict[str, Estimator]  # for such a result, its first fitted model
+    cv_results: dict[str, CvResult]
+
+
+def named_models(models: object) -> NamedModels:
+    """Read the argument `models`: a dict, or a list that is named by class."""
     if isinstance(models, list | tuple):
         names = distinct_names([first_model(model) for model in models])
         models = dict(zip(names, models, strict=True))
@@ -45,102 +60,128 @@ def named_models(models: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         )
     check_names("models", models)
     estimators = {name: first_model(model) for name, model in models.items()}
-    classifies(estimators.values())
-    return estimators, {k: v for k, v in models.items() if isinstance(v, Mapping)}
+    classifies(estimators.values())  # refuses a mix of classifiers and regressors
+    cv_results = {
+        name: model for name, model in models.items() if isinstance(model, Mapping)
+    }
+    return NamedModels(estimators, cv_results)
 
 
-def check_names(argument: str, models: Mapping[Any, Any]) -> None:
+def check_names(argument: str, names: Collection[object]) -> None:
     """Refuse an empty set of models, or names that are not text."""
-    if not models:
+    if not names:
         raise ValueError(f"{argument} is empty. Pass at least one model.")
-    if unnamed := [name for name in models if not isinstance(name, str)]:
-        raise TypeError(
-            f"The model name {brief(unnamed[0])} is not a string. Use strings."
-        )
-
-
-def _bare(model: Any) -> Any:
-    """Drop a comparator, which would cross-validate again inside every fold."""
-
-    def through(layer: Any) -> bool:
-        compares = isinstance(layer, BaselineComparator) and not is_frozen(layer)
-        return compares or isinstance(layer, Pipeline)
-
-    *outer, last = layers(model, through, fitted=False)
-    return with_last_step(outer, last)
-
-
-def scorer_identity(scorer: Any) -> Any:
-    """Return a value that is equal for two scorers that compute the same thing."""
-    if parts := scorer_parts(scorer):
-        return parts.function, parts.sign, repr(parts.keywords), parts.methods
-    if isinstance(scorer, partial) and scorer.args and hasattr(scorer.args[0], "score"):
-        return scorer.func, type(scorer.args[0]).score  # an estimator's own method
-    return scorer
-
-
-def shared_scorers(scoring: Any, models: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the scorers, which must be the same for every model."""
-    seen = None
-    for name, model in models.items():
-        require_fixed_score(name, model, scoring)
-        scorers = named_scorers(scoring, model)
-        identity = list(map(scorer_identity, scorers.values()))
-        if seen is None:
-            first, shared, seen = name, scorers, identity
-        elif identity != seen:
-            same_name = scorers.keys() == shared.keys()
-            other = "the same with other arguments" if same_name else list(scorers)
-            raise ValueError(
-                f"The own score of {first!r} is {list(shared)} but that of {name!r} is "
-                f"{other}, so they cannot be ranked by it. Pass "
-                "`scoring`, such as 'accuracy' or 'r2'."
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(
+                f"The model name {brief(name)} is not a string. Use strings."
             )
-    return shared
 
 
 def rank_candidates(
-    models: Mapping[str, Any],
-    X: Any,
-    y: Any,
-    metadata: dict[str, Any],
+    models: Mapping[str, Estimator],
+    X: UserData,
+    y: UserData,
+    metadata: Metadata,
     *,
-    scoring: Any,
-    baselines: Any,
-    cv: Any,
+    scoring: ScoringOption,
+    baselines: BaselinesOption,
+    cv: CvOption,
     options: Options,
-    unseen: UnscoredCandidates,
+    unscored: UnscoredCandidates,
     first_metric: str | None = None,
-    fitted: Mapping[str, list[Any]] | None = None,
-    search: Any = None,
+    fitted_on_splits: Mapping[str, list[Estimator]] | None = None,
+    search: Estimator = None,
 ) -> Ranking:
     """Fit the models on shared splits and rank them, setting aside any that fail.
 
-    Those in `fitted` have been fitted on each split. `search` is where they came from.
+    `first_metric` names the one that ranks. `fitted_on_splits` has the models that are
+    fitted already, on each split. `search` is the fitted search that they came from.
     """
-    scorers, fitted = shared_scorers(scoring, models), fitted or {}
-    models = {name: _bare(model) for name, model in models.items()}
+    fitted_on_splits = fitted_on_splits or {}
+    scorers = _shared_scorers(scoring, models)
+    models = {name: _without_comparator(model) for name, model in models.items()}
+    to_fit = [model for name, model in models.items() if name not in fitted_on_splits]
+    if search is None:
+        trained = [models[name] for name in fitted_on_splits]
+    else:
+        trained = [search]
     task = task_of_estimators(
-        [model for name, model in models.items() if name not in fitted],
+        to_fit,
         X,
         y,
         metadata,
         scorers=scorers,
         baselines=baselines,
         options=options,
-        trained=[models[name] for name in fitted] if search is None else [search],
+        trained=trained,
     )
     # Only now are the keys of a scorer that returns a dict known.
     metrics = sorted(task.metrics, key=lambda metric: metric.name != first_metric)
-    unable: dict[str, Exception] = {}
+    task = replace(task, metrics=metrics)
+
+    usable = {}
+    errors: dict[str, Exception] = {}
     for name, model in models.items():
         try:
             check_methods(metrics, model, name)
         except ValueError as error:
-            unable[name] = error
-    able = {name: model for name, model in models.items() if name not in unable}
-    require_survivor(len(able), unable)
-    predictions, errors = predict_out_of_fold(
-        replace(task, metrics=metrics), able, cv, may_fail=True, fitted=fitted
+            errors[name] = error
+        else:
+            usable[name] = model
+    require_survivor(len(usable), errors)
+
+    predictions, fit_errors = predict_out_of_fold(
+        task, usable, cv, may_fail=True, fitted=fitted_on_splits
     )
-    return rank(predictions, options, unable | errors, unseen)
+    return rank(predictions, options, errors | fit_errors, unscored)
+
+
+def _without_comparator(model: Estimator) -> Estimator:
+    """Drop a comparator, which would cross-validate again inside every fold."""
+
+    def may_hold_model(layer: Estimator) -> bool:
+        if isinstance(layer, BaselineComparator):
+            return not is_frozen(layer)
+        return isinstance(layer, Pipeline)
+
+    *outer_layers, inner_model = layers(model, may_hold_model, fitted=False)
+    return with_last_step(outer_layers, inner_model)
+
+
+def _shared_scorers(
+    scoring: ScoringOption, models: Mapping[str, Estimator]
+) -> dict[str, Scorer]:
+    """Return the scorers, which must be the same for every model."""
+    first_name = next(iter(models))
+    shared: dict[str, Scorer] = {}
+    for name, model in models.items():
+        require_fixed_score(name, model, scoring)
+        scorers = named_scorers(scoring, model)
+        if name == first_name:
+            shared = scorers
+        elif _identities(scorers) != _identities(shared):
+            differing = str(list(scorers))
+            if scorers.keys() == shared.keys():
+                differing = "the same with other arguments"
+            raise ValueError(
+                f"The own score of {first_name!r} is {list(shared)} but that of "
+                f"{name!r} is {differing}, so they cannot be ranked by it. Pass "
+                "`scoring`, such as 'accuracy' or 'r2'."
+            )
+    return shared
+
+
+def _identities(scorers: Mapping[str, Scorer]) -> list[object]:
+    return [scorer_identity(scorer) for scorer in scorers.values()]
+
+
+def scorer_identity(scorer: Scorer) -> object:
+    """Return a value that is equal for two scorers that compute the same thing."""
+    parts = scorer_parts(scorer)
+    if parts is not None:
+        return parts.function, parts.sign, repr(parts.keywords), parts.methods
+    if isinstance(scorer, partial) and scorer.args and hasattr(scorer.args[0], "score"):
+        # An estimator's `score` method, which is the same for all of its class.
+        return scorer.func, type(scorer.args[0]).score
+    return scorer

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn.utils import get_tags
@@ -16,23 +15,34 @@ from .._results._ranking import Ranking
 from .._results._values import MetricResult
 from .._utils._inputs import count_rows, is_integer, take_rows
 from .._utils._options import read_options
-from ._candidates import named_models, rank_candidates
+from .._utils._types import (
+    BaselinesOption,
+    CvOption,
+    Estimator,
+    Label,
+    ScoringOption,
+    Seed,
+    UserData,
+)
+from ._candidates import CvResult, named_models, rank_candidates
 from ._rank import count_unscored, is_outside, with_unscored_note
 
 
 def compare_models(
-    models: Mapping[str, Any] | Sequence[Any],
-    X: Any,
-    y: Any,
+    models: Mapping[str, Estimator] | Sequence[Estimator],
+    X: UserData,
+    y: UserData,
     *,
-    cv: Any = 5,
+    cv: CvOption = 5,
     n_candidates: int | None = None,
-    scoring: Any = None,
-    baselines: Any = "auto",
-    sample_weight: Any = None,
-    groups: Any = None,
-    periods: Any = None,
-    params: Mapping[str, Any] | None = None,
+    scoring: ScoringOption = None,
+    pos_label: Label = None,
+    baselines: BaselinesOption = "auto",
+    sample_weight: UserData = None,
+    groups: UserData = None,
+    periods: UserData = None,
+    segments: UserData = None,
+    params: Mapping[str, object] | None = None,
     resampling: str = "auto",
     block_size: int | None = None,
     n_resamples: int = 2000,
@@ -43,7 +53,7 @@ def compare_models(
     fold_factor: float | str = "auto",
     n_jobs: int | None = None,
     verbose: int = 0,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Ranking:
     """Tell which models beat the baseline, which tie with the best, and how good it is.
 
@@ -72,6 +82,8 @@ def compare_models(
     scoring : str, callable, list, tuple, set or dict, default=None
         As in :func:`~sklearn.model_selection.cross_validate`. With several metrics,
         the first ranks. None is the models' own score, which must be the same for all.
+    pos_label : label, default=None
+        As in :class:`BaselineComparator`.
     baselines : str, estimator, list or dict, default="auto"
         As in :class:`BaselineComparator`.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -80,6 +92,9 @@ def compare_models(
         Rows of one group stay together, in the folds and in the resamples.
     periods : array-like of shape (n_samples,), default=None
         As in :meth:`BaselineComparator.fit`.
+    segments : column or table of n_samples rows, default=None
+        Each model gets a verdict for each value of each column, in
+        ``ranking[name].segments``. Those allow for the models and for the segments.
     params : dict, default=None
         Passed on to each estimator whose ``fit`` takes them; with metadata routing, to
         whatever requests them, scorers too.
@@ -121,14 +136,20 @@ fold_factor, n_jobs, verbose, random_state
     >>> sorted(ranking.tied_with_best), ranking["tree"].beats_baseline
     (['linear', 'ridge'], False)
     """
-    options, metadata = read_options(locals()), gather_metadata(locals())
-    estimators, results = named_models(models)
-    unseen = count_unscored(n_candidates, len(estimators))
-    pairs, fitted = read_cross_validated(results, count_rows(X))
-    if results and not (is_integer(cv) and cv == 5):
-        raise ValueError(
-            "The results of cross_validate bring their own splits. Leave cv out."
-        )
+    given = locals()  # read by name, so that every entry point takes options alike
+    options = read_options(given)
+    metadata = gather_metadata(given)
+    estimators, cv_results = named_models(models)
+    unscored = count_unscored(n_candidates, len(estimators))
+
+    splits, fitted_on_splits = read_cross_validated(cv_results, count_rows(X))
+    if cv_results:
+        is_default_cv = is_integer(cv) and cv == 5
+        if not is_default_cv:
+            raise ValueError(
+                "The results of cross_validate bring their own splits. Leave cv out."
+            )
+        cv = splits
     ranking = rank_candidates(
         estimators,
         X,
@@ -136,52 +157,70 @@ fold_factor, n_jobs, verbose, random_state
         metadata,
         scoring=scoring,
         baselines=baselines,
-        cv=pairs or cv,
+        cv=cv,
         options=options,
-        unseen=unseen,
-        fitted=fitted,
+        unscored=unscored,
+        fitted_on_splits=fitted_on_splits,
     )
-    comparisons = [
-        _checked(own, results[own.model_name], X, y)
-        if own.model_name in results
-        else own
-        for own in ranking.comparisons
-    ]
-    return with_unscored_note(replace(ranking, comparisons=tuple(comparisons)), unseen)
+
+    comparisons = []
+    for comparison in ranking.comparisons:
+        if comparison.model_name in cv_results:
+            cv_result = cv_results[comparison.model_name]
+            comparison = _with_cv_score_note(comparison, cv_result, X, y)
+        comparisons.append(comparison)
+    ranking = replace(ranking, comparisons=tuple(comparisons))
+    return with_unscored_note(ranking, unscored)
 
 
-def _checked(
-    comparison: Comparison, result: Mapping[str, Any], X: Any, y: Any
+def _with_cv_score_note(
+    comparison: Comparison, cv_result: CvResult, X: UserData, y: UserData
 ) -> Comparison:
-    """Add a note if the `result` of `cross_validate` had another score than ours."""
+    """Warn if `cross_validate` gave a score that is outside the interval here.
 
-    def differs(key: str, own: MetricResult) -> bool:
-        return is_outside(np.mean(result.get(key, np.nan)), own.model)
-
-    results = comparison.results
-    keys = [
-        f"test_{own.metric}" for own in results if differs(f"test_{own.metric}", own)
-    ]
-    # A lone score does not say of which metric it is.
-    lone = all(differs("test_score", own) for own in results)
-    if lone and not _is_own_score(result, X, y):
-        keys.append("test_score")
-    if not keys:
+    The likely cause is that it was run on other rows.
+    """
+    key = _differing_key(comparison.results, cv_result, X, y)
+    if key is None:
         return comparison
     text = (
-        f"cross_validate gave {comparison.model_name} a {keys[0]} outside its interval "
+        f"cross_validate gave {comparison.model_name} a {key} outside its interval "
         "here. Unless that was another metric, check that X and y are the same rows, "
         "in the same order."
     )
-    warn_of(notes := (Note(text, "cv_score_differs"),))
-    noted = tuple(replace(own, notes=notes + own.notes) for own in results)
-    return replace(comparison, results=noted)
+    note = Note(text, "cv_score_differs")
+    warn_of([note])
+    results = [
+        replace(result, notes=(note, *result.notes)) for result in comparison.results
+    ]
+    return replace(comparison, results=tuple(results))
 
 
-def _is_own_score(result: Mapping[str, Any], X: Any, y: Any) -> bool:
-    """Return whether the first split's score is its model's own, on these rows."""
-    model, test = result["estimator"][0], result["indices"]["test"][0]
+def _differing_key(
+    results: Sequence[MetricResult], cv_result: CvResult, X: UserData, y: UserData
+) -> str | None:
+    """Return the first key of `cv_result` whose mean disagrees with the `results`."""
+    for result in results:
+        key = f"test_{result.metric}"
+        cv_score = float(np.mean(cv_result.get(key, np.nan)))
+        if is_outside(cv_score, result.model):
+            return key
+
+    # A lone score does not say of which metric it is, so it must differ from them all.
+    if "test_score" not in cv_result:
+        return None
+    lone_score = float(np.mean(cv_result["test_score"]))
+    fits_no_metric = all(is_outside(lone_score, result.model) for result in results)
+    if fits_no_metric and not _is_default_score(cv_result, X, y):
+        return "test_score"
+    return None
+
+
+def _is_default_score(cv_result: CvResult, X: UserData, y: UserData) -> bool:
+    """Return whether the first split's score is its model's `score`, on these rows."""
+    model = cv_result["estimator"][0]
+    test = cv_result["indices"]["test"][0]
     if not hasattr(model, "score") or get_tags(model).input_tags.pairwise:
         return False
     score = model.score(take_rows(X, test), take_rows(y, test))
-    return bool(np.isclose(score, result["test_score"][0], rtol=1e-9, atol=0))
+    return bool(np.isclose(score, cv_result["test_score"][0], rtol=1e-9, atol=0))

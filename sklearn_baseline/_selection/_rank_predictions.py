@@ -1,34 +1,41 @@
 """`rank_predictions`: several models' stored predictions, as a `Ranking`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from .._predictions._stored import predict_from_stored, read_arguments
 from .._results._ranking import Ranking
 from .._utils._options import read_options
 from .._utils._tables import column_names
+from .._utils._types import (
+    BaselinesOption,
+    Label,
+    ScoringOption,
+    Seed,
+    UserData,
+)
 from ._candidates import check_names
 from ._rank import count_unscored, rank, with_unscored_note
 
 
 def rank_predictions(
-    y_true: Any,
-    predictions: Mapping[str, Any],
+    y_true: UserData,
+    predictions: Mapping[str, UserData],
     *,
-    folds: Any = None,
+    folds: UserData = None,
     n_candidates: int | None = None,
     threshold: float | None = None,
-    y_train: Any = None,
-    baselines: Any = "auto",
-    scoring: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    periods: Any = None,
-    groups_train: Any = None,
-    periods_train: Any = None,
-    labels: Any = None,
-    pos_label: Any = None,
-    params: Mapping[str, Any] | None = None,
+    y_train: UserData = None,
+    baselines: BaselinesOption = "auto",
+    scoring: ScoringOption = None,
+    sample_weight: UserData = None,
+    groups: UserData = None,
+    periods: UserData = None,
+    segments: UserData = None,
+    groups_train: UserData = None,
+    periods_train: UserData = None,
+    labels: UserData = None,
+    pos_label: Label = None,
+    params: Mapping[str, object] | None = None,
     resampling: str = "auto",
     block_size: int | None = None,
     n_resamples: int = 2000,
@@ -36,9 +43,10 @@ def rank_predictions(
     method: str = "auto",
     rule: str = "paired",
     margin: float | Mapping[str, float] = 0.0,
+    fold_factor: float | str = "auto",
     n_jobs: int | None = None,
     verbose: int = 0,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Ranking:
     """Rank models from any framework by their stored predictions on the same rows.
 
@@ -59,10 +67,10 @@ def rank_predictions(
     n_candidates : int, default=None
         How many models were tried on these rows in all, as in :func:`compare_models`.
     threshold, y_train, baselines, scoring, sample_weight, groups, periods, \
-groups_train, periods_train, labels, pos_label, params
+groups_train, periods_train, labels, pos_label, params, fold_factor
         As in :func:`compare_predictions`. With several metrics, the first ranks.
-    resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
-n_jobs, verbose, random_state
+    segments, resampling, block_size, n_resamples, confidence_level, method, rule, \
+margin, n_jobs, verbose, random_state
         As in :func:`compare_models`.
 
     Returns
@@ -85,11 +93,23 @@ n_jobs, verbose, random_state
     >>> ranking.best, ranking["far"].verdict
     ('close', 'worse')
     """
-    options, arguments = read_options(locals()), read_arguments(locals())
-    if len(getattr(predictions, "shape", ())) == 2 and column_names(predictions):
-        names = column_names(predictions)
-        if len(set(names)) < len(names):
-            raise ValueError("predictions repeats a column's name. Give each its own.")
+    given = locals()  # read by name, so that every entry point takes options alike
+    options = read_options(given)
+    arguments = read_arguments(given)
+    by_name = _named_predictions(predictions)
+    unscored = count_unscored(n_candidates, len(by_name))
+    stored = predict_from_stored(by_name, arguments, options)
+    ranking = rank(stored, options, errors={}, unscored=unscored)
+    return with_unscored_note(ranking, unscored)
+
+
+def _named_predictions(predictions: UserData) -> Mapping[str, UserData]:
+    """Return each model's predictions by name, from a dict or from a table."""
+    is_table = len(getattr(predictions, "shape", ())) == 2
+    names = column_names(predictions) if is_table else []
+    if len(set(names)) < len(names):
+        raise ValueError("predictions repeats a column's name. Give each its own.")
+    if names:
         predictions = {name: predictions[name] for name in names}
     if not isinstance(predictions, Mapping):
         raise TypeError(
@@ -97,6 +117,4 @@ n_jobs, verbose, random_state
             "model's predictions by name, or a table with a column for each."
         )
     check_names("predictions", predictions)
-    unseen = count_unscored(n_candidates, len(predictions))
-    stored = predict_from_stored(predictions, arguments, options)
-    return with_unscored_note(rank(stored, options, {}, unseen), unseen)
+    return predictions

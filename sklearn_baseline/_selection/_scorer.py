@@ -1,7 +1,7 @@
 """`make_baseline_scorer`: a model's lead over its baseline, as a scorer."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._baselines._option import describe, read_baselines
 from .._comparison._comparator import BaselineComparator
 from .._comparison._stages import estimate, warn_of
+from .._inference._estimates import Estimates
 from .._inference._intervals import interval
 from .._inference._notes import limiting_notes
 from .._metrics._lookup import check_requested, named_scorers, score_request
@@ -25,6 +26,13 @@ from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search
 from .._utils._options import Options, read_options
 from .._utils._state import Versioned
+from .._utils._types import (
+    Estimator,
+    Metadata,
+    Scorer,
+    ScoringOption,
+    UserData,
+)
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
 from ._candidates import scorer_identity
@@ -46,7 +54,9 @@ class BaselineScorer(Versioned):
     make_baseline_scorer('f1', statistic='low')
     """
 
-    def __init__(self, scoring: Any = None, *, statistic: str = "skill") -> None:
+    def __init__(
+        self, scoring: ScoringOption = None, *, statistic: str = "skill"
+    ) -> None:
         check_option("statistic", statistic, ("skill", "difference", "low"))
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise ValueError(
@@ -55,8 +65,12 @@ class BaselineScorer(Versioned):
             )
         if scoring is not None:
             check_scoring(scoring=scoring)
-        self.scoring, self.statistic = scoring, statistic
-        self._requests: dict[str, Any] = {"sample_weight": True, "periods": True}
+        self.scoring = scoring
+        self.statistic = statistic
+        self._requests: dict[str, bool | str | None] = {
+            "sample_weight": True,
+            "periods": True,
+        }
         if statistic == "low":
             self._requests["groups"] = True
 
@@ -65,34 +79,37 @@ class BaselineScorer(Versioned):
 
     def __call__(
         self,
-        estimator: Any,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        periods: Any = None,
-        **params: Any,
+        estimator: Estimator,
+        X: UserData,
+        y: UserData,
+        sample_weight: UserData = None,
+        groups: UserData = None,
+        periods: UserData = None,
+        **params: object,
     ) -> float:
         """Return the statistic of a fitted estimator on these rows."""
         comparator = _find_comparator(estimator)
-        scoring = self._plain_scoring(estimator)
-        if self.statistic == "low":
-            options = _options(comparator)
-        else:
-            options = estimates_only(_options(None))
-        check_requested(scoring, params)
-        metadata = {"sample_weight": sample_weight, "groups": groups, **params}
-        metadata["periods"] = periods
+        name, scorer = self._base_metric(estimator, comparator)
+        options = self._options(comparator)
+        check_requested({name: scorer}, params)
+        metadata = {
+            "sample_weight": sample_weight,
+            "groups": groups,
+            **params,
+            "periods": periods,
+        }
+
         if comparator is None:
+            scorers = {name: scorer}
             predictions = _against_constants(
-                estimator, X, y, metadata, scoring, options
+                estimator, X, y, metadata, scorers, options
             )
         else:
             X = innermost_input(estimator, X, _leads_to_comparator)
-            key = _fitted_as(comparator, scoring)
-            scoring = scoring if key is None else {key: next(iter(scoring.values()))}
+            fitted_name = _fitted_name(comparator, scorer)
+            scorers = {name if fitted_name is None else fitted_name: scorer}
             predictions = comparator._held_out(
-                X, y, metadata, scoring, options, foreign=key is None
+                X, y, metadata, scorers, options, foreign=fitted_name is None
             )
         if len(predictions.metrics) > 1:
             raise ValueError(
@@ -100,41 +117,52 @@ class BaselineScorer(Versioned):
             )
         return self._measure(predictions, options)
 
+    def _base_metric(
+        self, estimator: Estimator, comparator: BaselineComparator | None
+    ) -> tuple[str, Scorer]:
+        """Return the name and the scorer of the metric that the lead is measured in."""
+        scoring = self.scoring
+        if comparator is not None:
+            estimator = getattr(comparator, "estimator_", comparator.estimator)
+            if scoring is None:
+                scoring = comparator.scoring
+        return next(iter(named_scorers(scoring, estimator).items()))
+
+    def _options(self, comparator: BaselineComparator | None) -> Options:
+        """Return the comparator's options or the defaults, with a fixed seed."""
+        given = dict(vars(BaselineComparator(None)))
+        if comparator is not None and self.statistic == "low":
+            given = dict(vars(comparator))
+        elif comparator is not None:  # the other options only shape an interval
+            given["pos_label"] = comparator.pos_label
+        if not is_integer(given["random_state"]):
+            given["random_state"] = 0
+        options = replace(read_options(given), margin=0.0, n_jobs=None, verbose=0)
+        return options if self.statistic == "low" else estimates_only(options)
+
     def _measure(self, predictions: Predictions, options: Options) -> float:
-        (estimates,), _ = estimate(predictions, options)
-        strongest = estimates.baselines[0]
+        """Return the statistic of the only model, on the only metric."""
+        (estimates,) = estimate(predictions, options).by_metric
+        model = 0
+        baseline = estimates.strongest
         if self.statistic == "low":
-            warn_of(limiting_notes(estimates, 0))
-            difference = estimates.difference(0, strongest)
-            return interval(difference, estimates.criterion.tail).low
+            warn_of(limiting_notes(estimates, model))
+            lead = estimates.difference(model, baseline)
+            return interval(lead, estimates.criterion.tail).low
+
         warn_of(predictions.data.notes)
-        model, baseline = estimates.replicates.scores.observed[[0, strongest]]
-        if self.statistic == "difference":
-            return float(model - baseline)
-        if 0 < estimates.gap(strongest) < np.inf:
-            return float((model - baseline) / estimates.gap(strongest))
-        label = estimates.replicates.metric.label
-        cause = f"{label} has no known, finite perfect score"
-        if not np.isfinite(baseline):
-            cause = f"the baseline's {label} is undefined on these rows"
-        elif estimates.gap(strongest) <= 0:
-            cause = f"the baseline's {label} is already perfect on these rows"
-        warn(
-            f"Skill is undefined (NaN), as {cause}. Use statistic='difference', or "
-            "another metric.",
-            WeakEvidenceWarning,
+        difference = (
+            estimates.scores[model].estimate - estimates.scores[baseline].estimate
         )
+        if self.statistic == "difference":
+            return difference
+        gap = estimates.gap(baseline)
+        if 0 < gap < np.inf:
+            return float(difference / gap)
+        _warn_of_undefined_skill(estimates)
         return np.nan
 
-    def _plain_scoring(self, estimator: Any) -> dict[str, Any]:
-        """Return the one metric that is measured against the baseline, by name."""
-        scoring, comparator = self.scoring, _find_comparator(estimator)
-        if comparator is not None:
-            scoring = comparator.scoring if scoring is None else scoring
-            estimator = getattr(comparator, "estimator_", comparator.estimator)
-        return dict([next(iter(named_scorers(scoring, estimator).items()))])
-
-    def set_score_request(self, **requests: Any) -> Self:
+    def set_score_request(self, **requests: bool | str | None) -> Self:
         """Choose the metadata that routing brings to this scorer.
 
         Parameters
@@ -166,39 +194,49 @@ class BaselineScorer(Versioned):
         return True
 
 
-def _leads_to_comparator(layer: Any) -> bool:
+def _leads_to_comparator(layer: Estimator) -> bool:
     return isinstance(layer, Pipeline | FrozenEstimator) or is_search(layer)
 
 
-def _find_comparator(model: Any) -> BaselineComparator | None:
+def _find_comparator(model: Estimator) -> BaselineComparator | None:
     """Return the comparator whose predictions are those of `model`, if there is one."""
     last = innermost(model, _leads_to_comparator)
     return last if isinstance(last, BaselineComparator) else None
 
 
-def _options(comparator: BaselineComparator | None) -> Options:
-    """Return the comparator's options or the defaults, with a fixed seed."""
-    given = dict(vars(BaselineComparator(None) if comparator is None else comparator))
-    if not is_integer(given["random_state"]):
-        given["random_state"] = 0
-    return replace(read_options(given), margin=0.0, n_jobs=None, verbose=0)
+def _fitted_name(comparator: BaselineComparator, scorer: Scorer) -> str | None:
+    """Return the name under which the comparator fitted baselines for this scorer."""
+    fitted_scorers = named_scorers(comparator.scoring, comparator._fitted_model())
+    for name, fitted_scorer in fitted_scorers.items():
+        if scorer_identity(fitted_scorer) == scorer_identity(scorer):
+            return name
+    return None
 
 
-def _fitted_as(comparator: BaselineComparator, scoring: dict[str, Any]) -> str | None:
-    """Return the name under which the comparator fitted baselines for this metric."""
-    (wanted,) = map(scorer_identity, scoring.values())
-    own = named_scorers(comparator.scoring, comparator._fitted_model())
-    return next((k for k, v in own.items() if scorer_identity(v) == wanted), None)
+def _warn_of_undefined_skill(estimates: Estimates) -> None:
+    label = estimates.metric.label
+    if not np.isfinite(estimates.scores[estimates.strongest].estimate):
+        cause = f"the baseline's {label} is undefined on these rows"
+    elif estimates.gap(estimates.strongest) <= 0:
+        cause = f"the baseline's {label} is already perfect on these rows"
+    else:
+        cause = f"{label} has no known, finite perfect score"
+    warn(
+        f"Skill is undefined (NaN), as {cause}. Use statistic='difference', or "
+        "another metric.",
+        WeakEvidenceWarning,
+    )
 
 
 def _against_constants(
-    model: Any,
-    X: Any,
-    y: Any,
-    metadata: dict[str, Any],
-    scorers: dict[str, Any],
+    model: Estimator,
+    X: UserData,
+    y: UserData,
+    metadata: Metadata,
+    scorers: dict[str, Scorer],
     options: Options,
 ) -> Predictions:
+    """Predict these rows with a plain model, and with the best constants for them."""
     classify = classifies([model])
     data = read_data(X, y, metadata, classify=classify, fitted=[model])
     baselines = read_baselines("auto", classify=classify)
@@ -210,12 +248,13 @@ def _against_constants(
         periods=metadata["periods"],
         model_is_ordered=splits_in_time([model], data),
     )
-    answers = store_responses(model, X, task.data.target, task.metrics)
-    return held_out(task, [Predictor(describe(model), [answers])], [], None, data.notes)
+    responses = store_responses(model, X, task.data.target, task.metrics)
+    predictor = Predictor(describe(model), [responses])
+    return held_out(task, [predictor], rivals=[], constants=None, notes=data.notes)
 
 
 def make_baseline_scorer(
-    scoring: Any = None, *, statistic: str = "skill"
+    scoring: ScoringOption = None, *, statistic: str = "skill"
 ) -> BaselineScorer:
     """Make a scorer that measures a model against its strongest baseline.
 
