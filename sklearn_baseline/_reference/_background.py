@@ -1,37 +1,39 @@
 """From outputs and a reference prediction to a neutral background."""
 
-from typing import Any
-
 import numpy as np
 
 from .._attribution._tables import column_labels, rows_of
 from .._results._note import Note
 from .._utils._inputs import as_seed, as_weights, check_length
 from .._utils._tables import index_notes
-from .._utils._warn import brief, warn
+from .._utils._types import Seed, UserData
+from .._utils._warn import warn
 from ..exceptions import NeutralityWarning
-from ._geometry import NEUTRAL, check_reachable, squared_norms, whiten
-from ._method import Method
+from . import _tuning
+from ._choice import choose_rows
+from ._f0 import f0_as_numbers
+from ._geometry import WhitenedOutputs, length, squared_norms, whiten
+from ._hull import check_reachable
+from ._options import BackgroundOptions
+from ._outputs import as_outputs
 from ._population import Population, find_population
+from ._question import LARGEST_EXPONENT, QUESTION_OF_STORED_OUTPUTS, Question
 from ._result import Background, BackgroundDiagnostics
-from ._scales import as_outputs
-from ._weighted import FEW_ROWS, effective_size
-
-_PLOTTED_ROWS = 2000
+from ._weighted import effective_size
 
 
 def background(
-    outputs: Any,
-    f0: Any,
-    X: Any,
+    outputs: UserData,
+    f0: float | UserData,
+    X: UserData,
     *,
     weighting: str = "equal",
     size: int | None = None,
-    sample_weight: Any = None,
-    subgroup: Any = None,
+    sample_weight: UserData | None = None,
+    subgroup: UserData | None = None,
     kernel: str = "gaussian",
     bandwidth: float | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Background:
     """Choose rows of `X` whose outputs lie near `f0` and average to it.
 
@@ -104,31 +106,40 @@ def background(
     >>> print(f"{model.predict(neutral.rows).mean():.3f}")
     140.000
     """
-    method = Method(weighting, size, kernel, bandwidth, as_seed(random_state))
-    given, labels = outputs, column_labels(outputs)
-    outputs = as_outputs("outputs", outputs)
-    check_length("X", X, len(outputs), "outputs")
-    weights = as_weights(sample_weight, len(outputs))
-    population = find_population(len(outputs), weights, subgroup)
-    notes = pairing_notes(
-        outputs=given, X=X, sample_weight=sample_weight, subgroup=subgroup
+    seed = as_seed(random_state)
+    options = BackgroundOptions(weighting, size, kernel, bandwidth, seed)
+    labels = column_labels(outputs)
+    all_outputs = as_outputs("outputs", outputs)
+    n_rows = len(all_outputs)
+    check_length("X", X, n_rows, "outputs")
+    population = find_population(n_rows, as_weights(sample_weight, n_rows), subgroup)
+    order_notes = warn_of_index_order(
+        outputs=outputs, X=X, sample_weight=sample_weight, subgroup=subgroup
     )
-    columns = range(outputs.shape[1]) if outputs.ndim == 2 else ()
-    outputs, point = population.select(outputs), as_point(f0, outputs.shape[1:], labels)
+    f0 = f0_as_numbers(f0, all_outputs.shape[1:], labels)
+
+    if labels:
+        output_names = labels
+    elif all_outputs.ndim == 1:
+        output_names = ("output",)
+    else:
+        n_outputs = all_outputs.shape[1]
+        output_names = tuple(f"output {column}" for column in range(n_outputs))
+
+    population_outputs = population.select(all_outputs)
     return build_background(
-        outputs,
-        point,
+        population_outputs,
+        f0,
         X,
         population,
-        method,
-        output_names=labels or tuple(f"output {j}" for j in columns) or ("output",),
-        scale="output",
-        rule="the chosen value",
-        notes=notes + _doubts_about_scale(outputs),
+        options,
+        output_names=output_names,
+        question=QUESTION_OF_STORED_OUTPUTS,
+        notes=order_notes + _doubts_about_scale(population_outputs),
     )
 
 
-def pairing_notes(**inputs: Any) -> tuple[Note, ...]:
+def warn_of_index_order(**inputs: UserData) -> tuple[Note, ...]:
     """Warn if pandas inputs have the same labels in other orders, and return a note."""
     notes = index_notes(inputs)
     for note in notes:
@@ -136,22 +147,117 @@ def pairing_notes(**inputs: Any) -> tuple[Note, ...]:
     return tuple(notes)
 
 
+def build_background(
+    outputs: np.ndarray,
+    f0: float | np.ndarray,
+    X: UserData,
+    population: Population,
+    options: BackgroundOptions,
+    *,
+    output_names: tuple[str, ...],
+    question: Question,
+    notes: tuple[Note, ...],
+) -> Background:
+    """Choose the background for `f0`, measure it, and warn of any problems.
+
+    `outputs`, of shape (n_rows,) or (n_rows, n_outputs), are those of the population's
+    rows only, while `X` holds all the rows. `notes` are the caller's, to be passed on.
+    """
+    options.check_size(len(outputs))
+
+    # Outputs that were computed in single precision keep its rounding when converted.
+    computed_as = np.float32 if outputs.dtype == np.float32 else np.float64
+    eps = float(np.finfo(computed_as).eps)
+    outputs = outputs.astype(float, copy=False)
+    output_matrix = outputs.reshape(len(outputs), -1)
+    f0_vector = np.atleast_1d(f0)
+    whitened = whiten(output_matrix, f0_vector, population.weights, eps)
+    check_reachable(whitened, output_matrix, f0_vector, question.advice)
+
+    chosen = choose_rows(whitened.points, population.weights, options)
+    for problem in chosen.problems:
+        warn(problem, NeutralityWarning)
+    in_order = np.argsort(chosen.rows)
+    rows = chosen.rows[in_order]
+    weights = chosen.weights[in_order]
+
+    # Rounded, so that exactly `FEW_ROWS` equal weights do not count as fewer.
+    n_effective = effective_size(weights)
+    if round(n_effective, 6) < _tuning.FEW_ROWS and not chosen.problems:
+        text = "With so few rows, explanations will reflect their quirks."
+        notes += (Note(text, "few_background_rows"),)
+
+    residual = _residual(whitened, output_matrix, f0_vector, rows, weights)
+    squared_distances = squared_norms(whitened.points[rows])
+    diagnostics = BackgroundDiagnostics(
+        question=question.sentence(
+            f0_vector, whitened.inverse_spread, population.description
+        ),
+        contextual=population.is_subgroup,
+        weighting=options.weighting,
+        neutral=residual <= _tuning.NEUTRAL,
+        residual=residual,
+        rms_distance=float(np.sqrt(weights @ squared_distances)),
+        max_distance=float(np.sqrt(squared_distances.max())),
+        n_rows=len(rows),
+        n_reference_rows=len(outputs),
+        effective_size=n_effective,
+        max_weight=float(weights.max()),
+        n_dimensions=whitened.points.shape[1],
+        kernel=None if options.weighting == "equal" else options.kernel,
+        bandwidth=chosen.bandwidth,
+        widening=chosen.widening,
+        seed=options.seed,
+        notes=(*chosen.problems, *chosen.notes, *notes),
+    )
+
+    indices = population.positions_in_x(rows)
+    sampled_rows = population.sample(_tuning.OUTPUT_SAMPLE_SIZE, options.seed)
+    return Background(
+        rows=rows_of(X, indices),
+        weights=weights,
+        indices=indices,
+        outputs=outputs[rows],
+        f0=f0,
+        output_names=output_names,
+        output_sample=outputs[sampled_rows],
+        diagnostics=diagnostics,
+    )
+
+
+def _residual(
+    whitened: WhitenedOutputs,
+    outputs: np.ndarray,
+    f0: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+) -> float:
+    """Return how far the weighted mean output of `rows` is from f0.
+
+    It is the whitened distance, or any one output's miss in its own standard deviations
+    if that is larger. The latter also covers the directions that whitening dropped.
+    """
+    whitened_distance = length(weights @ whitened.points[rows])
+    misses = np.abs(weights @ (outputs[rows] - f0)) * whitened.inverse_spread
+    return float(max(whitened_distance, misses.max()))
+
+
 def _doubts_about_scale(outputs: np.ndarray) -> tuple[Note, ...]:
-    """Return a note if the outputs (n,) or (n, K) look like the wrong kind of score."""
-    some = outputs[:: len(outputs) // _PLOTTED_ROWS + 1].astype(float)
-    count = len(np.unique(some))
-    if (some == some.round()).all() and 1 < count <= min(len(some) / 2, 20):
+    """Return a note if stored outputs look like class labels or uncentred logits."""
+    stride = len(outputs) // _tuning.OUTPUT_SAMPLE_SIZE + 1
+    sample = outputs[::stride].astype(float)
+
+    n_values = len(np.unique(sample))
+    are_whole = (sample == sample.round()).all()
+    are_repeated = n_values <= len(sample) / 2
+    if are_whole and are_repeated and 1 < n_values <= _tuning.MOST_LIKELY_LABELS:
         text = (
-            f"The outputs take only {count} whole values, as class labels do. If they "
-            "are labels, pass scores instead, such as logits or probabilities."
+            f"The outputs take only {n_values} whole values, as class labels do. If "
+            "they are labels, pass scores instead, such as logits or probabilities."
         )
         return (Note(text, "hard_labels"),)
-    if some.ndim == 1 or some.shape[1] == 1 or np.abs(some).max() > 700:
-        return ()
-    are_logs = np.allclose(np.exp(some).sum(axis=1), 1, atol=1e-4)
-    are_signed = ((some.min(axis=0) < 0) & (some.max(axis=0) > 0)).any()
-    uncentred = np.ptp(some.mean(axis=1)) > 1e-4 * np.abs(some).max()
-    if uncentred and (are_logs or (are_signed and some.shape[1] > 2)):
+
+    if _look_like_uncentred_logits(sample):
         text = (
             "The outputs may be logits that do not sum to zero. If so, subtract each "
             "row's mean from it, and likewise for f0: a shift that all classes share "
@@ -161,114 +267,21 @@ def _doubts_about_scale(outputs: np.ndarray) -> tuple[Note, ...]:
     return ()
 
 
-def as_point(
-    f0: Any, shape: tuple[int, ...], labels: tuple[str, ...]
-) -> float | np.ndarray:
-    """Return `f0` as one finite number for each output, in the order of any labels."""
-    point = np.asarray(f0)
-    if point.dtype.kind not in "iuf" or not np.isfinite(point).all():
-        raise ValueError(
-            f"f0 must be a finite number, or one for each output, got {brief(f0)}. "
-            "Rules such as 'mean_score' and Probability need ReferenceBackground."
-        )
-    n_outputs = shape[0] if shape else 1
-    if point.ndim == 0 and point == 0:
-        point = np.zeros(n_outputs)
-    if point.size != n_outputs or point.ndim > 1:
-        raise ValueError(
-            f"f0 has shape {point.shape}, but the number of outputs is {n_outputs}. "
-            "Give one value for each output."
-        )
-    if len(labels) > 1 and hasattr(f0, "items"):
-        given = [str(label) for label, _ in f0.items()]
-        if sorted(given) != sorted(labels):
-            raise ValueError(
-                f"f0 has the labels {brief(given)}, but the outputs are "
-                f"{brief(list(labels))}. Use the same labels, or pass an array in the "
-                "order of the outputs."
-            )
-        if given != list(labels):
-            point = point[[given.index(label) for label in labels]]
-    return point.astype(float).reshape(shape) if shape else float(point.item())
+def _look_like_uncentred_logits(outputs: np.ndarray) -> bool:
+    """Return whether these may be several classes' logits, with a varying row mean."""
+    if outputs.ndim == 1 or outputs.shape[1] == 1:
+        return False
+    largest = np.abs(outputs).max()
+    if largest > LARGEST_EXPONENT:
+        return False
+    tolerance = _tuning.STORED_LOGIT_TOLERANCE
+    are_centred = np.ptp(outputs.mean(axis=1)) <= tolerance * largest
+    if are_centred:
+        return False
 
-
-def build_background(
-    outputs: np.ndarray,
-    f0: float | np.ndarray,
-    X: Any,
-    population: Population,
-    method: Method,
-    *,
-    output_names: tuple[str, ...],
-    scale: str,
-    rule: str,
-    meaning: str = "",
-    notes: tuple[Note, ...] = (),
-    if_unreachable: str = "Choose a reachable f0 (the mean output always is)",
-) -> Background:
-    """Return the background for `f0`, given the outputs of the population's rows.
-
-    `meaning` is `f0` in the user's terms, if those differ from the scale's.
-    """
-    method.check_size(len(outputs))
-    eps = np.finfo(np.float32 if outputs.dtype == np.float32 else float).eps
-    outputs = outputs.astype(float, copy=False)
-    columns, target = outputs.reshape(len(outputs), -1), np.atleast_1d(f0)
-    space = whiten(columns, target, population.weights, float(eps))
-    check_reachable(space, columns, target, if_unreachable)
-
-    selection, problems = method.select(space.points, population.weights)
-    for problem in problems:
-        warn(problem, NeutralityWarning)
-    order = np.argsort(selection.rows)
-    rows, weights = selection.rows[order], selection.weights[order]
-    squared = squared_norms(space.points[rows])
-    # Each output's own miss also covers the directions that whitening dropped.
-    misses = np.abs(weights @ (columns[rows] - target)) * space.per_spread
-    residual = float(max(np.linalg.norm(weights @ space.points[rows]), misses.max()))
-    indices, effective = population.positions(rows), effective_size(weights)
-    if round(effective, 6) < FEW_ROWS and not problems:
-        text = "With so few rows, explanations will reflect their quirks."
-        notes += (Note(text, "few_background_rows"),)
-    value = _rounded(target, space.per_spread)
-    if meaning:
-        value = f"{meaning} ({value} on this scale)"
-    return Background(
-        rows=rows_of(X, indices),
-        weights=weights,
-        indices=indices,
-        outputs=outputs[rows],
-        f0=f0,
-        output_names=output_names,
-        output_sample=outputs[population.sample(_PLOTTED_ROWS, method.seed)],
-        diagnostics=BackgroundDiagnostics(
-            question=f"Why this {scale} rather than {value}, {rule}, among "
-            f"{population.description}?",
-            contextual=population.contextual,
-            weighting=method.weighting,
-            neutral=residual <= NEUTRAL,
-            residual=residual,
-            rms_distance=float(np.sqrt(weights @ squared)),
-            max_distance=float(np.sqrt(squared.max())),
-            n_rows=len(rows),
-            n_reference_rows=len(outputs),
-            effective_size=effective,
-            max_weight=float(weights.max()),
-            n_dimensions=space.points.shape[1],
-            kernel=None if method.weighting == "equal" else method.kernel,
-            bandwidth=selection.bandwidth,
-            widening=selection.widening,
-            seed=method.seed,
-            notes=(*problems, *selection.notes, *notes),
-        ),
-    )
-
-
-def _rounded(f0: np.ndarray, per_spread: np.ndarray) -> str:
-    # Enough digits for the whole part, and for a hundredth of a standard deviation.
-    sizes = np.abs(f0) * np.maximum(100 * per_spread, np.abs(f0) < 1e9)
-    digits = np.ceil(np.log10(sizes + 1)).clip(4, 15).astype(int)
-    values = [f"{value:.{n}g}" for value, n in zip(f0, digits, strict=True)]
-    if len(values) > 5:
-        values[3:] = [f"and {len(values) - 3} more"]
-    return values[0] if len(values) == 1 else f"[{', '.join(values)}]"
+    are_log_probabilities = np.allclose(np.exp(outputs).sum(axis=1), 1, atol=tolerance)
+    if are_log_probabilities:
+        return True
+    # Otherwise it takes three or more columns, of which one has both signs.
+    has_both_signs = (outputs.min(axis=0) < 0) & (outputs.max(axis=0) > 0)
+    return outputs.shape[1] > 2 and bool(has_both_signs.any())

@@ -1,6 +1,6 @@
 """The estimator that finds a model's scale, its reference and a neutral background."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._attribution._handover import as_masker
-from .._attribution._tables import by_name, column_labels, rows_of
+from .._attribution._tables import by_name, column_labels
 from .._utils._calls import fit_clone
 from .._utils._inputs import (
     as_array,
@@ -21,13 +21,24 @@ from .._utils._inputs import (
 )
 from .._utils._layers import comes_from, innermost
 from .._utils._routing import check_taken, fit_params
+from .._utils._types import Estimator, Label, Seed, UserData
 from .._utils._wrapper import Wrapper
-from ._background import build_background, pairing_notes
-from ._explain import Subject, reproduces
-from ._f0 import Question, check_f0, scale_noun
-from ._method import Method, check_positive
+from ._background import build_background, warn_of_index_order
+from ._explain import ExplainedModel, reproduces_outputs
+from ._f0 import F0Resolver, check_f0
+from ._options import BackgroundOptions, check_positive_or_none
+from ._outputs import Scale, read_outputs
 from ._population import find_population
-from ._scales import Scale, check_scale, find_scale, predicts_classes, read_scores
+from ._question import output_labels, question_of_model, scale_noun
+from ._scales import check_scale, find_scale
+from ._types import (
+    F0Option,
+    FeaturesOption,
+    PandasFrame,
+    ScaleOption,
+    ShapExplanation,
+    ShapMasker,
+)
 
 
 class ReferenceBackground(Wrapper):
@@ -124,16 +135,16 @@ class ReferenceBackground(Wrapper):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         *,
-        f0: Any,
-        scale: Any = "auto",
+        f0: F0Option,
+        scale: ScaleOption = "auto",
         weighting: str = "equal",
         size: int | None = None,
         kernel: str = "gaussian",
         bandwidth: float | None = None,
         smoothing: float | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.estimator = estimator
         self.f0 = f0
@@ -147,11 +158,11 @@ class ReferenceBackground(Wrapper):
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        subgroup: Any = None,
-        **params: Any,
+        X: UserData,
+        y: UserData | None = None,
+        sample_weight: UserData | None = None,
+        subgroup: UserData | None = None,
+        **params: UserData,
     ) -> Self:
         """Fit the model, then find `f0_` and a background among the rows of `X`.
 
@@ -179,57 +190,73 @@ class ReferenceBackground(Wrapper):
         InfeasibleReferenceError
             If no weighting of the rows has `f0` as its mean output.
         """
+        # Whatever can be refused without the model is refused before it is fitted.
         seed = as_seed(self.random_state)
-        method = Method(self.weighting, self.size, self.kernel, self.bandwidth, seed)
-        check_positive("smoothing", self.smoothing)
+        options = BackgroundOptions(
+            self.weighting, self.size, self.kernel, self.bandwidth, seed
+        )
+        check_positive_or_none("smoothing", self.smoothing)
         check_scale(self.scale, self.estimator)
         check_f0(self.f0, self.estimator, self.scale, has_y=y is not None)
+
         n_rows = count_rows(X)
-        targets = None if y is None else as_array("y", y)
-        if targets is not None:
-            check_length("y", targets, n_rows)
+        y_array = None
+        if y is not None:
+            y_array = as_array("y", y)
+            check_length("y", y_array, n_rows)
         weights = as_weights(sample_weight, n_rows)
         population = find_population(n_rows, weights, subgroup)
-        method.check_size(population.n_rows)
+        options.check_size(population.n_rows)
         metadata = {"sample_weight": weights, **params}
         check_taken([self.estimator], metadata)
-        notes = pairing_notes(
+        order_notes = warn_of_index_order(
             X=X, y=y, sample_weight=sample_weight, subgroup=subgroup, **params
         )
 
-        if y is not None and any(map(is_interval, to_numpy(y).flat[:1])):
-            y = targets  # scikit-learn takes the labels of pandas.cut only as strings
+        # Fit the model, and read its outputs.
+        if y is not None and _holds_intervals(y):
+            y = y_array  # scikit-learn takes the labels of pandas.cut only as strings
         model = fit_clone(self.estimator, X, y, fit_params(self.estimator, metadata))
         scale, scale_notes = find_scale(model, X, self.scale)
-        scores = read_scores(model, X, scale)
-        question = Question(
-            model, scale, X, targets, scores, population, self.smoothing
+        outputs = read_outputs(model, X, scale)
+        labels = output_labels(model, scale, outputs, X, y)
+
+        # Put f0 on the scale of those outputs, and choose rows that average to it.
+        resolver = F0Resolver(
+            model, scale, X, y_array, outputs, population, self.smoothing
         )
-        noun, labels = _name_outputs(model, scale, scores, X, y)
-        f0, rule = question.resolve(self.f0, labels)
-        meaning = question.meaning(f0)
-        found = build_background(
-            population.select(scores),
+        f0, rule = resolver.resolve(self.f0, labels)
+        if labels:
+            output_names = labels
+        else:
+            output_names = tuple(str(column) for column in range(outputs.shape[1]))
+        population_outputs = population.select(outputs)
+        background = build_background(
+            population_outputs,
             f0,
             X,
             population,
-            method,
-            output_names=labels or tuple(map(str, range(scores.shape[1]))),
-            scale=noun,
-            rule=rule,
-            meaning=meaning,
-            notes=notes + scale_notes,
-            if_unreachable=question.advice(rule, meaning),
+            options,
+            output_names=output_names,
+            question=question_of_model(model, scale, population_outputs, f0, rule),
+            notes=order_notes + scale_notes,
         )
+
         # Nothing is stored before this, so an interrupted fit changes nothing.
         validate_data(self, X, skip_check_array=True)
-        self.estimator_, self.background_ = model, found
-        self.scale_, self.f0_ = scale.name, f0
+        self.estimator_ = model
+        self.background_ = background
+        self.scale_ = scale.name
+        self.f0_ = f0
         # A plain dict keeps private classes out of pickles.
         self._recipe = scale._asdict()
         return self
 
-    def model_output(self, X: Any) -> np.ndarray:
+    def _fitted_scale(self) -> Scale:
+        """Return `scale_` with the recipe that reads the model's outputs on it."""
+        return Scale(**self._recipe)
+
+    def model_output(self, X: UserData) -> np.ndarray:
         """Return the scores that are explained, on `scale_`.
 
         Parameters
@@ -243,14 +270,15 @@ class ReferenceBackground(Wrapper):
             For two classes, the score of ``classes_[1]``. For more, one column for each
             of ``classes_``; logits are centred, so that each row sums to zero.
         """
-        model, labels = self._fitted_model(), column_labels(self.background_.rows)
+        model = self._fitted_model()
         # scikit-learn checks the order of columns, but LightGBM or a function may not.
-        is_unchecked = callable(self.scale_) or comes_from("lightgbm", innermost(model))
-        if is_unchecked and sorted(column_labels(X)) == sorted(labels):
-            X = by_name(X, labels)
-        return read_scores(model, X, Scale(**self._recipe)).astype(float)
+        if callable(self.scale_) or comes_from("lightgbm", innermost(model)):
+            fitted_columns = column_labels(self.background_.rows)
+            if sorted(column_labels(X)) == sorted(fitted_columns):
+                X = by_name(X, fitted_columns)
+        return read_outputs(model, X, self._fitted_scale()).astype(float)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: UserData) -> np.ndarray:
         """Return ``model_output(X) - f0_``, the differences that are explained.
 
         Parameters
@@ -268,13 +296,13 @@ class ReferenceBackground(Wrapper):
 
     def explain(
         self,
-        X: Any,
+        X: UserData,
         *,
-        features: Any = None,
+        features: FeaturesOption = None,
         n_permutations: int = 500,
         n_jobs: int | None = None,
         verbose: int = 0,
-    ) -> Any:
+    ) -> ShapExplanation:
         """Attribute each row's departure from the background to the columns of `X`.
 
         The values are interventional Shapley values. They are exact and quick for
@@ -331,19 +359,21 @@ class ReferenceBackground(Wrapper):
         >>> explanation.route, explanation.feature_names
         ('tree', ['x0', 'x1', 'x2', 'x3', 'serum'])
         """
-        return self._subject().explain(X, features, n_permutations, n_jobs, verbose)
+        return self._explained_model().explain(
+            X, features, n_permutations=n_permutations, n_jobs=n_jobs, verbose=verbose
+        )
 
     def reasons(
         self,
-        X: Any,
+        X: UserData,
         *,
         top: int = 4,
-        output: Any = None,
-        features: Any = None,
+        output: Label | None = None,
+        features: FeaturesOption = None,
         n_permutations: int = 500,
         n_jobs: int | None = None,
         verbose: int = 0,
-    ) -> Any:
+    ) -> PandasFrame:
         """Return the features that push each row furthest to its own side of `f0_`.
 
         The contributions are the values of :meth:`explain`. Needs pandas, not shap.
@@ -393,14 +423,22 @@ class ReferenceBackground(Wrapper):
         >>> reference.reasons(X.head(1), top=2)["feature"].tolist()
         ['bmi', 's3']
         """
-        options = (n_permutations, n_jobs, verbose)
-        return self._subject().reasons(X, features, top, output, *options)
+        return self._explained_model().reasons(
+            X,
+            features,
+            top=top,
+            output=output,
+            n_permutations=n_permutations,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
 
-    def _subject(self) -> Subject:
+    def _explained_model(self) -> ExplainedModel:
+        """Return the model, prepared for explaining. The background keeps the work."""
         model = self._fitted_model()
-        return self.background_._subject(model, Scale(**self._recipe))
+        return self.background_._explained_model(model, self._fitted_scale())
 
-    def masker(self) -> Any:
+    def masker(self) -> ShapMasker:
         """Return a SHAP masker that keeps every row of the background.
 
         Given bare rows, SHAP's explainers keep only 100, which moves the base value.
@@ -412,14 +450,17 @@ class ReferenceBackground(Wrapper):
             A masker for SHAP's own explainers.
         """
         check_is_fitted(self)
-        found = self.background_
-        return as_masker(
-            found.rows,
-            found.weights,
-            lambda rows: reproduces(found, self.model_output(rows)),
-        )
+        background = self.background_
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        def gives_same_outputs(dense_rows: np.ndarray) -> bool:
+            outputs = self.model_output(dense_rows)
+            return reproduces_outputs(background._for_attribution(), outputs)
+
+        return as_masker(background.rows, background.weights, gives_same_outputs)
+
+    def get_feature_names_out(
+        self, input_features: UserData | None = None
+    ) -> np.ndarray:
         """Return the names of the columns of :meth:`transform`.
 
         Parameters
@@ -434,34 +475,27 @@ class ReferenceBackground(Wrapper):
         """
         check_is_fitted(self)
         if hasattr(self, "n_features_in_"):
+            # Called only for its check of `input_features`.
             OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        noun, names = scale_noun(Scale(**self._recipe)), self.background_.output_names
-        noun = noun.replace(" ", "_")
-        labels = [noun] if len(names) == 1 else [f"{noun}_{name}" for name in names]
-        return np.array([f"{label}_minus_f0" for label in labels], dtype=object)
+
+        noun = scale_noun(self._fitted_scale()).replace(" ", "_")
+        output_names = self.background_.output_names
+        if len(output_names) == 1:
+            names = [f"{noun}_minus_f0"]
+        else:
+            names = [f"{noun}_{name}_minus_f0" for name in output_names]
+        return np.array(names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if tags.classifier_tags is not None:
+            # Several labels for each row share no one scale.
             tags.classifier_tags.multi_label = False
             tags.target_tags.multi_output = False
         return tags
 
 
-def _name_outputs(
-    model: Any, scale: Scale, scores: np.ndarray, X: Any, y: Any
-) -> tuple[str, tuple[str, ...]]:
-    """Return what one row's score is called, and its columns' labels if known."""
-    noun = scale_noun(scale)
-    by_class = predicts_classes(model) and not callable(scale.name)
-    if scores.ndim == 1:
-        if by_class:
-            noun += f" of class {np.asarray(model.classes_).tolist()[1]!r}"
-        return noun, (noun,)
-    if callable(scale.name):
-        y = scale.name(model, rows_of(X, np.arange(min(len(scores), 100))))
-    labels = tuple(map(str, model.classes_)) if by_class else column_labels(y)
-    if len(labels) != scores.shape[1]:
-        labels = ()
-    centred = "centred " if scale.name == "logit" else ""
-    return f"{centred}{noun} vector", labels
+def _holds_intervals(y: UserData) -> bool:
+    """Return whether the labels in `y` are the intervals that `pandas.cut` makes."""
+    labels = to_numpy(y)
+    return labels.size > 0 and is_interval(labels.flat[0])

@@ -1,14 +1,15 @@
 """Explaining a model against a background, on the scale of the background's outputs."""
 
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._attribution._explainer import Baseline, Explainer, Scoring
-from .._attribution._features import group_columns
+from .._attribution._features import Features, group_columns
 from .._attribution._handover import as_explanation, as_reasons
 from .._attribution._tables import by_name, column_labels, conform, has_columns
 from .._utils._calls import call
@@ -16,194 +17,330 @@ from .._utils._extras import import_extra
 from .._utils._inputs import is_integer
 from .._utils._layers import layers
 from .._utils._tables import is_pandas
+from .._utils._types import Estimator, Label, UserData
 from .._utils._warn import brief
-from ._method import check_count
-from ._scales import Scale, linear_part, possible_scales, predicts_classes, read_scores
+from . import _tuning
+from ._options import check_count
+from ._outputs import (
+    Scale,
+    changes_on_scale,
+    class_labels,
+    outputs_are_of_classes,
+    read_outputs,
+)
+from ._scales import possible_scales
+from ._types import FeaturesOption, PandasFrame, PandasIndex, ShapExplanation
 
+# An explainer of trees can hold large tables, so only the latest few are kept.
 _KEPT_EXPLAINERS = 4
+# Larger values are surely mistakes, and would exhaust the machine.
+_MOST_PERMUTATIONS = 10**6
+_MOST_JOBS = 10**4
 
 
-class Subject:
-    """A model that is explained against a `Background`, with the work done so far."""
+class _OutputChoice(NamedTuple):
+    """The output to give reasons for: one position for all rows, or one for each row.
 
-    def __init__(self, model: Any, scale: Scale, background: Any) -> None:
-        self.model, self.scale = model, scale
-        self.rows, self.f0 = background.rows, np.atleast_1d(background.f0)
-        self.output_names = (
-            background.output_names if background.outputs.ndim > 1 else ()
-        )
-        self.vectoriser, self.scored, rows = None, model, self.rows
-        self.columns = column_labels(rows)
-        if not has_columns(rows):
-            self.vectoriser, self.scored = _split_off_vectoriser(model, scale)
-            rows = call(self.vectoriser, "transform", rows)
-            self.columns = tuple(map(str, self.vectoriser.get_feature_names_out()))
-        self.baseline = Baseline(
-            rows,
-            background.weights,
-            background.outputs.reshape(len(background), -1),
-            background.output_sample.std(axis=0),
-            background.diagnostics.seed,
-        )
-        self.explainers: dict[Any, Explainer] = {}
+    `sign` is -1 if the contributions are to be negated, and otherwise 1.
+    """
 
-    def serves(self, model: Any, scale: Scale | None) -> bool:
+    positions: int | list[int]
+    sign: int = 1
+
+
+class ExplainedModel:
+    """A model that is explained against one background, with the work done so far.
+
+    Parameters
+    ----------
+    model : estimator, booster or callable
+        The fitted model.
+    scale : Scale
+        The way to read it that gives the background's outputs.
+    background : Baseline
+        The background's rows, weights and outputs.
+    f0 : float or ndarray of shape (n_outputs,)
+        The reference prediction.
+    output_names : tuple of str
+        A name for each output, or none if each row has a single number.
+
+    Attributes
+    ----------
+    vectoriser : transformer or None
+        Shapley values need columns. If the rows are texts or other single objects,
+        this is the pipeline's first step, whose columns are explained.
+    table_model, table_background
+        What follows the vectoriser, and the background as it sees it. Without a
+        vectoriser they are the model and the background themselves.
+    explainers : dict
+        An `Explainer` for each recent choice of features, the oldest first.
+    """
+
+    def __init__(
+        self,
+        model: Estimator,
+        scale: Scale,
+        background: Baseline,
+        f0: float | np.ndarray,
+        output_names: tuple[str, ...],
+    ) -> None:
+        self.model = model
+        self.scale = scale
+        self.background_rows = background.rows
+        self.f0 = np.atleast_1d(f0)
+        self.output_names = output_names
+        self.explainers: dict[Features, Explainer] = {}
+
+        if has_columns(background.rows):
+            self.vectoriser = None
+            self.table_model = model
+            self.table_background = background
+            self.column_names = column_labels(background.rows)
+        else:
+            pipeline = _vectorising_pipeline(model, scale)
+            vectoriser = pipeline[0]
+            table = call(vectoriser, "transform", background.rows)
+            self.vectoriser = vectoriser
+            self.table_model = pipeline[1:]
+            self.table_background = background._replace(rows=table)
+            self.column_names = tuple(map(str, vectoriser.get_feature_names_out()))
+
+    def is_valid_for(self, model: Estimator, scale: Scale | None) -> bool:
         """Return whether the work holds for `model`, on `scale` if one is given."""
-        if model is not self.model or scale not in (None, self.scale):
+        if model is not self.model:
             return False
-        # Only a model that its caller holds can have been fitted again.
-        if scale and not any(isinstance(m, FrozenEstimator) for m in layers(model)):
-            return True
+        if scale is not None:
+            if scale != self.scale:
+                return False
+            # Only `ReferenceBackground` gives a scale. Its model is a private clone,
+            # which nobody can have fitted again, unless the user froze their own.
+            if not any(isinstance(layer, FrozenEstimator) for layer in layers(model)):
+                return True
         return not any(explainer.is_stale() for explainer in self.explainers.values())
 
-    def explain(self, X: Any, features: Any, *options: Any) -> Any:
-        """Return a `shap.Explanation` for `X`."""
+    def explain(
+        self,
+        X: UserData,
+        features: FeaturesOption,
+        *,
+        n_permutations: int,
+        n_jobs: int | None,
+        verbose: int,
+    ) -> ShapExplanation:
+        """Return the Shapley values of the rows of `X`, as a `shap.Explanation`."""
         import_extra("shap", extra="shap", needed_by="explain")
-        _check_options(*options)
-        _, table, explainer = self._prepare(X, features)
-        found = explainer.attribute(table, *options)
+        _check_sampling_options(n_permutations, n_jobs)
+        table = self._as_table(conform(X, self.background_rows))
+        explainer = self._explainer_for(X, features)
+
+        attribution = explainer.attribute(table, n_permutations, n_jobs, verbose)
         return as_explanation(
-            found,
+            attribution,
             explainer.base,
             table,
             explainer.features,
-            _index(X),
+            _pandas_index(X),
             self.output_names,
         )
 
     def reasons(
-        self, X: Any, features: Any, top: int, output: Any, *options: Any
-    ) -> Any:
+        self,
+        X: UserData,
+        features: FeaturesOption,
+        *,
+        top: int,
+        output: Label | None,
+        n_permutations: int,
+        n_jobs: int | None,
+        verbose: int,
+    ) -> PandasFrame:
         """Return a frame of the `top` reasons for each row of `X`."""
         import_extra("pandas", extra="pandas", needed_by="reasons")
-        _check_options(*options)
+        _check_sampling_options(n_permutations, n_jobs)
         check_count("top", top)
-        rows, table, explainer = self._prepare(X, features)
-        outputs, sign = self._choose_outputs(output, rows)
-        found = explainer.attribute(table, *options, jackknife=True)
-        outputs = np.broadcast_to(outputs, len(found.scores))
-        frame = as_reasons(
-            found, self.f0, table, explainer.features, _index(X), outputs, top
+        rows = conform(X, self.background_rows)
+        table = self._as_table(rows)
+        explainer = self._explainer_for(X, features)
+        if output is None:
+            choice = self._default_output(rows)
+        else:
+            choice = self._named_output(output)
+
+        attribution = explainer.attribute(
+            table, n_permutations, n_jobs, verbose, jackknife=True
         )
-        frame["contribution"] *= sign
+        output_of_row = np.broadcast_to(choice.positions, len(attribution.scores))
+        frame = as_reasons(
+            attribution,
+            self.f0,
+            table,
+            explainer.features,
+            _pandas_index(X),
+            output_of_row,
+            top,
+        )
+        frame["contribution"] *= choice.sign
         return frame
 
-    def _prepare(self, X: Any, groups: Any) -> tuple[Any, Any, Explainer]:
-        """Return `X` as the model takes it and as a table, and their explainer."""
-        rows = conform(X, self.rows)
-        table = rows if self.vectoriser is None else self.vectoriser.transform(rows)
-        width = np.shape(self.baseline.rows)[1]
-        columns = self.columns or column_labels(X) or [f"x{j}" for j in range(width)]
-        features = group_columns(columns, groups)
-        if (explainer := self.explainers.get(features)) is None:
-            scoring = _scoring(self.scale)
-            explainer = Explainer(self.scored, scoring, self.baseline, features)
-            recent = list(self.explainers.items())[1 - _KEPT_EXPLAINERS :]
-            self.explainers = dict([*recent, (features, explainer)])
-        return rows, table, explainer
+    def _as_table(self, rows: UserData) -> UserData:
+        """Return `rows` as the columns that are explained: vectorised, if need be."""
+        return rows if self.vectoriser is None else self.vectoriser.transform(rows)
 
-    def _choose_outputs(self, output: Any, X: Any) -> tuple[Any, int]:
-        """Return the output to explain for each row, and -1 if it is to be negated."""
-        by_class = predicts_classes(self.model) and not callable(self.scale.name)
-        names = np.asarray(self.model.classes_).tolist() if by_class else []
-        if output is None:
-            if len(self.f0) == 1:
-                return 0, 1
-            if not by_class:
-                raise ValueError(
-                    "The model has several outputs and predicts no class, so say which "
-                    f"to give reasons for: output is one of {brief(self.output_names)}."
-                )
-            predicted = np.ravel(call(self.model, "predict", X)).tolist()
-            return [names.index(label) for label in predicted], 1
-        names = names or list(self.output_names)
-        matches = [
-            j for j, n in enumerate(names) if n == output or str(n) == str(output)
-        ]
-        if not matches and is_integer(output) and not by_class:
-            matches = [int(output)] * (0 <= output < len(self.f0))
-        if not matches:
-            raise ValueError(
-                f"Unknown output={brief(output)}. Use "
-                + (f"one of {brief(names)}." if names else "None: there is only one.")
+    def _explainer_for(self, X: UserData, features: FeaturesOption) -> Explainer:
+        """Return the explainer for this choice of features, cached or new."""
+        # Columns are named by the background, or else by `X`, or else by position.
+        column_names = self.column_names
+        if not column_names:
+            column_names = column_labels(X)
+        if not column_names:
+            n_columns = np.shape(self.table_background.rows)[1]
+            column_names = tuple(f"x{column}" for column in range(n_columns))
+        grouped = group_columns(column_names, features)
+
+        explainer = self.explainers.get(grouped)
+        if explainer is None:
+            explainer = Explainer(
+                self.table_model, _scoring(self.scale), self.table_background, grouped
             )
-        if by_class and len(self.f0) == 1:  # the one score is the second class's
-            return 0, 1 if matches[0] else -1
-        return matches[0], 1
+            # The dict is replaced, not changed, as another thread may be reading it.
+            entries = [*self.explainers.items(), (grouped, explainer)]
+            self.explainers = dict(entries[-_KEPT_EXPLAINERS:])
+        return explainer
+
+    def _default_output(self, rows: UserData) -> _OutputChoice:
+        """Choose the only output, or else that of each row's predicted class."""
+        if len(self.f0) == 1:
+            return _OutputChoice(0)
+        if not outputs_are_of_classes(self.model, self.scale):
+            raise ValueError(
+                "The model has several outputs and predicts no class, so say which "
+                f"to give reasons for: output is one of {brief(self.output_names)}."
+            )
+        classes = class_labels(self.model)
+        predicted = np.ravel(call(self.model, "predict", rows)).tolist()
+        return _OutputChoice([classes.index(label) for label in predicted])
+
+    def _named_output(self, output: Label) -> _OutputChoice:
+        """Choose a class by its label, or any other output by its name or position."""
+        n_outputs = len(self.f0)
+        is_class = outputs_are_of_classes(self.model, self.scale)
+        labels = class_labels(self.model) if is_class else list(self.output_names)
+
+        position = _position_of_label(output, labels)
+        may_be_position = is_integer(output) and not is_class
+        if position is None and may_be_position and 0 <= output < n_outputs:
+            position = int(output)
+        if position is None:
+            valid = f"one of {brief(labels)}" if labels else "None: there is only one"
+            raise ValueError(f"Unknown output={brief(output)}. Use {valid}.")
+
+        if is_class and n_outputs == 1:
+            # The one output is the second class's, and the first's moves against it.
+            return _OutputChoice(0, sign=-1 if position == 0 else 1)
+        return _OutputChoice(position)
 
 
-def _scoring(scale: Scale) -> Scoring:
-    link = None if callable(scale.name) else partial(linear_part, scale)
-    return Scoring(partial(_read_columns, scale), link, scale.source == "booster")
+def _position_of_label(wanted: Label, labels: Sequence[Label]) -> int | None:
+    """Return the position of the first label that equals `wanted` or prints like it."""
+    for position, label in enumerate(labels):
+        if label == wanted or str(label) == str(wanted):
+            return position
+    return None
 
 
-def _read_columns(scale: Scale, model: Any, X: Any) -> np.ndarray:
-    scores = read_scores(model, X, scale)
-    return scores.reshape(len(scores), -1).astype(float, copy=False)
-
-
-def _index(X: Any) -> Any:
+def _pandas_index(X: UserData) -> PandasIndex | None:
+    """Return the labels of the rows, if `X` is a pandas object."""
     return X.index if is_pandas(X) else None
 
 
-def _check_options(n_permutations: Any, n_jobs: Any, verbose: Any) -> None:
-    check_count("n_permutations", n_permutations, most=10**6)
-    if n_jobs is not None and not (is_integer(n_jobs) and 0 < abs(n_jobs) <= 10**4):
+def _check_sampling_options(n_permutations: int, n_jobs: int | None) -> None:
+    """Refuse an impossible number of permutations or of processes."""
+    check_count("n_permutations", n_permutations, most=_MOST_PERMUTATIONS)
+    if n_jobs is None:
+        return
+    if not is_integer(n_jobs) or not 0 < abs(n_jobs) <= _MOST_JOBS:
         raise ValueError(
             f"n_jobs must be a number of processes, -1 or None, got {brief(n_jobs)}."
         )
 
 
-def _split_off_vectoriser(model: Any, scale: Scale) -> tuple[Any, Any]:
-    """Return the first step of a pipeline over texts, and the model that follows it."""
-    pipeline = next((m for m in layers(model) if isinstance(m, Pipeline)), None)
-    if (
-        pipeline is None
-        or callable(scale.name)
-        or len(pipeline) < 2
-        or not hasattr(pipeline[0], "get_feature_names_out")
-    ):
-        raise ValueError(
-            "explain needs rows with columns, or else a built-in scale and a Pipeline "
-            "that starts with a vectoriser that names its columns. Vectorise the rows "
-            "first, and wrap only the model that follows."
-        )
-    return pipeline[0], pipeline[1:]
-
-
-def reproduces(background: Any, scores: np.ndarray) -> bool:
-    """Return whether `scores` are the background's outputs, but for rounding."""
-    outputs = background.outputs.reshape(len(background), -1)
-    scores = scores.reshape(len(scores), -1)
-    rounding = 1e-5 * background.output_sample.std(axis=0) + 2e-6 * np.abs(outputs)
-    return scores.shape == outputs.shape and bool(
-        (np.abs(scores - outputs) <= rounding).all()
+def _vectorising_pipeline(model: Estimator, scale: Scale) -> Pipeline:
+    """Return the model's pipeline, if its first step turns rows into named columns."""
+    pipelines = [layer for layer in layers(model) if isinstance(layer, Pipeline)]
+    # The user's function expects the whole model, so it cannot read the later steps.
+    if pipelines and not callable(scale.name):
+        outermost = pipelines[0]
+        if len(outermost) >= 2 and hasattr(outermost[0], "get_feature_names_out"):
+            return outermost
+    raise ValueError(
+        "explain needs rows with columns, or else a built-in scale and a Pipeline "
+        "that starts with a vectoriser that names its columns. Vectorise the rows "
+        "first, and wrap only the model that follows."
     )
 
 
-def _in_order(names: tuple[str, ...], function: Any, X: Any) -> Any:
-    """Return ``function(X)``, with any named columns in the order of `names`."""
-    outputs = function(X)
-    labels = column_labels(outputs)
-    return by_name(outputs, names) if set(labels) == set(names) else outputs
+def _scoring(scale: Scale) -> Scoring:
+    """Tell an `Explainer` how to read outputs on this scale."""
+    # Nothing is known of the user's function, which rules out the exact routes.
+    link = None if callable(scale.name) else partial(changes_on_scale, scale)
+    return Scoring(
+        read=partial(_read_output_matrix, scale),
+        link=link,
+        is_margin=scale.source == "booster",
+    )
 
 
-def matching_scale(model: Any, background: Any) -> Scale:
+def _read_output_matrix(scale: Scale, model: Estimator, X: UserData) -> np.ndarray:
+    """Return the model's outputs as floats of shape (n_rows, n_outputs)."""
+    outputs = read_outputs(model, X, scale)
+    return outputs.reshape(len(outputs), -1).astype(float, copy=False)
+
+
+# Matching a model to a background that was chosen from stored outputs
+
+
+def matching_scale(
+    model: Estimator, background: Baseline, output_names: tuple[str, ...]
+) -> Scale:
     """Return the way to read `model` that gives the background's stored outputs."""
+    scales: Iterable[Scale]
     if hasattr(model, "predict"):
         scales = possible_scales(model, background.rows)
     elif callable(model):
-        scales = iter([Scale(partial(_in_order, background.output_names), "callable")])
+        scales = [Scale(partial(_call_function, output_names), "callable")]
     else:
         raise TypeError(
             "model must be a fitted estimator, a booster or a function of X, got "
             f"{type(model).__name__}."
         )
+
     for scale in scales:
-        if reproduces(background, read_scores(model, background.rows, scale)):
+        if reproduces_outputs(background, read_outputs(model, background.rows, scale)):
             return scale
     raise ValueError(
         f"{type(model).__name__} does not give the outputs that this background was "
         "chosen for, on any scale that it has. Pass the same fitted model, or a "
         "function of X that returns those outputs, or build the background again."
     )
+
+
+def _call_function(
+    output_names: tuple[str, ...], function: Callable[[UserData], UserData], X: UserData
+) -> UserData:
+    """Return ``function(X)``, with any named columns in the order of `output_names`."""
+    outputs = function(X)
+    if set(column_labels(outputs)) == set(output_names):
+        return by_name(outputs, output_names)
+    return outputs
+
+
+def reproduces_outputs(background: Baseline, outputs: np.ndarray) -> bool:
+    """Return whether `outputs` are those the background stores, but for rounding."""
+    outputs = outputs.reshape(len(outputs), -1)
+    if outputs.shape != background.outputs.shape:
+        return False
+    tolerance = (
+        _tuning.REPRODUCTION_SPREAD_TOLERANCE * background.spread
+        + _tuning.REPRODUCTION_SIZE_TOLERANCE * np.abs(background.outputs)
+    )
+    return bool((np.abs(outputs - background.outputs) <= tolerance).all())

@@ -1,26 +1,27 @@
 """Turning each form of `f0` into a point on the model's scale."""
 
-import re
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, softmax
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.model_selection import FixedThresholdClassifier
 
 from .._utils._calls import call
 from .._utils._inputs import as_array, check_option
-from .._utils._layers import THRESHOLD_CLASSIFIERS, layers
 from .._utils._state import Versioned
+from .._utils._types import Estimator, UserData
 from .._utils._warn import brief
-from ._background import as_point
+from . import _tuning
+from ._outputs import Scale, centre_logits, class_labels, predicts_classes
 from ._population import Population
-from ._scales import Scale, centre, find_logit, predicts_classes
+from ._question import scale_noun
+from ._threshold import output_at_threshold
+from ._types import F0Option, ScaleOption
 
 _RULES = ("mean_score", "mean_outcome", "mean_probability", "threshold")
-_DUMMIES = (DummyClassifier, DummyRegressor)
+# A Dummy never looks at X, so any one row gets its answer.
+_BLANK_ROW = np.zeros((1, 1))
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,196 +46,258 @@ class Probability(Versioned):
     -0.847
     """
 
-    value: Any
+    value: UserData
 
     def __post_init__(self) -> None:
-        labelled = dict(self.value.items()) if hasattr(self.value, "items") else None
-        numbers = np.asarray(list(labelled.values()) if labelled else self.value)
-        if (
-            numbers.dtype.kind not in "iuf"
-            or numbers.ndim > 1
-            or not ((numbers >= 0) & (numbers <= 1)).all()
-        ):
+        by_label = dict(self.value.items()) if hasattr(self.value, "items") else {}
+        if by_label:
+            numbers = np.asarray(list(by_label.values()))
+        else:
+            numbers = np.asarray(self.value)
+
+        are_numbers = numbers.dtype.kind in "iuf" and numbers.ndim <= 1
+        if not are_numbers or not ((numbers >= 0) & (numbers <= 1)).all():
             raise ValueError(
                 "A Probability is a number between 0 and 1, or one for each class, "
                 f"got {brief(self.value)}."
             )
-        if numbers.ndim and abs(numbers.sum() - 1) > 1e-6:
+        if numbers.ndim == 1 and abs(numbers.sum() - 1) > _tuning.F0_SUM_TOLERANCE:
             raise ValueError(
                 f"The probabilities must sum to one, but they sum to {numbers.sum():g}."
             )
-        plain = numbers.astype(float).tolist()
-        if labelled:
-            plain = dict(zip(labelled, plain, strict=True))
-        object.__setattr__(self, "value", plain)
+
+        # A float, or a list or dict of them, prints, compares and pickles plainly.
+        plain_value = numbers.astype(float).tolist()
+        if by_label:
+            plain_value = dict(zip(by_label, plain_value, strict=True))
+        object.__setattr__(self, "value", plain_value)  # the class is frozen
 
     def __hash__(self) -> int:
-        value = self.value
-        return hash(frozenset(value) if isinstance(value, dict | list) else value)
+        if isinstance(self.value, dict | list):
+            return hash(frozenset(self.value))
+        return hash(self.value)
 
     def __repr__(self) -> str:
         return f"Probability({self.value!r})"
 
 
-def _by_class(probability: Probability, classes: np.ndarray) -> np.ndarray:
-    """Return one probability for each of `classes`, in their order."""
-    value, labels = probability.value, np.asarray(classes).tolist()
-    if isinstance(value, dict):
-        value = [value[label] for label in labels] if set(value) == set(labels) else []
-    elif isinstance(value, float):
-        value = [1 - value, value]
-    if len(value) != len(labels):
+def _in_class_order(probability: Probability, model: Estimator) -> np.ndarray:
+    """Return one probability for each of the model's classes, in their order."""
+    labels = class_labels(model)
+    value = probability.value
+    if isinstance(value, float):
+        shares = [1 - value, value]
+    elif isinstance(value, list):
+        shares = value
+    elif set(value) == set(labels):
+        shares = [value[label] for label in labels]
+    else:
+        shares = []  # a dict with other labels, which is refused below
+
+    if len(shares) != len(labels):
         raise ValueError(
             f"f0={brief(probability)} does not match the model's classes "
             f"{brief(labels)}. Give one probability for each class."
         )
-    return np.array(value) / sum(value)
+    return np.array(shares) / sum(shares)
 
 
-def check_f0(f0: Any, estimator: Any, scale: Any, has_y: bool) -> None:
+def _is_given_on_scale(f0: F0Option) -> bool:
+    """Return whether `f0` is meant as numbers, and not as a way to find them."""
+    return not isinstance(f0, str | Probability | DummyClassifier | DummyRegressor)
+
+
+def _are_finite_numbers(values: np.ndarray) -> bool:
+    """Return whether an array holds only finite numbers, which bools are not."""
+    return values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
+
+
+def check_f0(
+    f0: F0Option, estimator: Estimator, scale: ScaleOption, has_y: bool
+) -> None:
     """Refuse, before fitting, an `f0` that cannot apply to this estimator and scale."""
-    if isinstance(f0, str):
-        check_option("f0", f0, _RULES)
-        if f0 == "mean_score":
-            return
-    elif not isinstance(f0, (Probability, *_DUMMIES)):
-        if np.asarray(f0).dtype.kind not in "iuf" or not np.isfinite(f0).all():
+    # Numbers and the mean output apply to every model, on every scale.
+    if _is_given_on_scale(f0):
+        if not _are_finite_numbers(np.asarray(f0)):
             raise ValueError(
                 f"f0 must be one of {', '.join(map(repr, _RULES))}, a Probability, a "
                 "Dummy estimator, or finite numbers on the model's scale, got "
                 f"{brief(f0)}."
             )
         return
+    if isinstance(f0, str):
+        check_option("f0", f0, _RULES)
+    if f0 == "mean_score":
+        return
+
     if callable(scale):
         raise ValueError(
             f"f0={brief(f0)} cannot be mapped to a callable scale. Use "
             "f0='mean_score', or give f0 as a number on that scale."
         )
-    by_class = predicts_classes(estimator)
-    if f0 != "mean_outcome" and isinstance(f0, DummyRegressor) == by_class:
-        kind = "classifier" if by_class else "regressor"
+
+    if predicts_classes(estimator):
+        model_type = "classifier"
+        applies = not isinstance(f0, DummyRegressor)
+    else:
+        model_type = "regressor"
+        applies = f0 == "mean_outcome" or isinstance(f0, DummyRegressor)
+    if not applies:
         raise ValueError(
-            f"f0={brief(f0)} does not apply to a {kind}. Use 'mean_score', "
-            f"'mean_outcome', a Dummy{kind.title()} or a number."
+            f"f0={brief(f0)} does not apply to a {model_type}. Use 'mean_score', "
+            f"'mean_outcome', a Dummy{model_type.title()} or a number."
         )
+
     if isinstance(f0, DummyClassifier) and f0.strategy == "stratified":
         raise ValueError(
             "A stratified DummyClassifier answers at random, so it is no reference. "
             "Use strategy='prior', which is its average answer."
         )
-    if not has_y and (f0 == "mean_outcome" or isinstance(f0, _DUMMIES)):
+    needs_y = f0 == "mean_outcome" or isinstance(f0, DummyClassifier | DummyRegressor)
+    if needs_y and not has_y:
         raise ValueError(
             f"f0={brief(f0)} requires y to be passed, but the target y is None. Pass y "
             "to fit, or use f0='mean_score'."
         )
 
 
-@dataclass(frozen=True)
-class Question:
-    """A fitted model with its data. `y` and `scores` cover all the rows of `X`."""
+def f0_as_numbers(
+    f0: UserData, row_shape: tuple[int, ...], labels: tuple[str, ...]
+) -> float | np.ndarray:
+    """Return `f0` as one finite number for each output.
 
-    model: Any
+    `row_shape` is the shape of one row's outputs: () gives a float, and (n_outputs,) an
+    array. If the outputs have `labels`, a pandas Series is put in their order.
+    """
+    numbers = np.asarray(f0)
+    if not _are_finite_numbers(numbers):
+        raise ValueError(
+            f"f0 must be a finite number, or one for each output, got {brief(f0)}. "
+            "Rules such as 'mean_score' and Probability need ReferenceBackground."
+        )
+
+    n_outputs = row_shape[0] if row_shape else 1
+    if numbers.ndim == 0 and numbers == 0:
+        numbers = np.zeros(n_outputs)  # zero alone may stand for all outputs
+    if numbers.size != n_outputs or numbers.ndim > 1:
+        raise ValueError(
+            f"f0 has shape {numbers.shape}, but the number of outputs is {n_outputs}. "
+            "Give one value for each output."
+        )
+
+    if len(labels) > 1 and hasattr(f0, "items"):
+        f0_labels = [str(label) for label, _ in f0.items()]
+        if sorted(f0_labels) != sorted(labels):
+            raise ValueError(
+                f"f0 has the labels {brief(f0_labels)}, but the outputs are "
+                f"{brief(list(labels))}. Use the same labels, or pass an array in the "
+                "order of the outputs."
+            )
+        if f0_labels != list(labels):
+            numbers = numbers[[f0_labels.index(label) for label in labels]]
+
+    if row_shape == ():
+        return float(numbers.item())
+    return numbers.astype(float).reshape(row_shape)
+
+
+class ResolvedF0(NamedTuple):
+    """The value of f0, and the rule that gave it in a few words: "the mean outcome"."""
+
+    value: float | np.ndarray
+    rule: str
+
+
+@dataclass(frozen=True)
+class F0Resolver:
+    """A fitted model with its data, from which any form of `f0` can be computed.
+
+    `y` and `outputs` cover all the rows of `X`, but only the population's count towards
+    f0. `smoothing` is the number of rows to add to each class, if any.
+    """
+
+    model: Estimator
     scale: Scale
-    X: Any
-    y: Any
-    scores: np.ndarray
+    X: UserData
+    y: np.ndarray | None
+    outputs: np.ndarray
     population: Population
     smoothing: float | None
 
-    def resolve(
-        self, f0: Any, labels: tuple[str, ...]
-    ) -> tuple[float | np.ndarray, str]:
-        """Return `f0` on the scale, and the rule that gave it in a few words."""
-        value, rule = self._value_and_rule(f0)
-        shape = self.scores.shape[1:]
-        point = as_point(value, shape, labels)
-        if self.scale.name == "logit" and shape:
-            if abs(np.mean(point)) > 1e-6 * (1 + np.abs(point).max()):
+    def resolve(self, f0: F0Option, labels: tuple[str, ...]) -> ResolvedF0:
+        """Return `f0` on the scale. `labels` name the outputs, if any are known."""
+        resolved = self._apply_rule(f0)
+        value = f0_as_numbers(resolved.value, self.outputs.shape[1:], labels)
+        if self.scale.name == "logit" and isinstance(value, np.ndarray):
+            tolerance = _tuning.F0_SUM_TOLERANCE * (1 + np.abs(value).max())
+            if abs(value.mean()) > tolerance:
                 raise ValueError(
                     "Multiclass logits are centred, so f0 must sum to zero, not to "
-                    f"{np.sum(point):.4g}. Subtract its mean, or pass a Probability."
+                    f"{value.sum():.4g}. Subtract its mean, or pass a Probability."
                 )
-            point = centre(np.asarray(point))
-        return point, rule
+            value = centre_logits(value)  # removes what the tolerance let through
+        return ResolvedF0(value, resolved.rule)
 
-    def meaning(self, f0: Any) -> str:
-        """Return a logit as chances, or a log as a prediction; else nothing."""
-        if self.scale.name == "log" and np.ndim(f0) == 0 and f0 < 700:
-            return f"a prediction of {np.exp(f0):,.6g}"
-        if self.scale.name != "logit":
-            return ""
-        labels = [
-            repr(label) if isinstance(label, str) else f"class {label}"
-            for label in np.asarray(self.model.classes_).tolist()
-        ]
-        if np.ndim(f0) == 0:
-            chance = _percent(expit(f0))
-            article = "an" if re.match(r"8|1[18]\D", chance) else "a"
-            return f"{article} {chance} chance of {labels[1]}"
-        pairs = zip(map(_percent, softmax(f0)), labels, strict=True)
-        chances = [f"{chance} for {label}" for chance, label in pairs]
-        if len(chances) > 5:
-            chances[3:] = [f"{len(chances) - 3} more"]
-        return f"chances of {', '.join(chances[:-1])} and {chances[-1]}"
-
-    def advice(self, rule: str, meaning: str) -> str:
-        """Return what to tell someone whose f0, given by `rule`, is out of reach."""
-        advice = f"Here f0 is {rule}, on the {scale_noun(self.scale)} scale"
-        advice += f": {meaning}." if meaning else "."
-        other = ""
-        if self.scale.name == "logit" and self.scores.ndim == 1:
-            scores = self.population.select(self.scores)
-            low, high = expit([scores.min(), scores.max()])
-            advice += f" As probabilities, the range is {low:.4g} to {high:.4g}."
-        elif self.scale.name == "logit":
-            # Logits can miss a prior that the mean probability comes close to.
-            other = ", try scale='probability'"
-        return f"{advice} Choose a reachable f0 ('mean_score' always is){other}"
-
-    def _value_and_rule(self, f0: Any) -> tuple[Any, str]:
-        if isinstance(f0, str) and f0 == "mean_score":
-            return self._mean(self.scores), f"the mean {scale_noun(self.scale)}"
-        if isinstance(f0, str) and f0 == "threshold":
-            score = _threshold_score(self.model, self.X, self.scores, self.scale)
-            return score, "the model's decision threshold"
-        if not isinstance(f0, (str, Probability, *_DUMMIES)):
-            return f0, "the chosen value"
+    def _apply_rule(self, f0: F0Option) -> ResolvedF0:
+        """Return `f0` on the scale, with its shape still unchecked."""
+        if _is_given_on_scale(f0):
+            return ResolvedF0(f0, "the chosen value")
+        if f0 == "mean_score":
+            mean_output = self.population.mean(self.outputs)
+            return ResolvedF0(mean_output, f"the mean {scale_noun(self.scale)}")
+        if f0 == "threshold":
+            output = output_at_threshold(self.model, self.X, self.outputs, self.scale)
+            return ResolvedF0(output, "the model's decision threshold")
         if predicts_classes(self.model):
-            value, rule = self._from_probabilities(f0)
-        else:
-            value, rule = self._from_response(f0)
-        if self.scale.name in ("logit", "log"):
-            rule = f"the {self.scale.name} of {rule}"
-        return value, rule
+            return self._from_probabilities(f0)
+        return self._from_response(f0)
 
-    def _mean(self, values: np.ndarray) -> np.ndarray:
-        return self.population.mean(self.population.select(values))
+    @property
+    def _target(self) -> np.ndarray:
+        """`y`, for the rules for which `check_f0` has made sure that it was given."""
+        assert self.y is not None
+        return self.y
 
-    def _dummy_answer(self, dummy: Any, y: np.ndarray, method: str) -> tuple[Any, Any]:
-        # A Dummy never looks at X.
-        y, blank = self.population.select(y), np.zeros((self.population.n_rows, 1))
-        fitted = clone(dummy).fit(blank, y, sample_weight=self.population.weights)
-        return fitted, getattr(fitted, method)(blank[:1])[0]
+    def _fit_dummy(self, dummy: Estimator, y: np.ndarray) -> Estimator:
+        """Return a clone of `dummy`, fitted to the population's entries of `y`."""
+        blank_rows = np.zeros((self.population.n_rows, 1))
+        return clone(dummy).fit(
+            blank_rows, self.population.select(y), sample_weight=self.population.weights
+        )
 
-    def _from_response(self, f0: Any) -> tuple[np.ndarray, str]:
-        if self.y.dtype.kind not in "biuf":
+    # Regressors
+
+    def _from_response(self, f0: str | DummyRegressor) -> ResolvedF0:
+        """Return the mean outcome, or a Dummy's answer, on a regressor's scale."""
+        y = self._target
+        if y.dtype.kind not in "biuf":
             raise ValueError(f"f0={brief(f0)} needs y as numbers, but y holds strings.")
+
         if isinstance(f0, DummyRegressor):
-            _, value = self._dummy_answer(f0, self.y, "predict")
-            level = f"{f0.quantile:g} " if f0.strategy == "quantile" else ""
-            rule = f"the {level}{f0.strategy} Dummy's answer"
+            response = self._fit_dummy(f0, y).predict(_BLANK_ROW)[0]
+            if f0.strategy == "quantile":
+                rule = f"the {f0.quantile:g} quantile Dummy's answer"
+            else:
+                rule = f"the {f0.strategy} Dummy's answer"
         else:
-            value, rule = self._mean(self.y), "the mean outcome"
+            response = self.population.mean(y)
+            rule = "the mean outcome"
+
         if self.scale.name != "log":
-            return value, rule
-        if np.any(value <= 0):
+            return ResolvedF0(response, rule)
+        if np.any(response <= 0):
             raise ValueError(
                 f"scale='log' needs a positive reference, but {rule} is "
-                f"{brief(value.tolist())}. Use scale='response'."
+                f"{brief(response.tolist())}. Use scale='response'."
             )
-        return np.log(value), rule
+        return ResolvedF0(np.log(response), f"the log of {rule}")
 
-    def _from_probabilities(self, f0: Any) -> tuple[np.ndarray, str]:
+    # Classifiers
+
+    def _from_probabilities(
+        self, f0: str | Probability | DummyClassifier
+    ) -> ResolvedF0:
+        """Return chosen or estimated class probabilities on a classifier's scale."""
         if self.scale.name == "margin":
             raise ValueError(
                 f"f0={brief(f0)} is a probability, which means nothing on a bare "
@@ -242,141 +305,75 @@ class Question:
                 "model with probabilities (see CalibratedClassifierCV) on "
                 "scale='logit'."
             )
-        classes = np.asarray(self.model.classes_)
-        if isinstance(f0, Probability):
-            shares, fix = _by_class(f0, classes), "Choose probabilities above zero"
-            rule = f"the chosen probabilit{'y' if len(classes) == 2 else 'ies'}"
-        else:
-            shares, rule = self._estimated_probabilities(f0, classes)
-            fix = "Set smoothing to add that many rows to each class"
-            if self.smoothing is not None:
-                weights = self.population.weights
-                total = self.population.n_rows if weights is None else weights.sum()
-                shares = total * shares + self.smoothing
-                shares, rule = shares / shares.sum(), f"{rule} (smoothed)"
-        if self.scale.name == "probability":
-            return (shares[1] if len(classes) == 2 else shares), rule
-        if not shares.all():
-            raise ValueError(
-                f"f0={brief(f0)} gives the classes "
-                f"{brief(classes[shares == 0].tolist())} a probability of zero, which "
-                f"has no finite logit. {fix}, or use scale='probability'."
-            )
-        return centre(np.log(shares)), rule
 
-    def _estimated_probabilities(
-        self, f0: Any, classes: np.ndarray
-    ) -> tuple[np.ndarray, str]:
+        classes = np.asarray(self.model.classes_)
+        is_binary = len(classes) == 2
+        if isinstance(f0, Probability):
+            shares = _in_class_order(f0, self.model)
+            rule = "the chosen probability" if is_binary else "the chosen probabilities"
+            remedy_for_zero = "Choose probabilities above zero"
+        else:
+            shares = self._estimate_probabilities(f0)
+            rule = _name_of_estimate(f0)
+            remedy_for_zero = "Set smoothing to add that many rows to each class"
+            if self.smoothing is not None:
+                counts = self.population.total_weight * shares + self.smoothing
+                shares = counts / counts.sum()
+                rule = f"{rule} (smoothed)"
+
+        if self.scale.name == "probability":
+            return ResolvedF0(shares[1] if is_binary else shares, rule)
+
+        impossible_classes = classes[shares == 0].tolist()
+        if impossible_classes:
+            raise ValueError(
+                f"f0={brief(f0)} gives the classes {brief(impossible_classes)} a "
+                f"probability of zero, which has no finite logit. {remedy_for_zero}, "
+                "or use scale='probability'."
+            )
+        return ResolvedF0(centre_logits(np.log(shares)), f"the logit of {rule}")
+
+    def _estimate_probabilities(self, f0: str | DummyClassifier) -> np.ndarray:
+        """Return a probability for each of the model's classes, from the population."""
         if f0 == "mean_probability":
             probabilities = np.asarray(call(self.model, "predict_proba", self.X))
-            return self._mean(probabilities), "the mean predicted probability"
-        if self.y.size != len(self.y):
+            return self.population.mean(probabilities)
+
+        y = self._target
+        if y.size != len(y):
             raise ValueError(
                 f"f0={brief(f0)} needs one label for each row, but y has shape "
-                f"{self.y.shape}. Pass the labels that the model predicts."
+                f"{y.shape}. Pass the labels that the model predicts."
             )
-        y = self.y.ravel()
-        known = as_array("classes_", classes).tolist()  # read as y has been
-        positions = {label: i for i, label in enumerate(known)}
-        labels = np.unique(self.population.select(y)).tolist()
-        if unknown := [label for label in labels if label not in positions]:
+        y = y.ravel()
+
+        # The classes are converted as y has been, so that equal labels compare equal.
+        classes = as_array("classes_", np.asarray(self.model.classes_)).tolist()
+        position_of = {label: position for position, label in enumerate(classes)}
+        present = np.unique(self.population.select(y)).tolist()
+        unknown = [label for label in present if label not in position_of]
+        if unknown:
             raise ValueError(
                 f"y has the labels {brief(unknown)}, which are not among the model's "
-                f"classes {brief(list(positions))}. Use the labels it was fitted on."
+                f"classes {brief(list(position_of))}. Use the labels it was fitted on."
             )
-        rule = "the class frequencies"
-        if isinstance(f0, DummyClassifier):
-            rule = f"the {f0.strategy} Dummy's answer"
-            if f0.strategy == "uniform":
-                return np.full(len(classes), 1 / len(classes)), rule
-        else:
-            f0 = DummyClassifier(strategy="prior")
-        fitted, answer = self._dummy_answer(f0, y, "predict_proba")
+
+        # The "mean_outcome" of classes is their frequencies, which this Dummy answers.
+        dummy = DummyClassifier(strategy="prior") if isinstance(f0, str) else f0
+        # A fitted Dummy knows only the classes that the population has.
+        if dummy.strategy == "uniform":
+            return np.full(len(classes), 1 / len(classes))
+        fitted_dummy = self._fit_dummy(dummy, y)
+        positions = [position_of[label] for label in class_labels(fitted_dummy)]
         shares = np.zeros(len(classes))
-        shares[[positions[label] for label in fitted.classes_.tolist()]] = answer
-        return shares, rule
+        shares[positions] = fitted_dummy.predict_proba(_BLANK_ROW)[0]
+        return shares
 
 
-def _percent(chance: float) -> str:
-    """Return a percentage with three digits, or more to keep it short of 100."""
-    digits = 3 if chance < 0.999 else min(1 - int(np.log10(1 - chance + 1e-16)), 14) + 1
-    return f"{100 * chance:.{digits}g}%"
-
-
-def scale_noun(scale: Scale) -> str:
-    """Return what one score on this scale is called."""
-    if callable(scale.name):
-        return "score"
-    nouns = {"response": "prediction", "log": "log prediction"}
-    return nouns.get(scale.name, scale.name)
-
-
-def _threshold_score(model: Any, X: Any, scores: np.ndarray, scale: Scale) -> float:
-    """Return the score at which the predicted class changes, checked on `X`."""
-    if len(model.classes_) != 2:
-        raise ValueError(
-            f"f0='threshold' needs a binary classifier, but this one has "
-            f"{len(model.classes_)} classes. For the point where all classes tie, use "
-            "a Probability with equal shares."
-        )
-    thresholded = [m for m in layers(model) if isinstance(m, THRESHOLD_CLASSIFIERS)]
-    if thresholded:
-        score = _to_scale(*_own_threshold(thresholded[0]), model, X, scale)
-    else:
-        score = 0.5 if scale.name == "probability" else 0.0
-    is_clear = np.abs(scores - score) > 1e-5 * (1 + abs(score))
-    is_second = np.asarray(call(model, "predict", X)) == model.classes_[1]
-    if not np.isfinite(score) or (is_second != (scores > score))[is_clear].any():
-        raise ValueError(
-            f"f0='threshold' would be {score:.4g} on the {scale.name} scale, but the "
-            "model's predictions do not change class there. Use the scale on which the "
-            "model decides, or give f0 as a number or a Probability."
-        )
-    return float(score)
-
-
-def _own_threshold(classifier: Any) -> tuple[float, bool]:
-    """Return the threshold for the second class, and whether it is a probability."""
-    method = classifier.response_method
-    is_probability = method == "predict_proba" or (
-        method == "auto" and hasattr(classifier, "predict_proba")
-    )
-    if isinstance(classifier, FixedThresholdClassifier):
-        threshold, positive = classifier.threshold, classifier.pos_label
-        if threshold == "auto":
-            threshold = 0.5 if is_probability else 0.0
-    else:
-        threshold, positive = classifier.best_threshold_, _tuned_pos_label(classifier)
-    if positive is not None and positive == classifier.classes_[0]:
-        threshold = 1 - threshold if is_probability else -threshold
-    return float(threshold), is_probability
-
-
-def _tuned_pos_label(classifier: Any) -> Any:
-    # scikit-learn keeps this only on its private scorer.
-    try:
-        return classifier._curve_scorer._get_pos_label()
-    except AttributeError as error:
-        raise ValueError(
-            "This version of scikit-learn does not say which class the tuned threshold "
-            "refers to. Give f0 as a Probability or a number, from best_threshold_."
-        ) from error
-
-
-def _to_scale(
-    threshold: float, is_probability: bool, model: Any, X: Any, scale: Scale
-) -> float:
-    if scale.name == ("probability" if is_probability else "margin"):
-        return threshold
-    if is_probability and scale.name == "logit":
-        return logit(threshold)
-    if not is_probability:
-        link = scale if scale.name == "logit" else find_logit(model, X)
-        if link is not None and link.source in ("decision_function", "booster"):
-            log_odds = link.factor * threshold
-            return log_odds if scale.name == "logit" else expit(log_odds)
-    own = "probability" if is_probability else "margin"
-    raise ValueError(
-        f"The model's threshold is a {own}, which has no verified counterpart on the "
-        f"{scale.name} scale. Use scale={own!r}."
-    )
+def _name_of_estimate(f0: str | DummyClassifier) -> str:
+    """Return a few words for the class probabilities that this `f0` estimates."""
+    if isinstance(f0, DummyClassifier):
+        return f"the {f0.strategy} Dummy's answer"
+    if f0 == "mean_probability":
+        return "the mean predicted probability"
+    return "the class frequencies"

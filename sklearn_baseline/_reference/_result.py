@@ -1,10 +1,11 @@
 """A background and the figures that say how good it is."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from .._attribution._explainer import Baseline
 from .._display._background import background_chart, background_report
 from .._display._chart import Chart
 from .._display._matplotlib import draw
@@ -14,8 +15,13 @@ from .._display._text import as_text
 from .._results._migrations import code_the_notes
 from .._results._note import Note
 from .._utils._state import Migrations, State, Versioned
-from ._explain import Subject, matching_scale
-from ._scales import Scale
+from .._utils._types import Estimator, UserData
+from ._explain import ExplainedModel, matching_scale
+from ._outputs import Scale
+from ._types import FeaturesOption, MatplotlibAxes, PandasFrame, ShapExplanation
+
+# The attribute in which a background keeps the model that it explained last.
+_CACHE = "_last_explained"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -132,7 +138,7 @@ class Background(Outputs, Versioned):
     1.0000
     """
 
-    rows: Any
+    rows: UserData
     weights: np.ndarray
     indices: np.ndarray
     outputs: np.ndarray
@@ -150,18 +156,20 @@ class Background(Outputs, Versioned):
         return len(self.indices)
 
     def __getstate__(self) -> State:
-        return {k: v for k, v in super().__getstate__().items() if k != "_latest"}
+        state = super().__getstate__()
+        state.pop(_CACHE, None)
+        return state
 
     def explain(
         self,
-        model: Any,
-        X: Any,
+        model: Estimator,
+        X: UserData,
         *,
-        features: Any = None,
+        features: FeaturesOption = None,
         n_permutations: int = 500,
         n_jobs: int | None = None,
         verbose: int = 0,
-    ) -> Any:
+    ) -> ShapExplanation:
         """Attribute each row's departure from this background to the columns of `X`.
 
         The model is read on whichever of its scales gives the stored `outputs`.
@@ -203,26 +211,50 @@ class Background(Outputs, Versioned):
         >>> explanation.route, explanation.values.shape
         ('enumeration', (5, 3))
         """
-        return self._subject(model).explain(
-            X, features, n_permutations, n_jobs, verbose
+        return self._explained_model(model).explain(
+            X, features, n_permutations=n_permutations, n_jobs=n_jobs, verbose=verbose
         )
 
-    def _subject(self, model: Any, scale: Scale | None = None) -> Subject:
-        """Return the work done for `model`, which lasts as long as this background."""
-        latest = vars(self).get("_latest")
-        if latest is None or not latest.serves(model, scale):
-            latest = Subject(model, scale or matching_scale(model, self), self)
-            vars(self)["_latest"] = latest
-        return latest
+    def _explained_model(
+        self, model: Estimator, scale: Scale | None = None
+    ) -> ExplainedModel:
+        """Return `model`, prepared for explaining. Repeated calls reuse the work.
+
+        Without a `scale`, the one that gives this background's outputs is searched for.
+        """
+        cached = vars(self).get(_CACHE)
+        if cached is not None and cached.is_valid_for(model, scale):
+            return cached
+
+        background = self._for_attribution()
+        if scale is None:
+            scale = matching_scale(model, background, self.output_names)
+        # Explanations of a single output have no axis for outputs, so it needs no name.
+        output_names = self.output_names if self.outputs.ndim > 1 else ()
+        explained = ExplainedModel(model, scale, background, self.f0, output_names)
+        vars(self)[_CACHE] = explained  # the class is frozen
+        return explained
+
+    def _for_attribution(self) -> Baseline:
+        """Return this background in the form that Shapley values are computed from."""
+        return Baseline(
+            rows=self.rows,
+            weights=self.weights,
+            outputs=self.outputs.reshape(len(self), -1),
+            spread=self.output_sample.std(axis=0),
+            seed=self.diagnostics.seed,
+        )
 
     def _report(self) -> Report:
         return background_report(**vars(self.diagnostics))
 
     def _charts(self) -> list[Chart]:
-        sample, names = self.output_sample, self.output_names
-        return [background_chart(sample, self.outputs, self.weights, self.f0, names)]
+        chart = background_chart(
+            self.output_sample, self.outputs, self.weights, self.f0, self.output_names
+        )
+        return [chart]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> PandasFrame:
         """Return a row for each of the background's rows and each output.
 
         Returns
@@ -242,7 +274,7 @@ class Background(Outputs, Versioned):
             }
         )
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: MatplotlibAxes | None = None) -> MatplotlibAxes:
         """Draw the reference rows' outputs, with `f0` and the background's rows.
 
         Parameters

@@ -1,50 +1,75 @@
-"""Kernel weights around f0, and the exponential tilt that makes them exact."""
+"""Kernel weights around f0, and the exponential tilt that makes their mean exact.
+
+`points` are whitened outputs of shape (n_rows, n_dimensions), with f0 at the origin.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from .._results._note import Note
-from ._geometry import (
-    EXACT,
-    kth_smallest,
-    nearest_mixture,
-    smallest,
-    squared_norms,
-    surrounds,
-)
+from . import _tuning
+from ._geometry import kth_smallest, length, positions_of_smallest, squared_norms
+from ._hull import nearest_hull_point, surrounds_origin
 
-# How many bandwidths each kernel reaches, and its shape over the squared distance.
-KERNELS: dict[str, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
-    "gaussian": (3.0, lambda squared: np.exp(-squared / 2)),
-    "epanechnikov": (1.0, lambda squared: 1 - squared),
-    "uniform": (1.0, np.ones_like),
+
+class SmoothingKernel(NamedTuple):
+    """How weight falls with a row's distance u from f0, measured in bandwidths.
+
+    `weight` is a function of u². It applies where u is below `reach`.
+    """
+
+    reach: float
+    weight: Callable[[np.ndarray], np.ndarray]
+
+
+KERNELS = {
+    "gaussian": SmoothingKernel(_tuning.GAUSSIAN_REACH, lambda u2: np.exp(-u2 / 2)),
+    "epanechnikov": SmoothingKernel(1.0, lambda u2: 1 - u2),
+    "uniform": SmoothingKernel(1.0, np.ones_like),
 }
-
-# Below this effective size, weight has collapsed onto a few rows.
-FEW_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Rows and their weights, with the bandwidth and how far it was widened."""
+class WeightedRows:
+    """The rows chosen for a background, with what the diagnostics say of the choice.
+
+    Attributes
+    ----------
+    rows, weights : ndarray of shape (n_chosen,)
+        Positions in the population, and their weights.
+    bandwidth : float or None
+        The kernel's final bandwidth, or None for equal weights.
+    widening : float
+        That bandwidth over the first one tried.
+    notes : tuple of Note
+        What the user may want to know.
+    problems : tuple of Note
+        What the user must be warned of.
+    """
 
     rows: np.ndarray
     weights: np.ndarray
     bandwidth: float | None = None
     widening: float = 1.0
     notes: tuple[Note, ...] = ()
+    problems: tuple[Note, ...] = ()
 
 
 def effective_size(weights: np.ndarray) -> float:
-    """Return Kish's effective number of rows."""
+    """Return Kish's effective number of rows, ``sum(w)² / sum(w²)``."""
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
 class Neighbourhoods:
-    """Kernel-weighted sets of rows around the origin, of any width."""
+    """Kernel-weighted sets of rows around the origin, of any width.
+
+    A row's weight is the kernel's, times any `sample_weight`. If `bandwidth` is None,
+    the first one tried is that which holds a default number of rows.
+    """
 
     def __init__(
         self,
@@ -53,136 +78,207 @@ class Neighbourhoods:
         kernel: str,
         bandwidth: float | None,
     ) -> None:
-        self.points, self.sample_weight = points, sample_weight
-        self.squared = squared_norms(points)
-        self.reach, self.shape = KERNELS[kernel]
-        # The count grows and the width shrinks with the rows, as in any local
-        # estimate, but slowly: an explainer pays for every row.
+        self.points = points
+        self.sample_weight = sample_weight
+        self.squared_distances = squared_norms(points)
+        self.kernel = KERNELS[kernel]
+
         n_rows, n_dimensions = points.shape
-        self.usual_count = max(100, 20 * n_dimensions, int(2 * np.sqrt(n_rows)))
-        self.automatic = bandwidth is None
-        self.bandwidth = bandwidth or self._bandwidth_holding(self.usual_count)
+        self.default_count = max(
+            _tuning.NEIGHBOURS_FEWEST,
+            _tuning.NEIGHBOURS_PER_DIMENSION * n_dimensions,
+            int(_tuning.NEIGHBOURS_PER_ROOT_ROW * np.sqrt(n_rows)),
+        )
+        self.has_default_bandwidth = bandwidth is None
+        if bandwidth is None:
+            bandwidth = self._bandwidth_holding(self.default_count)
+        self.first_bandwidth = bandwidth
+
+    def kernel_weighted(self) -> WeightedRows:
+        """Return the kernel weights, widened only if they reach no row at all."""
+        neighbourhood = self._within(self.first_bandwidth)
+        if len(neighbourhood.rows) == 0:
+            return self._doubled(neighbourhood)
+        return neighbourhood
+
+    def calibrated(self, size: int | None, rng: np.random.Generator) -> WeightedRows:
+        """Return at most `size` rows, with weights whose mean point is the origin."""
+        # Weights can reach only what their rows surround.
+        neighbourhood = self.kernel_weighted()
+        while self._can_grow(neighbourhood):
+            if surrounds_origin(self.points[neighbourhood.rows]):
+                break
+            neighbourhood = self._doubled(neighbourhood)
+
+        calibrated = _calibrate(self.points, neighbourhood)
+        if self.has_default_bandwidth:
+            calibrated = self._spread_weight(neighbourhood, calibrated)
+            if size is None:
+                size = _tuning.MOST_SWELLING * self.default_count
+
+        if size is None or len(calibrated.rows) <= size:
+            return calibrated
+        thinned = _thin(self.points, calibrated, size, rng)
+        return _calibrate(self.points, thinned)
+
+    def _spread_weight(
+        self, neighbourhood: WeightedRows, calibrated: WeightedRows
+    ) -> WeightedRows:
+        """Calibrate wider neighbourhoods while the effective size is small and growing.
+
+        With f0 at the very edge of a neighbourhood, a few rows carry everything.
+        """
+        while self._can_grow(neighbourhood):
+            current_size = effective_size(calibrated.weights)
+            if current_size >= _tuning.WANTED_EFFECTIVE_SIZE:
+                break
+            neighbourhood = self._doubled(neighbourhood)
+            wider = _calibrate(self.points, neighbourhood)
+            wider_size = effective_size(wider.weights)
+            if wider_size < _tuning.LEAST_WIDENING_GAIN * current_size:
+                break
+            calibrated = wider
+        return calibrated
+
+    def _can_grow(self, neighbourhood: WeightedRows) -> bool:
+        """Return whether any row lies outside this neighbourhood."""
+        return len(neighbourhood.rows) < len(self.points)
+
+    def _doubled(self, neighbourhood: WeightedRows) -> WeightedRows:
+        """Return the neighbourhood that holds twice as many rows."""
+        count = max(2 * len(neighbourhood.rows), _tuning.FEWEST_AFTER_WIDENING)
+        return self._within(self._bandwidth_holding(count))
 
     def _bandwidth_holding(self, count: int) -> float:
-        # A little beyond the last row, which would otherwise get no weight.
-        radius = 1.001 * np.sqrt(kth_smallest(self.squared, count))
-        return float(max(radius, EXACT / 100) / self.reach)
+        """Return the bandwidth at which the kernel reaches the nearest `count` rows."""
+        last_distance = np.sqrt(kth_smallest(self.squared_distances, count))
+        radius = max(_tuning.RADIUS_FACTOR * last_distance, _tuning.SMALLEST_RADIUS)
+        return float(radius / self.kernel.reach)
 
-    def _within(self, bandwidth: float) -> Selection:
-        rows = np.flatnonzero(self.squared < (self.reach * bandwidth) ** 2)
-        weights = self.shape(self.squared[rows] / bandwidth**2)
+    def _within(self, bandwidth: float) -> WeightedRows:
+        """Return the rows that the kernel reaches, with weights that sum to one."""
+        radius = self.kernel.reach * bandwidth
+        rows = np.flatnonzero(self.squared_distances < radius**2)
+        weights = self.kernel.weight(self.squared_distances[rows] / bandwidth**2)
         if self.sample_weight is not None:
             weights = weights * self.sample_weight[rows]
-        widening = bandwidth / self.bandwidth
-        return Selection(rows, weights / weights.sum(), bandwidth, widening)
-
-    def _wider(self, selection: Selection) -> Selection:
-        return self._within(self._bandwidth_holding(max(2 * len(selection.rows), 20)))
-
-    def kernel(self) -> Selection:
-        """Return the kernel weights, widened only if they reach no row at all."""
-        selection = self._within(self.bandwidth)
-        return selection if len(selection.rows) else self._wider(selection)
-
-    def calibrated(self, size: int | None, rng: np.random.Generator) -> Selection:
-        """Return at most `size` rows, with weights whose mean is the origin."""
-        n_rows = len(self.points)
-        near = self.kernel()
-        while len(near.rows) < n_rows and not surrounds(self.points[near.rows]):
-            near = self._wider(near)
-        best = _calibrate(self.points, near)
-        # With f0 at the very edge of the neighbourhood, a few rows carry everything.
-        while self.automatic and len(near.rows) < n_rows:
-            if (current := effective_size(best.weights)) >= 3 * FEW_ROWS:
-                break
-            near = self._wider(near)
-            wider = _calibrate(self.points, near)
-            if effective_size(wider.weights) < 1.05 * current:
-                break
-            best = wider
-        if size is None and self.automatic:
-            size = 4 * self.usual_count  # ties and holes can draw in most of the data
-        if size is None or len(best.rows) <= size:
-            return best
-        return _calibrate(self.points, _thin(self.points, best, size, rng))
+        return WeightedRows(
+            rows,
+            weights / weights.sum(),
+            bandwidth=bandwidth,
+            widening=bandwidth / self.first_bandwidth,
+        )
 
 
 def _thin(
-    points: np.ndarray, full: Selection, size: int, rng: np.random.Generator
-) -> Selection:
+    points: np.ndarray, full: WeightedRows, size: int, rng: np.random.Generator
+) -> WeightedRows:
     """Draw `size` rows that stand for `full` and still surround the origin.
 
-    This is priority sampling (Duffield, Lund and Thorup, 2007).
+    This is priority sampling (Duffield, Lund and Thorup, 2007). Each row draws the
+    number ``uniform / weight``, and the smallest numbers are kept. With t the smallest
+    that is not, a kept row gets the weight ``max(weight, 1 / t)``, which makes weighted
+    sums unbiased. These weights are still to be calibrated.
     """
     points = points[full.rows]
-    ranks = rng.random(len(points)) / full.weights
-    floor = 1 / kth_smallest(ranks, size + 1)
-    kept = smallest(ranks, size, rng)
-    if not surrounds(points[kept]):
-        corners, _ = nearest_mixture(points)
+    n_rows, n_dimensions = points.shape
+    lottery_numbers = rng.random(n_rows) / full.weights
+    least_weight = 1 / kth_smallest(lottery_numbers, size + 1)
+    kept = positions_of_smallest(lottery_numbers, size, rng)
+
+    if not surrounds_origin(points[kept]):
+        # A few rows suffice to surround it, so those are made sure to win.
+        corners = nearest_hull_point(points).rows
         if len(corners) > size:
             raise ValueError(
                 f"size={size} is too small for an exact background: the outputs have "
-                f"{points.shape[1]} dimensions. Use size={points.shape[1] + 1} or more."
+                f"{n_dimensions} dimensions. Use size={n_dimensions + 1} or more."
             )
-        ranks[corners] = -1
-        kept = smallest(ranks, size, rng)
-    weights = np.maximum(full.weights[kept], floor)
-    note = Note(
-        f"The rows are a weighted draw from a neighbourhood of {len(points):,}.",
-        "background_thinned",
-    )
+        lottery_numbers[corners] = -1
+        kept = positions_of_smallest(lottery_numbers, size, rng)
+
+    text = f"The rows are a weighted draw from a neighbourhood of {n_rows:,}."
     return replace(
-        full, rows=full.rows[kept], weights=weights, notes=(*full.notes, note)
+        full,
+        rows=full.rows[kept],
+        weights=np.maximum(full.weights[kept], least_weight),
+        notes=(*full.notes, Note(text, "background_thinned")),
     )
 
 
-def _calibrate(points: np.ndarray, prior: Selection) -> Selection:
+def _calibrate(points: np.ndarray, prior: WeightedRows) -> WeightedRows:
+    """Reweight rows that surround the origin, so that it becomes their mean."""
     points = points[prior.rows]
     weights = _tilt(points, prior.weights)
-    kept = np.flatnonzero(weights > 1e-3 * EXACT / len(weights))
-    weights, notes = weights[kept] / weights[kept].sum(), prior.notes
-    if np.linalg.norm(weights @ points[kept]) > EXACT / 2:
+    kept = np.flatnonzero(weights > _tuning.NEGLIGIBLE_WEIGHT / len(weights))
+    weights = weights[kept] / weights[kept].sum()
+    if length(weights @ points[kept]) > _tuning.LARGEST_TILT_RESIDUAL:
         # On the hull's boundary the tilt is infinite, but the corners are still exact.
-        kept, weights = nearest_mixture(points)
-        notes += (
-            Note("f0 lies on the edge of what the rows can reach.", "f0_on_edge"),
+        corners = nearest_hull_point(points)
+        note = Note("f0 lies on the edge of what the rows can reach.", "f0_on_edge")
+        return replace(
+            prior,
+            rows=prior.rows[corners.rows],
+            weights=corners.weights,
+            notes=(*prior.notes, note),
         )
-    return replace(prior, rows=prior.rows[kept], weights=weights, notes=notes)
+    return replace(prior, rows=prior.rows[kept], weights=weights)
 
 
 def _tilt(points: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Return the weights nearest to `prior`, in relative entropy, with mean zero.
+    """Return the weights nearest to `prior`, in relative entropy, with a mean of zero.
 
-    They are `prior * exp(points @ slope)`, for the slope that minimises their sum:
-    a convex problem, solved by Newton's method with backtracking.
+    They are proportional to ``prior * exp(points @ slope)``, for the slope that
+    minimises the sum of these terms (entropy balancing: Hainmueller, 2012). That is a
+    convex problem, solved by Newton's method with backtracking. Relative to the sum,
+    its gradient is the points' weighted mean, and its Hessian is their second moment.
     """
-    logits = np.log(prior)
-    weights = softmax(logits)
-    for _ in range(200):
-        mean = weights @ points
-        if (miss := np.linalg.norm(mean)) < 1e-4 * EXACT:
+    log_weights = np.log(prior)
+    weights = softmax(log_weights)
+    for _ in range(_tuning.NEWTON_MOST_STEPS):
+        gradient = weights @ points
+        residual = np.linalg.norm(gradient)
+        if residual < _tuning.NEWTON_RESIDUAL:
             break
-        # Moments about the origin and a little damping keep the step finite when
-        # one row holds nearly all the weight.
-        values, axes = np.linalg.eigh((points.T * weights) @ points)
-        values = np.maximum(values, 0) + 1e-15 * values[-1] + 1e-6 * miss**2
-        change = points @ (axes @ (-(mean @ axes) / values))
-        step = _step_length(weights, change)
+
+        # Moments about the origin and a little damping keep the step finite when one
+        # row holds nearly all the weight.
+        hessian = (points.T * weights) @ points
+        curvatures, axes = np.linalg.eigh(hessian)
+        damped_curvatures = (
+            np.maximum(curvatures, 0)
+            + _tuning.CURVATURE_DAMPING * curvatures[-1]
+            + _tuning.RESIDUAL_DAMPING * residual**2
+        )
+        slope_change = axes @ (-(gradient @ axes) / damped_curvatures)
+        log_weight_change = points @ slope_change
+
+        step = _step_length(weights, log_weight_change)
         if step == 0:
             break
-        logits += step * change
-        logits -= logits.max()
-        weights = softmax(logits)
+        log_weights += step * log_weight_change
+        log_weights -= log_weights.max()
+        weights = softmax(log_weights)
     return weights
 
 
 def _step_length(weights: np.ndarray, change: np.ndarray) -> float:
-    slope = weights @ change
-    step = min(1.0, 30 / max(change.max(), 1e-300))
-    for _ in range(40):
+    """Return the share of Newton's step to take, or zero if none is a descent.
+
+    The objective is ``sum(weights * exp(step * change))``. The step is halved until
+    that falls by enough of what its derivative promises (Armijo's condition).
+    """
+    derivative = weights @ change
+    step = 1.0
+    largest_change = change.max()
+    if largest_change > _tuning.LARGEST_LOG_STEP:
+        step = _tuning.LARGEST_LOG_STEP / largest_change
+
+    for _ in range(_tuning.MOST_HALVINGS):
         # expm1 still sees a decrease far below the rounding of the sum itself.
-        if weights @ np.expm1(step * change) <= 0.1 * step * slope < 0:
+        actual = weights @ np.expm1(step * change)
+        required = _tuning.SUFFICIENT_DECREASE * step * derivative
+        if actual <= required < 0:
             return step
         step /= 2
     return 0.0

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from sklearn_baseline import Probability, ReferenceBackground, background
-from sklearn_baseline._reference._f0 import _tuned_pos_label
+from sklearn_baseline._reference._threshold import _tuned_pos_label
 
 from ._helpers import centred, data, fit
 
