@@ -2,10 +2,11 @@
 
 Run it with the release on the path, once for each scikit-learn that the tests use:
 
-    PYTHONPATH=<a checkout of the release> python tests/released/write.py
+    PYTHONPATH=<a checkout of the release> python tests/results/released/write.py
 
 It adds to the folder named after the release, and overwrites nothing: users hold files
-like these. Commit 97caa3e wrote the folder 0.1.0.
+like these. Commit 97caa3e wrote the folder 0.1.0, and 368ad40 the folder 0.2.0. Start
+with the oldest dependencies, as every later NumPy must open `results.pickle.gz`.
 """
 
 import gzip
@@ -21,6 +22,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import sklearn_baseline as skb
 
+RELEASE = getattr(skb, "__version__", "0.1.0")
 MAE = "neg_mean_absolute_error"
 OPTIONS = {"n_resamples": 99, "random_state": 0}
 
@@ -30,6 +32,20 @@ def rows(seed):
     X = rng.normal(size=(200, 3))
     y = X @ [2.0, 1.0, 0.0] + rng.normal(size=200)
     return X, y, np.where(y > 0.5, "yes", "no")
+
+
+def panel(first_day, last_day):
+    """Return the features, the sales and the metadata of three stores on these days."""
+    rng = np.random.RandomState(first_day)
+    day = np.arange(first_day, last_day + 1).repeat(3)
+    store = np.tile([0, 1, 2], last_day + 1 - first_day)
+    X = np.column_stack([store, rng.normal(size=len(day))])
+    y = X @ [3.0, 2.0] + rng.normal(size=len(day)) / 2
+    metadata = {
+        "groups": np.array(["north", "south", "west"])[store],
+        "periods": np.datetime64("2024-01-01") + day,
+    }
+    return X, y, metadata
 
 
 def results():
@@ -54,6 +70,38 @@ def results():
         ),
         "ranking": skb.compare_models(models, X, y, scoring=MAE, **OPTIONS),
         "background": skb.background(y, 0.0, X, size=5),
+    }
+
+
+def results_since_0_2():
+    """Return results with segments, periods, stored predictions and parameters."""
+    X, y, _ = rows(0)
+    good = 2 * X[:, 0] + X[:, 1]
+    is_new = X[:, 2] > 0.8
+    (_, y_train, earlier), (X_later, y_later, later) = panel(0, 39), panel(40, 79)
+    search = GridSearchCV(Ridge(), {"alpha": [1.0, 300], "max_iter": [None]}, cv=3)
+    return {
+        "segments": skb.compare_predictions(
+            y,
+            np.where(is_new, -good, good),
+            segments=np.where(is_new, "new", "old"),
+            scoring=MAE,
+            **OPTIONS | {"n_resamples": 199},
+        ),
+        "panel": skb.compare_predictions(
+            y_later,
+            X_later @ [3.0, 2.0],
+            y_train=y_train,
+            groups_train=earlier["groups"],
+            periods_train=earlier["periods"],
+            scoring=skb.ScaledError(7),
+            **later,
+            **OPTIONS,
+        ),
+        "stored": skb.rank_predictions(
+            y, {"good": good, "rough": X[:, 0]}, scoring=MAE, n_candidates=3, **OPTIONS
+        ),
+        "search": skb.compare_search(search.fit(X, y), X, y, **OPTIONS),
     }
 
 
@@ -90,7 +138,7 @@ def estimators():
     for name, estimator in fitted.items():
         classifies = name in ("classifier", "logits")
         train, test = (labels, labels_new) if classifies else (y, y_new)
-        own = saved[name] = {
+        saved[name] = {
             "estimator": estimator,
             "train": (X, train),
             "test": (X_new, test),
@@ -98,22 +146,53 @@ def estimators():
             "score": estimator.score(X_new, test),
         }
         if hasattr(estimator, "compare"):
-            own["comparison"] = estimator.compare(X_new, test)
+            saved[name]["comparison"] = estimator.compare(X_new, test)
         if hasattr(estimator, "explain"):
-            own["contributions"] = estimator.explain(X_new[:3]).values
+            saved[name]["contributions"] = estimator.explain(X_new[:3]).values
     return saved
 
 
+def estimators_since_0_2():
+    """Return a comparator that was fitted on a panel, and keeps its history."""
+    (X, y, earlier), (X_later, y_later, later) = panel(0, 39), panel(40, 79)
+    comparator = skb.BaselineComparator(
+        Ridge(),
+        baselines=["auto", skb.LaggedTarget(7)],
+        scoring={"mase": skb.ScaledError(7), "mae": MAE},
+        cv=3,
+        **OPTIONS,
+    )
+    comparator.fit(X, y, **earlier)
+    saved = {
+        "estimator": comparator,
+        "train": (X, y),
+        "train_metadata": earlier,
+        "test": (X_later, y_later),
+        "test_metadata": later,
+        "predictions": comparator.predict(X_later),
+        "score": comparator.score(X_later, y_later),
+        "comparison": comparator.compare(X_later, y_later, **later),
+    }
+    return {"panel": saved}
+
+
 def main():
-    folder = Path(__file__).parent / getattr(skb, "__version__", "0.1.0")
+    folder = Path(__file__).parent / RELEASE
     folder.mkdir(exist_ok=True)
-    found = results()
+    all_results, all_estimators = results(), estimators()
+    if RELEASE != "0.1.0":
+        all_results |= results_since_0_2()
+        all_estimators |= estimators_since_0_2()
+
     files = {
         f"{name}.json": result.to_json().encode()
-        for name, result in found.items()
+        for name, result in all_results.items()
         if hasattr(result, "to_json")
     }
-    pickled = {"results": found, f"scikit-learn-{sklearn.__version__}": estimators()}
+    pickled = {
+        "results": all_results,
+        f"scikit-learn-{sklearn.__version__}": all_estimators,
+    }
     for name, value in pickled.items():
         files[f"{name}.pickle.gz"] = gzip.compress(pickle.dumps(value), mtime=0)
     for name, contents in files.items():

@@ -1,0 +1,3 @@
+from ._helpers import make
+
+__all__ = ["make"]
