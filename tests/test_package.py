@@ -34,13 +34,23 @@ MAY_IMPORT = {
 }
 
 
+def nodes_that_run(node):
+    """Yield every node beneath `node`, except the body of `if TYPE_CHECKING:`."""
+    children = ast.iter_child_nodes(node)
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        children = node.orelse
+    for child in children:
+        yield child
+        yield from nodes_that_run(child)
+
+
 def imports():
     """Map each module to the modules that it imports, at any depth in its code."""
     found = {}
     for path in PACKAGE.rglob("*.py"):
         parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
         names = found[".".join(parts)] = set()
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        for node in nodes_that_run(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 names.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
