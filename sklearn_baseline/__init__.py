@@ -11,7 +11,7 @@ from ._reference._result import Background, BackgroundDiagnostics
 from ._results._comparison import Comparison
 from ._results._note import Note
 from ._results._ranking import Ranking
-from ._results._values import Interval, MetricResult, Procedure
+from ._results._values import BaselineResult, Interval, MetricResult, Procedure
 from ._selection._compare_models import compare_models
 from ._selection._compare_search import compare_search
 from ._selection._rank_predictions import rank_predictions
@@ -23,6 +23,7 @@ __all__ = [
     "Background",
     "BackgroundDiagnostics",
     "BaselineComparator",
+    "BaselineResult",
     "BaselineScorer",
     "Comparison",
     "Interval",
@@ -44,9 +45,10 @@ __all__ = [
     "rank_predictions",
 ]
 
-# Pickles then name the public path, and survive any move of a private module. The
-# price is that `inspect.getsource`, which reads the same attribute, finds a class's
-# methods but not the class.
+# A pickle names each class by its `__module__`. Naming the package itself lets pickles
+# survive any move of a private module. The price is that `inspect.getsource`, which
+# reads the same attribute, finds a class's methods but not the class.
 for _name in __all__:
-    if isinstance(globals()[_name], type):
-        globals()[_name].__module__ = __name__
+    _public_object = globals()[_name]
+    if isinstance(_public_object, type):
+        _public_object.__module__ = __name__

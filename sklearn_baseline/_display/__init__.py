@@ -1,1 +1,14 @@
-"""Text, tables, plots and HTML, from plain values."""
+"""Text, tables, plots and HTML.
+
+A result is first described as a `Report` of plain text and as `Chart`s of marks. Each
+format then renders one of those two values.
+
+- What a result says: `_comparison`, `_segments`, `_ranking`, `_background` and
+  `_procedure`, with `_phrases`, `_english` and `_numbers` beneath them.
+- What it shows: `_score_charts` and `_background`.
+- The formats: `_text`, `_latex`, `_html`, `_svg` and `_matplotlib`. Frames, in
+  `_frames`, hold the figures themselves.
+
+The result classes import these modules. To avoid a circle, these modules import the
+result classes for type checking alone.
+"""

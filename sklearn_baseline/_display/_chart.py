@@ -1,21 +1,54 @@
 """A picture as a few kinds of mark, for matplotlib and for SVG to draw alike.
 
 The x axis is in the data's units. The y axis counts rows downwards: row ``i`` lies
-between ``i - 0.5`` and ``i + 0.5``. A chart with a `scale` has no rows, and its y axis
+between ``i - 0.5`` and ``i + 0.5``. A chart with a `y_axis` has no rows, and its y axis
 is in the data's units too.
 """
 
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ._report import visible
 
 # Mid tones from Okabe and Ito's palette: distinct on white, on black and to all eyes.
-BLUE, ORANGE, GREY = "#2b8cd0", "#d9730d", "#8a9099"
-_LABEL_WIDTH, _LABEL_LINES = 42, 3
+BLUE = "#2b8cd0"
+ORANGE = "#d9730d"
+GREY = "#8a9099"
+
+# The most characters in a line of a row's label, and the most lines.
+_LABEL_WIDTH = 42
+_MOST_LABEL_LINES = 3
+# The space between the labels of two rows, in lines of text.
+_LABEL_SPACING = 0.4
+# The room at each end of an axis, as a share of the range of its values.
+_AXIS_PADDING = 0.05
+# A range this small, as a share of the values' size, is floating-point error.
+_NEGLIGIBLE_RANGE = 1e-12
+
+
+class AxisLimits(NamedTuple):
+    """The values at the two ends of an axis."""
+
+    low: float
+    high: float
+
+
+class Tick(NamedTuple):
+    """A labelled position on an axis."""
+
+    position: float
+    label: str
+
+
+class ValueAxis(NamedTuple):
+    """A y axis in the data's units, in place of rows."""
+
+    label: str
+    limits: AxisLimits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +59,9 @@ class Mark:
     legend: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Whisker(Mark):
-    """A dot on a horizontal line."""
+    """A dot at `x`, on a horizontal line from `low` to `high`."""
 
     y: float
     x: float
@@ -37,18 +70,18 @@ class Whisker(Mark):
     filled: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Bars(Mark):
     """A histogram that stands on `y`, with heights in rows."""
 
     y: float
-    edges: np.ndarray
-    heights: np.ndarray
+    edges: np.ndarray  # shape (n_bars + 1,)
+    heights: np.ndarray  # shape (n_bars,)
 
 
-@dataclass(frozen=True)
-class Lines(Mark):
-    """Vertical lines."""
+@dataclass(frozen=True, kw_only=True)
+class VerticalLines(Mark):
+    """A line from `top` to `bottom` at each of `xs`."""
 
     xs: Sequence[float]
     top: float
@@ -56,77 +89,115 @@ class Lines(Mark):
     dashed: bool = False
 
 
-@dataclass(frozen=True)
-class Curve(Mark):
+@dataclass(frozen=True, kw_only=True)
+class Polyline(Mark):
     """A line through points."""
 
     xs: Sequence[float]
     ys: Sequence[float]
 
 
-@dataclass(frozen=True)
-class Words(Mark):
+@dataclass(frozen=True, kw_only=True)
+class EdgeText(Mark):
     """Text at the left or right edge of a row, for what cannot be drawn there."""
 
     y: float
     text: str
-    right: bool = False
+    at_right: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Chart:
-    """Marks on labelled rows, each at least `row_height` lines of text high.
+    """Marks on labelled rows.
 
     Attributes
     ----------
-    scale : The name and the limits of a y axis, in place of rows.
-    ticks : Positions on the x axis with their labels, in place of round numbers.
+    marks : sequence of Mark
+        What to draw, from the back to the front.
+    x_label : str
+        The name of the x axis.
+    x_limits : AxisLimits
+        Its two ends.
+    x_ticks : sequence of Tick
+        Its ticks. By default they are round numbers.
+    row_names : sequence of str
+        The name of each row, from the top. By default there is one row with no name.
+    least_row_height : float
+        In lines of text. Rows are higher where their labels need it.
+    y_axis : ValueAxis or None
+        A y axis in the data's units, which takes the place of the one row.
     """
 
-    axis: str
-    rows: Sequence[str]
     marks: Sequence[Mark]
-    limits: tuple[float, float]
-    row_height: float = 1.6
-    scale: tuple[str, float, float] | None = None
-    ticks: Sequence[tuple[float, str]] = ()
+    x_label: str
+    x_limits: AxisLimits
+    x_ticks: Sequence[Tick] = ()
+    row_names: Sequence[str] = ("",)
+    least_row_height: float = 1.6
+    y_axis: ValueAxis | None = None
 
     @property
-    def y_limits(self) -> tuple[float, float]:
-        """The y at the bottom, and the y at the top."""
-        return self.scale[1:] if self.scale else (len(self.rows) - 0.5, -0.5)
+    def y_bottom(self) -> float:
+        """The y at the bottom edge."""
+        if self.y_axis is None:
+            return len(self.row_names) - 0.5
+        return self.y_axis.limits.low
 
     @property
-    def labels(self) -> list[list[str]]:
-        """The lines of each row's label."""
-        return [_label_lines(visible(row)) for row in self.rows]
+    def y_top(self) -> float:
+        """The y at the top edge."""
+        if self.y_axis is None:
+            return -0.5
+        return self.y_axis.limits.high
 
     @property
-    def lines_per_row(self) -> float:
-        """The height of a row, in lines of text."""
-        return max(self.row_height, max(map(len, self.labels)) + 0.4)
+    def row_labels(self) -> list[list[str]]:
+        """Each row's name, as the lines in which it is written."""
+        return [_label_lines(visible(name)) for name in self.row_names]
+
+    @property
+    def row_height(self) -> float:
+        """The height of every row, in lines of text."""
+        most_lines = max(len(lines) for lines in self.row_labels)
+        return max(self.least_row_height, most_lines + _LABEL_SPACING)
 
     @property
     def legend(self) -> dict[str, Mark]:
-        """One mark for each entry of the legend."""
+        """One mark for each entry of the legend, by its text."""
         return {visible(mark.legend): mark for mark in self.marks if mark.legend}
 
 
-def _label_lines(label: str) -> list[str]:
-    lines = textwrap.wrap(label, _LABEL_WIDTH)
-    if len(lines) <= _LABEL_LINES:
+def _label_lines(name: str) -> list[str]:
+    """Wrap a row's name, and leave out its middle if it takes too many lines."""
+    lines = textwrap.wrap(name, _LABEL_WIDTH)
+    if len(lines) <= _MOST_LABEL_LINES:
         return lines
-    # The candidates of a search often differ only at the end.
+
+    # The candidates of a search often differ only at the end, so the end is kept.
+    n_kept = _LABEL_WIDTH - len("…")
+    ending = name[-n_kept:]
     # Cut at a space where there is one, as half of a number reads as another number.
-    end = label[1 - _LABEL_WIDTH :]
-    return [*lines[: _LABEL_LINES - 1], "…" + end[max(end.find(" "), 0) :]]
+    if " " in ending:
+        ending = ending[ending.index(" ") :]
+    return [*lines[: _MOST_LABEL_LINES - 1], f"…{ending}"]
 
 
-def limits_around(values: Sequence[float] | np.ndarray) -> tuple[float, float]:
+def limits_around(values: Sequence[float] | np.ndarray) -> AxisLimits:
     """Return limits that hold the finite `values`, with room to spare."""
-    finite = np.asarray(values, dtype=float)
-    finite = finite[np.isfinite(finite)]
-    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
+    array = np.asarray(values, dtype=float)
+    finite = array[np.isfinite(array)]
+    if len(finite) == 0:
+        finite = np.array([0.0, 1.0])
+    low = finite.min()
+    high = finite.max()
+
+    # An axis must have a width, even around a single value.
     size = max(abs(low), abs(high))
-    spare = 0.05 * (high - low if high - low > 1e-12 * size else size or 1.0)
-    return float(low - spare), float(high + spare)
+    if high - low > _NEGLIGIBLE_RANGE * size:
+        extent = high - low
+    elif size > 0:
+        extent = size
+    else:
+        extent = 1.0
+    padding = _AXIS_PADDING * extent
+    return AxisLimits(float(low - padding), float(high + padding))

@@ -1,188 +1,246 @@
 """What a comparison says: one model against its baselines."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from ._numbers import Digits, format_exact, format_p_value, format_rough
+from ._english import listed
+from ._numbers import format_exact, format_interval, format_p_value, format_rough
 from ._phrases import (
-    Procedure,
-    Result,
-    attributed,
-    by_margin,
-    digits_of,
-    direction,
-    heading,
+    as_subject,
+    better_direction,
+    by_more_than_margin,
+    format_lead,
+    format_score,
+    interval_heading,
     is_only_non_inferior,
-    labels_of,
-    lead_cells,
-    level_of,
-    listed,
-    method_in_words,
+    merge_notes,
+    metric_heading,
+    metric_label,
     opponent_of,
-    score_cells,
+    rounding_of,
+    score_heading,
     scores_in_words,
-    subject_of,
-    unbeatable_in_words,
+    unbeatable_sentences,
 )
+from ._procedure import procedure_in_words
 from ._report import Report, Table
-from ._segments import segment_notes, segments_in_words, segments_table
+from ._segments import segment_notes, segments_sentence, segments_table
 
-_NON_INFERIOR = "is non-inferior to"
-_CLAIMS = {
+if TYPE_CHECKING:
+    from .._results._comparison import Comparison
+    from .._results._values import MetricResult, Procedure
+
+# What the model does to its opponent: each verdict, and being non-inferior, as a verb.
+_VERBS = {
     "better": "beats",
     "worse": "is worse than",
     "equivalent": "is equivalent to",
     "inconclusive": "is not shown to beat",
+    "non_inferior": "is non-inferior to",
 }
 
 
-def comparison_report(comparison: Any) -> Report:
-    """Return the report on a `Comparison`: all its metrics, and then its segments."""
-    name, results = comparison.model_name, comparison.results
-    procedure, segments = comparison.procedure, comparison.segment_results
-    labelled = list(zip(labels_of(results), results, strict=True))
+class _Claim(NamedTuple):
+    """What the answer says of the model on one metric."""
+
+    outcome: str  # a key of `_VERBS`
+    opponent: str
+
+    @classmethod
+    def of(cls, result: MetricResult) -> _Claim:
+        outcome = result.verdict
+        if outcome == "inconclusive" and is_only_non_inferior(result):
+            outcome = "non_inferior"
+        return cls(outcome, opponent_of(result))
+
+    @property
+    def is_good_news(self) -> bool:
+        return self.outcome in ("better", "non_inferior")
+
+
+def comparison_report(comparison: Comparison) -> Report:
+    """Return the report on a comparison: all its metrics, and then its segments."""
+    results = comparison.results
     if len(results) == 1:
-        claim, table = _one_claim(results[0]), _table(name, *labelled[0], procedure)
+        tables = [_one_metric_table(comparison)]
     else:
-        claim, table = claims(labelled), _table_of_metrics(labelled, procedure)
-    answer, tables = [f"{subject_of(name)} {claim}."], [table]
-    notes = attributed([(label, result.notes) for label, result in labelled])
-    if segments:
-        answer.append(segments_in_words(segments, comparison.worse_segments))
-        tables.append(segments_table(segments, results, procedure))
-        notes += segment_notes(segments, results)
-    unbeatable = unbeatable_in_words(results)
-    # Where no model could have won at all, that is the first thing to know.
-    all_lost = len(unbeatable) == len(results)
-    answer = [*unbeatable, *answer] if all_lost else [*answer, *unbeatable]
-    return Report(" ".join(answer), tables, method_in_words(procedure, results), notes)
+        tables = [_several_metrics_table(comparison)]
+
+    notes_by_metric = {
+        metric_label(result, results): result.notes for result in results
+    }
+    notes = merge_notes(notes_by_metric)
+
+    if comparison.segments:
+        tables.append(segments_table(comparison))
+        notes += segment_notes(comparison)
+
+    return Report(
+        answer=_answer(comparison),
+        tables=tables,
+        method=procedure_in_words(comparison.procedure, results),
+        notes=notes,
+    )
 
 
-def _verb(result: Result) -> str:
-    if result.verdict == "inconclusive" and is_only_non_inferior(result):
-        return _NON_INFERIOR
-    return _CLAIMS[result.verdict]
+# The answer
 
 
-def _one_claim(result: Result) -> str:
-    verb, opponent = _verb(result), opponent_of(result)
-    within = f", within the margin of {format_exact(result.margin)}"
-    if verb == _NON_INFERIOR:
-        how = f"{within}, but is not shown to beat it by more than that"
-    elif result.verdict == "equivalent":
-        how = within * (result.margin > 0)
+def _answer(comparison: Comparison) -> str:
+    """Return the sentences that open the report."""
+    results = comparison.results
+    if len(results) == 1:
+        predicate = _claim_with_scores(results[0])
     else:
-        how = by_margin(result)
-    return f"{verb} {opponent}{how}: {scores_in_words(result, opponent)}"
+        predicate = claims_in_words(results, among=results)
+    sentences = [f"{as_subject(comparison.model_name)} {predicate}."]
+    if comparison.segments:
+        sentences.append(segments_sentence(comparison))
+
+    unbeatable = unbeatable_sentences(results)
+    if len(unbeatable) == len(results):
+        # Where no model could have won at all, that is the first thing to know.
+        return " ".join(unbeatable + sentences)
+    return " ".join(sentences + unbeatable)
 
 
-def claims(labelled: Sequence[tuple[str, Result]]) -> str:
-    """Return "beats the baseline on MAE, but is worse than it on R²"."""
-    groups: dict[tuple[str, str], list[str]] = {}
-    for label, result in labelled:
-        margin = f" (margin {format_exact(result.margin)})" * (result.margin > 0)
-        key = (_verb(result), opponent_of(result))
-        groups.setdefault(key, []).append(label + margin)
-    clauses, previous = [], None
-    for (verb, opponent), labels in groups.items():
-        same = opponent == previous and " and " not in opponent
-        metrics = listed(labels, "or" if verb == _CLAIMS["inconclusive"] else "and")
-        clauses.append(f"{verb} {'it' if same else opponent} on {metrics}")
-        previous = opponent
-    good = [verb in (_CLAIMS["better"], _NON_INFERIOR) for verb, _ in groups]
-    joint = ", and " if all(good) or not any(good) else ", but "
-    return joint.join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+def _claim_with_scores(result: MetricResult) -> str:
+    """Return "beats the baseline: MAE 43.1 against 65.0 for the median"."""
+    claim = _Claim.of(result)
+    within_margin = f", within the margin of {format_exact(result.margin)}"
+
+    text = f"{_VERBS[claim.outcome]} {claim.opponent}"
+    if claim.outcome == "non_inferior":
+        text += f"{within_margin}, but is not shown to beat it by more than that"
+    elif claim.outcome == "equivalent" and result.margin > 0:
+        text += within_margin
+    else:
+        text += by_more_than_margin(result)
+    return f"{text}: {scores_in_words(result, already_named=claim.opponent)}"
 
 
-def _baseline_rows(result: Result, prefix: str = "") -> list[tuple[str, ...]]:
-    digits = digits_of(result)
-    return [
-        (
-            prefix + name,
-            *score_cells(result, score, digits),
-            *lead_cells(result, lead, digits),
-        )
-        for name, score, lead in result.against
-    ]
+def claims_in_words(
+    results: Sequence[MetricResult], among: Sequence[MetricResult]
+) -> str:
+    """Return "beats the baseline on MAE, but is worse than it on R²".
+
+    It covers `results`, with labels that tell them from every other metric `among`.
+    """
+    labels_by_claim: dict[_Claim, list[str]] = {}
+    for result in results:
+        label = metric_label(result, among)
+        if result.margin > 0:
+            label += f" (margin {format_exact(result.margin)})"
+        labels_by_claim.setdefault(_Claim.of(result), []).append(label)
+
+    clauses = []
+    previous_opponent = None
+    for claim, labels in labels_by_claim.items():
+        opponent = claim.opponent
+        is_several = " and " in opponent
+        if opponent == previous_opponent and not is_several:
+            opponent = "it"
+        previous_opponent = claim.opponent
+        # "Is not shown to beat it on MAE or R²": a negative takes "or".
+        metrics = listed(labels, "or" if claim.outcome == "inconclusive" else "and")
+        clauses.append(f"{_VERBS[claim.outcome]} {opponent} on {metrics}")
+
+    if len(clauses) == 1:
+        return clauses[0]
+    good_news = [claim.is_good_news for claim in labels_by_claim]
+    is_mixed = any(good_news) and not all(good_news)
+    conjunction = "but" if is_mixed else "and"
+    return f"{', '.join(clauses[:-1])}, {conjunction} {clauses[-1]}"
 
 
-def _table(name: str, label: str, result: Result, procedure: Procedure) -> Table:
-    interval = f"{level_of(procedure)} interval"
+# The tables
+
+
+def _one_metric_table(comparison: Comparison) -> Table:
+    """Return a row for the model and for each baseline, with the verdict beneath."""
+    (result,) = comparison.results
+    rounding = rounding_of(result)
+
+    model_score = format_score(result.model, result, rounding)
+    rows = [(comparison.model_name, *model_score, "", "")]
+    for baseline in result.against:
+        score = format_score(baseline.score, result, rounding)
+        lead = format_lead(baseline.difference, result, rounding)
+        rows.append((baseline.name, *score, *lead))
+
+    interval = interval_heading(comparison.procedure)
     header = (
-        heading(result, label),
-        "Loss" if result.is_loss else "Score",
+        metric_heading(result, result.label),
+        score_heading(result),
         interval,
-        f"Model {direction(result)} by",
+        f"Model {better_direction(result)} by",
         interval,
     )
-    own = (name, *score_cells(result, result.model, digits_of(result)), "", "")
-    footer = f"Verdict: {_verdict_in_words(result, procedure)}"
-    return Table(header, [own, *_baseline_rows(result)], "lrlrl", [footer])
+    footer = f"Verdict: {_verdict_in_words(result, comparison.procedure)}"
+    return Table(header=header, rows=rows, align="lrlrl", footers=[footer])
 
 
-def _table_of_metrics(
-    labelled: Sequence[tuple[str, Result]], procedure: Procedure
-) -> Table:
+def _several_metrics_table(comparison: Comparison) -> Table:
     """Return the model's score on each metric, with the baselines beneath it."""
-    rows: list[tuple[str, ...]] = []
-    headings, footers = [], []
-    for label, result in labelled:
-        headings.append(len(rows))
-        own = score_cells(result, result.model, digits_of(result))
-        rows.append((heading(result, label), *own, "", "", result.verdict))
-        status = "non-inferior" * is_only_non_inferior(result)
-        # It is said of the closest contest.
-        rows += [
-            (*row, "" if i else status)
-            for i, row in enumerate(_baseline_rows(result, "vs "))
-        ]
-        footers.append(f"{label}: {_verdict_in_words(result, procedure)}")
-    interval = f"{level_of(procedure)} interval"
-    header = ("Metric", "Score", interval, "Better by", interval, "Verdict")
-    return Table(header, rows, "lrlrll", footers, headings)
+    rows: list[Sequence[str]] = []
+    heading_rows = []
+    footers = []
+    for result in comparison.results:
+        label = metric_label(result, comparison.results)
+        heading_rows.append(len(rows))
+        rows += _rows_of_metric(result, label)
+        footers.append(f"{label}: {_verdict_in_words(result, comparison.procedure)}")
+
+    interval = interval_heading(comparison.procedure)
+    return Table(
+        header=("Metric", "Score", interval, "Better by", interval, "Verdict"),
+        rows=rows,
+        align="lrlrll",
+        footers=footers,
+        heading_rows=heading_rows,
+    )
 
 
-def _verdict_in_words(result: Result, procedure: Procedure) -> str:
+def _rows_of_metric(result: MetricResult, label: str) -> list[Sequence[str]]:
+    """Return a row with the model's score and verdict, then one for each baseline."""
+    rounding = rounding_of(result)
+    model_score = format_score(result.model, result, rounding)
+    rows: list[Sequence[str]] = [
+        (metric_heading(result, label), *model_score, "", "", result.verdict)
+    ]
+    for position, baseline in enumerate(result.against):
+        score = format_score(baseline.score, result, rounding)
+        lead = format_lead(baseline.difference, result, rounding)
+        # It is said once, of the closest contest.
+        is_strongest = position == 0
+        remark = "non-inferior" if is_strongest and is_only_non_inferior(result) else ""
+        rows.append((f"vs {baseline.name}", *score, *lead, remark))
+    return rows
+
+
+def _verdict_in_words(result: MetricResult, procedure: Procedure) -> str:
+    """Return the verdict with its p-value, the skill, and what the rows could show."""
     tail = (1 - procedure.confidence_level) / 2
     p_value = format_p_value(result.p_value, tail, procedure.n_resamples)
     if result.verdict != "better":  # or p = 0.04 would look like a win
         p_value += f"; a win needs p < {format_exact(tail)}"
-    text = f"{result.verdict} (one-sided {p_value})"
-    text += ", and non-inferior." if is_only_non_inferior(result) else "."
+
+    verdict = f"{result.verdict} (one-sided {p_value})"
+    if is_only_non_inferior(result):
+        verdict += ", and non-inferior"
+    sentences = [f"{verdict}."]
+
     if not math.isnan(result.skill.estimate):
-        skill = Digits.following(result.skill).cells(result.skill, [0.0])
-        text += f" Skill: {' '.join(skill).strip()}."
-    if result.verdict == "inconclusive" and math.isfinite(
-        least := result.detectable_difference
-    ):
-        text += (
-            " These rows could have shown a true difference of about "
-            f"{format_rough(least, result.margin)} or more (80% power)."
-        )
-    return text
+        sentences.append(f"Skill: {format_interval(result.skill, thresholds=[0.0])}.")
 
-
-def comparison_records(
-    name: str, results: Sequence[Result], all_baselines: bool = False
-) -> list[dict[str, Any]]:
-    """Return a record for each metric and baseline, in scikit-learn's sign."""
-    records = []
-    for result in results:
-        against = result.against if all_baselines else result.against[:1]
-        for i, (baseline, score, lead) in enumerate(against):
-            record = {"model": name, "metric": result.metric, "baseline": baseline}
-            for column, interval in {
-                "score": result.model,
-                "baseline_score": score,
-                "difference": lead,
-                "skill": [math.nan] * 3 if i else result.skill,
-            }.items():
-                columns = (column, f"{column}_low", f"{column}_high")
-                record.update(zip(columns, interval, strict=True))
-            record["margin"] = result.margin
-            # On the row of a weaker baseline, "worse" would seem to be about that one.
-            record["p_value"] = math.nan if i else result.p_value
-            record["verdict"] = None if i else result.verdict
-            records.append(record)
-    return records
+    if result.verdict == "inconclusive":
+        detectable = result.detectable_difference
+        if math.isfinite(detectable):
+            sentences.append(
+                "These rows could have shown a true difference of about "
+                f"{format_rough(detectable, above=result.margin)} or more (80% power)."
+            )
+    return " ".join(sentences)

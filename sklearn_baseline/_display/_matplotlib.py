@@ -1,74 +1,143 @@
-"""A chart on matplotlib axes."""
+"""A chart on matplotlib axes.
 
-from typing import Any
+Labels hold users' names, so they are set with ``parse_math=False``: matplotlib would
+otherwise read "$x$" as mathematics.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from .._utils._extras import import_extra
-from ._chart import Bars, Chart, Curve, Lines, Mark, Whisker, Words
+from ._chart import Bars, Chart, EdgeText, Mark, Polyline, VerticalLines, Whisker
 from ._report import visible
 
-_INCHES_PER_LINE = 0.17
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+# In inches. A new figure has a fixed part, and grows with its rows and their labels.
+_FIXED_WIDTH = 5.8
+_FIXED_HEIGHT = 1.2
+_CHARACTER_WIDTH = 0.08
+_LINE_HEIGHT = 0.17
 
 
-def draw(chart: Chart, ax: Any = None) -> Any:
+def draw(chart: Chart, ax: Axes | None = None) -> Axes:
     """Draw the chart on `ax`, or on a new figure of a fitting size; return the axes."""
-    labels = chart.labels
     if ax is None:
-        pyplot = import_extra("matplotlib.pyplot", extra="plot", needed_by="plot")
-        longest = max((len(line) for label in labels for line in label), default=0)
-        height = 1.2 + _INCHES_PER_LINE * chart.lines_per_row * len(labels)
-        size = (5.8 + 0.08 * longest, height)
-        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+        ax = _new_axes(chart)
     elif not hasattr(ax, "hlines"):
         raise TypeError(
             f"ax is a {type(ax).__name__}. Pass one matplotlib Axes or None, and any "
             "other option by name."
         )
-    artists = {id(mark): _draw_mark(mark, ax) for mark in chart.marks}
-    ax.set(xlim=chart.limits, ylim=chart.y_limits)
-    ax.set_xlabel(visible(chart.axis), parse_math=False)
-    if chart.ticks:
-        positions, texts = zip(*chart.ticks, strict=True)
-        ax.set_xticks(positions, map(visible, texts), parse_math=False)
-    if chart.scale:
-        ax.set_ylabel(visible(chart.scale[0]), parse_math=False)
-    else:
-        ax.set_yticks(range(len(labels)), map("\n".join, labels), parse_math=False)
-    ax.tick_params(axis="y", length=0)
-    ax.spines[["left", "right", "top"]].set_visible(False)
-    ax.grid(axis="both" if chart.scale else "x", alpha=0.25)
-    ax.set_axisbelow(True)
-    if chart.legend:
-        legend = ax.legend(
-            [artists[id(mark)] for mark in chart.legend.values()],
-            list(chart.legend),
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=4,
-            frameon=False,
-            fontsize="small",
-            columnspacing=1.2,
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+
+    artists_by_legend = {}
+    for mark in chart.marks:
+        artist = _draw_mark(mark, ax)
+        if mark.legend:
+            artists_by_legend[visible(mark.legend)] = artist
+
+    _set_up_axes(chart, ax)
+    if artists_by_legend:
+        _add_legend(artists_by_legend, ax)
     return ax
 
 
-def _draw_mark(mark: Mark, ax: Any) -> Any:
+def _new_axes(chart: Chart) -> Axes:
+    """Return the axes of a new figure, with room for the chart's rows and labels."""
+    pyplot = import_extra("matplotlib.pyplot", extra="plot", needed_by="plot")
+    line_lengths = [len(line) for lines in chart.row_labels for line in lines]
+    width = _FIXED_WIDTH + _CHARACTER_WIDTH * max(line_lengths, default=0)
+    height = _FIXED_HEIGHT + _LINE_HEIGHT * chart.row_height * len(chart.row_names)
+    _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
+    return ax
+
+
+def _set_up_axes(chart: Chart, ax: Axes) -> None:
+    """Give the axes their limits, labels, ticks and grid."""
+    ax.set_xlim(chart.x_limits.low, chart.x_limits.high)
+    ax.set_ylim(chart.y_bottom, chart.y_top)
+
+    ax.set_xlabel(visible(chart.x_label), parse_math=False)
+    if chart.x_ticks:
+        positions = [tick.position for tick in chart.x_ticks]
+        labels = [visible(tick.label) for tick in chart.x_ticks]
+        ax.set_xticks(positions, labels, parse_math=False)
+
+    if chart.y_axis is None:
+        labels = ["\n".join(lines) for lines in chart.row_labels]
+        ax.set_yticks(range(len(labels)), labels, parse_math=False)
+        ax.grid(axis="x", alpha=0.25)
+    else:
+        ax.set_ylabel(visible(chart.y_axis.label), parse_math=False)
+        ax.grid(axis="both", alpha=0.25)
+
+    ax.set_axisbelow(True)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["left", "right", "top"]].set_visible(False)
+
+
+def _add_legend(artists_by_text: Mapping[str, Artist], ax: Axes) -> None:
+    """Put the legend above the axes, where it hides no mark."""
+    legend = ax.legend(
+        list(artists_by_text.values()),
+        list(artists_by_text),
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=4,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1.2,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _draw_mark(mark: Mark, ax: Axes) -> Artist:
+    """Draw one mark, and return the artist that stands for it in a legend."""
     color = mark.color
-    match mark:
-        case Whisker(y, x, low, high, filled):
-            ax.hlines(y, low, high, color=color, linewidth=2)
-            face = color if filled else ax.get_facecolor()
-            return ax.plot(x, y, "o", color=color, markerfacecolor=face, zorder=3)[0]
-        case Bars(y, edges, heights):
-            style = {"fill": True, "color": color, "alpha": 0.55, "linewidth": 0}
-            return ax.stairs(y - heights, edges, baseline=y, **style)
-        case Lines(xs, top, bottom, dashed):
-            style = {"color": color, "linestyle": "--" if dashed else "-"}
-            return ax.vlines(xs, top, bottom, linewidth=1.2, **style)
-        case Curve(xs, ys):
-            return ax.plot(xs, ys, color=color, linewidth=1.6)[0]
-        case Words(y, text, right):
-            style = {"ha": "right" if right else "left", "va": "center", "color": color}
-            edge = ax.get_yaxis_transform()
-            return ax.text(float(right), y, text, transform=edge, **style)
+    if isinstance(mark, Whisker):
+        ax.hlines(mark.y, mark.low, mark.high, color=color, linewidth=2)
+        face_color = color if mark.filled else ax.get_facecolor()
+        (dot,) = ax.plot(
+            mark.x, mark.y, "o", color=color, markerfacecolor=face_color, zorder=3
+        )
+        return dot
+
+    if isinstance(mark, Bars):
+        tops = mark.y - mark.heights  # y counts downwards
+        return ax.stairs(
+            tops,
+            mark.edges,
+            baseline=mark.y,
+            fill=True,
+            color=color,
+            alpha=0.55,
+            linewidth=0,
+        )
+
+    if isinstance(mark, VerticalLines):
+        style = "--" if mark.dashed else "-"
+        return ax.vlines(
+            mark.xs, mark.top, mark.bottom, color=color, linestyle=style, linewidth=1.2
+        )
+
+    if isinstance(mark, Polyline):
+        (line,) = ax.plot(mark.xs, mark.ys, color=color, linewidth=1.6)
+        return line
+
+    if isinstance(mark, EdgeText):
+        # With this transform, x runs from 0 at the left edge to 1 at the right.
+        return ax.text(
+            1.0 if mark.at_right else 0.0,
+            mark.y,
+            mark.text,
+            transform=ax.get_yaxis_transform(),
+            horizontalalignment="right" if mark.at_right else "left",
+            verticalalignment="center",
+            color=color,
+        )
+    raise TypeError(f"Cannot draw {mark!r}.")

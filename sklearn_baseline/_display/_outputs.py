@@ -1,7 +1,8 @@
 """The outputs that every result shares."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from .._utils._extras import import_extra
 from ._chart import Chart
@@ -10,9 +11,12 @@ from ._latex import as_latex
 from ._report import Report
 from ._text import as_markdown, as_text
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 
 class Outputs(ABC):
-    """Gives a result that can describe itself every form of report."""
+    """Gives a result every form of report, from its `_report` and its `_charts`."""
 
     @abstractmethod
     def _report(self) -> Report:
@@ -73,7 +77,10 @@ class Outputs(ABC):
         return as_page(self._report(), self._charts(), title)
 
 
-def as_frame(data: Any, dtype: Any = None) -> Any:
-    """Return records or columns as a pandas frame."""
+def as_frame(
+    data: Sequence[Mapping[str, object]] | Mapping[str, object],
+    dtype: type | None = None,
+) -> "DataFrame":
+    """Return a list of rows, or a dict of columns, as a pandas frame."""
     pandas = import_extra("pandas", extra="pandas", needed_by="to_frame")
     return pandas.DataFrame(data, dtype=dtype)

@@ -1,155 +1,239 @@
 """What a ranking says: several models against the baselines and one another."""
 
+from __future__ import annotations
+
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from typing import TYPE_CHECKING
 
-from ._comparison import claims
+from ._comparison import claims_in_words
+from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import format_exact, format_number
 from ._phrases import (
-    MOST_NAMED,
-    Procedure,
-    Result,
-    attributed,
-    by_margin,
-    counted,
-    digits_of,
-    direction,
-    heading,
+    better_direction,
+    by_more_than_margin,
+    format_lead,
+    format_score,
+    interval_heading,
     is_only_non_inferior,
-    labels_of,
-    lead_cells,
-    level_of,
-    listed,
-    method_in_words,
-    score_cells,
+    merge_notes,
+    metric_heading,
+    metric_label,
+    rounding_of,
+    score_heading,
     scores_in_words,
-    some_of,
-    unbeatable_in_words,
+    unbeatable_sentences,
 )
+from ._procedure import procedure_in_words
 from ._report import Report, Table
+from ._segments import ranking_segments_sentence
 
+if TYPE_CHECKING:
+    from .._results._comparison import Comparison
+    from .._results._ranking import Ranking
+
+# In characters: about two lines. `Ranking.failed` has the whole of each error.
 _LONGEST_ERROR = 160
 
 
-def ranking_report(
-    models: Mapping[str, Sequence[Result]],
-    *,
-    tied: Sequence[str],
-    adjusted_score: float,
-    n_candidates: int,
-    failed: Mapping[str, str],
-    notes: Sequence[str],
-    procedure: Procedure,
-) -> Report:
-    """Return the report on `models`, best first, with a table for each metric."""
-    labels = labels_of(next(iter(models.values())))
-    by_metric = [
-        {name: results[i] for name, results in models.items()}
-        for i in range(len(labels))
-    ]
-    adjusted = adjusted_score if n_candidates > 1 else math.nan
-    tables = [_table(by_metric[0], labels[0], procedure, tied, adjusted)]
-    tables += [
-        _table(results, label, procedure)
-        for results, label in zip(by_metric[1:], labels[1:], strict=True)
-    ]
-    method = method_in_words(procedure, list(chain(*models.values())))
-    if n_candidates > 1:
-        method += (
-            " Differences and verdicts allow for the choice among "
-            f"{n_candidates:,} candidates."
-        )
-    first_with = {error: name for name, error in reversed(list(failed.items()))}
-    failures = [
-        f"{name} failed: {textwrap.shorten(error, _LONGEST_ERROR)}"
-        for name, error in failed.items()
-        if first_with[error] == name
-    ][:MOST_NAMED]
-    own_notes = [
-        (
-            name,
-            [n for own in results for n in own.notes if n.code != "allows_for_choice"],
-        )
-        for name, results in models.items()
-    ]
-    every_note = dict.fromkeys([*notes, *failures, *attributed(own_notes)])
-    answer = _answer(
-        by_metric[0],
-        tied,
-        metric=labels[0] if len(labels) > 1 else None,
-        complete=not failed and n_candidates == len(models),
+def ranking_report(ranking: Ranking) -> Report:
+    """Return the report on a ranking, with a table for each metric."""
+    n_metrics = len(ranking.comparisons[0].results)
+    return Report(
+        answer=_answer(ranking),
+        tables=[_table(ranking, position) for position in range(n_metrics)],
+        method=_method(ranking),
+        notes=_notes(ranking),
     )
-    best = next(iter(models.values()))
-    if others := list(zip(labels, best, strict=True))[1:]:
-        answer += f" The first {claims(others)}."
-    answer = " ".join([answer, *unbeatable_in_words(best)])
-    return Report(answer, tables, method, list(every_note))
 
 
-def _answer(
-    results: Mapping[str, Result],
-    tied: Sequence[str],
-    *,
-    metric: str | None,
-    complete: bool,
-) -> str:
-    """Claim nothing of the other metrics, nor of models that were not ranked."""
-    (best, result), n = next(iter(results.items())), len(results)
-    n_better = sum(own.verdict == "better" for own in results.values())
-    trivial = ["the baseline"] * (len(result.against) > len(result.rivals))
-    baseline = listed([*result.rivals, *trivial], "and")
-    baseline += f"{f' on {metric}' if metric else ''}{by_margin(result)}"
-    model, scores = "model" if complete else "ranked model", scores_in_words(result)
-    if not n_better:
-        return f"No {model} is shown to beat {baseline}; first is {best} ({scores})."
-    if n == 1:
-        return f"{best}, the only {model}, beats {baseline}: {scores}."
-    rivals = "clearly ahead of the rest" + " of those ranked" * (not complete)
-    if len(tied) > 1:
-        rivals = f"tied with {counted(len(tied) - 1, 'other')}"
-    share = f"{n_better} of {n} {model}s beat{'s' * (n_better == 1)} {baseline}"
-    if result.verdict != "better":
-        share += ", but the first is not shown to"
-    return f"{best} ranks first ({scores}), {rivals}; {share}."
+# The answer
 
 
-def _table(
-    results: Mapping[str, Result],
-    label: str,
-    procedure: Procedure,
-    tied: Sequence[str] = (),
-    adjusted_score: float = math.nan,
-) -> Table:
-    best = next(iter(results.values()))
-    digits, interval = digits_of(best), f"{level_of(procedure)} interval"
-    rows = [
-        (
-            name + " *" * (name in tied and len(tied) > 1),
-            *score_cells(result, result.model, digits),
-            *lead_cells(result, result.against[0][2], digits),
-            result.verdict,
+def _answer(ranking: Ranking) -> str:
+    """Return the sentences that open the report."""
+    best_results = ranking.comparisons[0].results
+    sentences = [_ranking_sentence(ranking)]
+    if len(best_results) > 1:
+        claims = claims_in_words(best_results[1:], among=best_results)
+        sentences.append(f"The first {claims}.")
+    if any(comparison.segments for comparison in ranking.comparisons):
+        sentences.append(ranking_segments_sentence(ranking))
+    sentences += unbeatable_sentences(best_results)
+    return " ".join(sentences)
+
+
+def _ranking_sentence(ranking: Ranking) -> str:
+    """Return which model is first on the first metric, and how many beat the baseline.
+
+    It claims nothing of the other metrics, nor of models that were not ranked.
+    """
+    best = ranking.comparisons[0]
+    scores = scores_in_words(best.results[0])
+    baselines = _baselines_to_beat(best)
+    n_better = len(ranking.beating_baseline)
+    all_are_ranked = not ranking.failed and ranking.n_candidates == len(ranking)
+    noun = "model" if all_are_ranked else "ranked model"
+
+    if n_better == 0:
+        return (
+            f"No {noun} is shown to beat {baselines}; "
+            f"first is {ranking.best} ({scores})."
         )
-        for name, result in results.items()
+    if len(ranking) == 1:
+        return f"{ranking.best}, the only {noun}, beats {baselines}: {scores}."
+
+    n_other_tied = len(ranking.tied_with_best) - 1
+    if n_other_tied > 0:
+        standing = f"tied with {counted(n_other_tied, 'other')}"
+    elif all_are_ranked:
+        standing = "clearly ahead of the rest"
+    else:
+        standing = "clearly ahead of the rest of those ranked"
+
+    verb = "beats" if n_better == 1 else "beat"
+    tally = f"{n_better} of {len(ranking)} {noun}s {verb} {baselines}"
+    if not best.beats_baseline:
+        tally += ", but the first is not shown to"
+    return f"{ranking.best} ranks first ({scores}), {standing}; {tally}."
+
+
+def _baselines_to_beat(comparison: Comparison) -> str:
+    """Return "production and the baseline on MAE by more than the margin of 2"."""
+    result = comparison.results[0]
+    opponents = list(result.rivals)
+    has_trivial_baseline = len(result.against) > len(result.rivals)
+    if has_trivial_baseline:
+        opponents.append("the baseline")
+
+    text = listed(opponents)
+    label = metric_label(result, comparison.results)
+    if len(comparison.results) > 1 and label:  # a user's key for a metric may be ""
+        text += f" on {label}"
+    return text + by_more_than_margin(result)
+
+
+# The tables
+
+
+def _table(ranking: Ranking, metric_position: int) -> Table:
+    """Return a row for each model on one metric, and then one for each baseline."""
+    best_results = ranking.comparisons[0].results
+    best = best_results[metric_position]
+    rounding = rounding_of(best)
+    starred = _starred_models(ranking, metric_position)
+
+    rows = []
+    for comparison in ranking.comparisons:
+        name = comparison.model_name
+        if name in starred:
+            name += " *"
+        result = comparison.results[metric_position]
+        score = format_score(result.model, result, rounding)
+        lead = format_lead(result.strongest.difference, result, rounding)
+        rows.append((name, *score, *lead, result.verdict))
+    for baseline in best.against:
+        score = format_score(baseline.score, best, rounding)
+        rows.append((baseline.name, *score, "", "", "(baseline)"))
+
+    interval = interval_heading(ranking.procedure)
+    header = (
+        metric_heading(best, metric_label(best, best_results)),
+        score_heading(best),
+        interval,
+        f"{better_direction(best).capitalize()} by",
+        interval,
+        "Verdict",
+    )
+    footer = _footer(ranking, metric_position)
+    return Table(header=header, rows=rows, align="lrlrll", footers=[footer])
+
+
+def _starred_models(ranking: Ranking, metric_position: int) -> Sequence[str]:
+    """Return the models to mark as tied. Ties are judged on the first metric alone."""
+    if metric_position == 0 and len(ranking.tied_with_best) > 1:
+        return ranking.tied_with_best
+    return ()
+
+
+def _footer(ranking: Ranking, metric_position: int) -> str:
+    """Return the sentences beneath one metric's table."""
+    best_results = ranking.comparisons[0].results
+    best = best_results[metric_position]
+
+    origin = f"Differences are from {best.strongest.name}"
+    if best.margin > 0:
+        origin += f"; the margin is {format_exact(best.margin)}"
+    sentences = [f"{origin}."]
+
+    if _starred_models(ranking, metric_position):
+        sentences.append("A * marks the models that tie for best.")
+
+    non_inferior = [
+        comparison.model_name
+        for comparison in ranking.comparisons
+        if is_only_non_inferior(comparison.results[metric_position])
     ]
-    rows += [
-        (name, *score_cells(best, score, digits), "", "", "(baseline)")
-        for name, score, _ in best.against
-    ]
-    way = direction(best).capitalize()
-    footer = f"Differences are from {best.against[0][0]}"
-    footer += f"; the margin is {format_exact(best.margin)}." if best.margin else "."
-    if len(tied) > 1:
-        footer += " A * marks the models that tie for best."
-    if safe := [name for name, own in results.items() if is_only_non_inferior(own)]:
-        footer += f" Non-inferior, though not shown to be better: {some_of(safe)}."
-    if not math.isnan(adjusted_score):
-        value = -adjusted_score if best.is_loss else adjusted_score
-        footer += (
-            f" Without the luck of being picked, the winner's {label} is about "
-            f"{format_number(value, digits.decimals)}."
+    if non_inferior:
+        names = first_few(non_inferior)
+        sentences.append(f"Non-inferior, though not shown to be better: {names}.")
+
+    # The winner was picked on the first metric, and only if there was a choice.
+    was_picked = metric_position == 0 and ranking.n_candidates > 1
+    adjusted_score = ranking.selection_adjusted_score
+    if was_picked and not math.isnan(adjusted_score):
+        shown_score = -adjusted_score if best.is_loss else adjusted_score
+        figure = format_number(shown_score, rounding_of(best).decimals)
+        sentences.append(
+            "Without the luck of being picked, the winner's "
+            f"{metric_label(best, best_results)} is about {figure}."
         )
-    score = "Loss" if best.is_loss else "Score"
-    header = (heading(best, label), score, interval, f"{way} by", interval, "Verdict")
-    return Table(header, rows, "lrlrll", [footer])
+    return " ".join(sentences)
+
+
+# The method and the notes
+
+
+def _method(ranking: Ranking) -> str:
+    """Return how the ranking was obtained, and how many candidates it allows for."""
+    results = [
+        result for comparison in ranking.comparisons for result in comparison.results
+    ]
+    text = procedure_in_words(ranking.procedure, results)
+    if ranking.n_candidates > 1:
+        text += (
+            " Differences and verdicts allow for the choice among "
+            f"{ranking.n_candidates:,} candidates."
+        )
+    return text
+
+
+def _notes(ranking: Ranking) -> list[str]:
+    """Return the ranking's notes, some errors, and the models' notes, each once."""
+    notes_by_model = {}
+    for comparison in ranking.comparisons:
+        notes = [note for result in comparison.results for note in result.notes]
+        # The method line says that verdicts allow for the choice.
+        notes_by_model[comparison.model_name] = [
+            note for note in notes if note.code != "allows_for_choice"
+        ]
+
+    lines = [
+        *ranking.notes,
+        *_failure_lines(ranking.failed),
+        *merge_notes(notes_by_model),
+    ]
+    return list(dict.fromkeys(lines))
+
+
+def _failure_lines(errors: Mapping[str, str]) -> list[str]:
+    """Return the first few distinct errors, each with the first model to raise it."""
+    first_model_by_error: dict[str, str] = {}
+    for name, error in errors.items():
+        first_model_by_error.setdefault(error, name)
+    lines = [
+        f"{name} failed: {textwrap.shorten(error, _LONGEST_ERROR)}"
+        for error, name in first_model_by_error.items()
+    ]
+    return lines[:MOST_NAMED]

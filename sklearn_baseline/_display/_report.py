@@ -4,32 +4,46 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-# Line breaks, terminal escapes, overrides of the writing direction, lone surrogates.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Characters in a user's names that would disturb the text around them.
+_CONTROL_CHARACTERS = re.compile(
+    "["
+    "\x00-\x1f\x7f-\x9f"  # line breaks and terminal escapes
+    "\u2028-\u202e\u2066-\u2069"  # more line breaks, and changes of writing direction
+    "\ud800-\udfff"  # lone surrogates, which cannot be encoded
+    "]"
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Table:
     """Cells of text, with lines beneath them.
 
     Attributes
     ----------
-    align : "l" or "r" for each column. The first column holds names.
-    headings : The positions of the rows that head a group. The rest are indented.
+    header : sequence of str
+        The name of each column.
+    rows : sequence of sequence of str
+        The cells of each row. The first column holds names.
+    align : str
+        A letter for each column: "l" to align it left, or "r" to align it right.
+    footers : sequence of str
+        The lines beneath the table.
+    heading_rows : sequence of int
+        The positions of any rows that head a group. The other rows are then indented.
     """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str
     footers: Sequence[str] = ()
-    headings: Sequence[int] = ()
+    heading_rows: Sequence[int] = ()
 
-    def is_nested(self, row: int) -> bool:
-        """Return whether this row stands under a heading."""
-        return bool(self.headings) and row not in self.headings
+    def is_nested(self, position: int) -> bool:
+        """Return whether the row at this position stands under a heading."""
+        return bool(self.heading_rows) and position not in self.heading_rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """The answer in a sentence, its figures, how it was obtained, and its limits."""
 
@@ -38,25 +52,38 @@ class Report:
     method: str
     notes: Sequence[str]
 
-    def escaped(self, escape: Callable[[str], str]) -> "Report":
-        """Return the report with every text made visible, then passed to `escape`."""
+    def escaped(self, escape: Callable[[str], str] | None = None) -> "Report":
+        """Return the report with every text made `visible`, then passed to `escape`."""
 
         def clean(text: str) -> str:
-            return escape(visible(text))
+            text = visible(text)
+            return text if escape is None else escape(text)
+
+        def clean_each(texts: Sequence[str]) -> list[str]:
+            return [clean(text) for text in texts]
 
         tables = [
             replace(
                 table,
-                header=[clean(cell) for cell in table.header],
-                rows=[[clean(cell) for cell in row] for row in table.rows],
-                footers=[clean(footer) for footer in table.footers],
+                header=clean_each(table.header),
+                rows=[clean_each(row) for row in table.rows],
+                footers=clean_each(table.footers),
             )
             for table in self.tables
         ]
-        notes = [clean(note) for note in self.notes]
-        return Report(clean(self.answer), tables, clean(self.method), notes)
+        return Report(
+            answer=clean(self.answer),
+            tables=tables,
+            method=clean(self.method),
+            notes=clean_each(self.notes),
+        )
 
 
 def visible(text: str) -> str:
-    """Return `text` on one line, with any control character spelt out."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text).strip()
+    r"""Return `text` on one line, with any control character spelt out, as in "\n"."""
+    return _CONTROL_CHARACTERS.sub(_spelt_out, text).strip()
+
+
+def _spelt_out(match: re.Match[str]) -> str:
+    """Return the matched character as Python writes it between quotes."""
+    return ascii(match[0]).strip("'")

@@ -1,10 +1,12 @@
 """The pictures of a comparison and of a ranking."""
 
+from __future__ import annotations
+
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,201 +14,368 @@ from ._chart import (
     BLUE,
     GREY,
     ORANGE,
+    AxisLimits,
     Bars,
     Chart,
-    Curve,
-    Lines,
+    EdgeText,
     Mark,
+    Polyline,
+    Tick,
+    ValueAxis,
+    VerticalLines,
     Whisker,
-    Words,
     limits_around,
 )
-from ._numbers import Digits, Triple, format_exact
+from ._numbers import Rounding, format_exact
 from ._phrases import (
-    Procedure,
-    Result,
-    direction,
-    heading,
-    labels_of,
-    level_of,
-    natural,
+    as_shown,
+    better_direction,
+    interval_heading,
+    metric_heading,
+    metric_label,
 )
 
+if TYPE_CHECKING:
+    from .._results._comparison import Comparison
+    from .._results._ranking import Ranking
+    from .._results._values import Interval, MetricResult, Procedure
+
+
+class _WhiskerStyle(NamedTuple):
+    legend: str
+    color: str
+    filled: bool = True
+
+
+class _ScoreRow(NamedTuple):
+    """A model's or a baseline's row in a chart of scores."""
+
+    name: str
+    score: Interval  # as people read it, so a loss is positive
+    style: _WhiskerStyle
+
+
 _VERDICT_STYLES = {
-    "Better": (BLUE, True),
-    "Worse": (ORANGE, True),
-    "Equivalent": (GREY, True),
-    "Inconclusive": (BLUE, False),
-    "No verdict": (GREY, False),
+    "better": _WhiskerStyle("Better", BLUE),
+    "worse": _WhiskerStyle("Worse", ORANGE),
+    "equivalent": _WhiskerStyle("Equivalent", GREY),
+    "inconclusive": _WhiskerStyle("Inconclusive", BLUE, filled=False),
 }
-_N_BINS = 30
-_TICK_CHARACTERS = 56  # that fit side by side on an axis
-_FARTHEST = 4  # in spans of the rows that matter most
+_WITHHELD_STYLE = _WhiskerStyle("No verdict", GREY, filled=False)
+
+# A score is left off the axis if it lies farther out than this many times the span of
+# the best model and the strongest baseline.
+_FARTHEST_SCORE = 4
+
+# The one row of the difference chart reaches from y = -0.5 at the top to 0.5. The
+# histogram fills most of it, above the interval.
+_HISTOGRAM_TOP = -0.46
+_HISTOGRAM_BASE = 0.32
+_HISTOGRAM_HEIGHT = 0.78
+_INTERVAL_Y = 0.41
+_MOST_BINS = 30
+# Resamples whose range is a smaller share of the axis than this are drawn as one line.
+_NARROWEST_HISTOGRAM = 1e-9
+
+# The characters of tick labels that fit side by side on an axis.
+_TICK_CHARACTERS = 56
+_MOST_TIME_TICKS = 7
+# The room at each end of the time axis, as a share of its length.
+_TIME_PADDING = 0.02
+
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:")
+# What a timestamp can do without, from its end inwards.
+_NEEDLESS_ENDINGS = (
+    re.compile(r"([+-]\d\d:\d\d|Z)$"),  # the time zone
+    re.compile(r"\.0+$"),  # no fraction of a second
+    re.compile(r":00$"),  # no seconds
+    re.compile(r"[ T]00:00$"),  # midnight
+)
 
 
-def comparison_charts(comparison: Any, i: int) -> dict[str, Chart]:
-    """Return each kind of picture that a `Comparison` has for its metric `i`."""
-    name, procedure = comparison.model_name, comparison.procedure
-    result, label = comparison.results[i], labels_of(comparison.results)[i]
+def comparison_charts(comparison: Comparison, metric_position: int) -> dict[str, Chart]:
+    """Return the pictures that a comparison has for one metric, by `plot`'s `kind`."""
+    result = comparison.results[metric_position]
+    label = metric_label(result, comparison.results)
+    procedure = comparison.procedure
+
+    model = _ScoreRow(
+        comparison.model_name,
+        as_shown(result.model, result),
+        _WhiskerStyle("Model", BLUE),
+    )
     charts = {
-        "scores": _scores({name: result}, [name], ("Model", ""), label, procedure),
-        "difference": _difference(result, label, procedure),
+        "scores": _scores_chart([model], result, label, procedure),
+        "difference": _difference_chart(result, label, procedure),
     }
-    if segments := [(k, own.results[i]) for k, own in comparison.segment_results]:
-        charts["segments"] = _segments([("All rows", result), *segments], label)
+    if comparison.segments:
+        charts["segments"] = _segments_chart(comparison, metric_position, label)
     if result.cumulative:
-        charts["time"] = _time(result, label)
+        charts["time"] = _time_chart(result, label)
     return charts
 
 
-def ranking_chart(
-    results: Mapping[str, Result], tied: Sequence[str], procedure: Procedure
-) -> Chart:
-    """Return the models' scores, with those that tie with the best marked."""
-    first = "Tied with the best" if len(tied) > 1 else "Best"
-    label = next(iter(results.values())).label
-    return _scores(results, tied, (first, "Behind the best"), label, procedure)
+def ranking_chart(ranking: Ranking) -> Chart:
+    """Return the scores on the first metric, marking the models tied with the best."""
+    tied = ranking.tied_with_best
+    leading = _WhiskerStyle("Tied with the best" if len(tied) > 1 else "Best", BLUE)
+    behind = _WhiskerStyle("Behind the best", BLUE, filled=False)
+
+    best = ranking.comparisons[0].results[0]
+    models = []
+    for comparison in ranking.comparisons:
+        name = comparison.model_name
+        style = leading if name in tied else behind
+        models.append(_ScoreRow(name, as_shown(comparison.model, best), style))
+    return _scores_chart(models, best, best.label, ranking.procedure)
 
 
-def _scores(
-    results: Mapping[str, Result],
-    leaders: Sequence[str],
-    legends: tuple[str, str],
-    label: str,
-    procedure: Procedure,
+# Scores
+
+
+def _scores_chart(
+    models: Sequence[_ScoreRow], best: MetricResult, label: str, procedure: Procedure
 ) -> Chart:
-    first = next(iter(results.values()))
-    names = [*results, *(name for name, _, _ in first.against)]
-    models = [natural(first, result.model) for result in results.values()]
-    baselines = [natural(first, score) for _, score, _ in first.against]
+    """Return a row for each model, then one for each baseline of the `best` model."""
+    baseline_style = _WhiskerStyle("Baseline", ORANGE)
+    baselines = [
+        _ScoreRow(baseline.name, as_shown(baseline.score, best), baseline_style)
+        for baseline in best.against
+    ]
+    rows = [*models, *baselines]
+    strongest_score = baselines[0].score
+
     # One diverged model must not squeeze all the others into a point.
-    low, high = limits_around([*models[0], *baselines[0]])
-    reach = _FARTHEST * (high - low)
-    near = [s for s in models + baselines if low - reach <= s[0] <= high + reach]
-    limits = limits_around(np.ravel(near))
+    core = limits_around([*models[0].score, *strongest_score])
+    reach = _FARTHEST_SCORE * (core.high - core.low)
+    values_to_show: list[float] = []
+    for row in rows:
+        if core.low - reach <= row.score.estimate <= core.high + reach:
+            values_to_show.extend(row.score)
+    limits = limits_around(values_to_show)
 
     marks: list[Mark] = []
-    for row, (name, score) in enumerate(zip(results, models, strict=True)):
-        leads = name in leaders
-        marks.append(_whisker(row, score, limits, BLUE, legends[not leads], leads))
-    for row, score in enumerate(baselines, start=len(models)):
-        marks.append(_whisker(row, score, limits, ORANGE, "Baseline"))
-    if math.isfinite(strongest := baselines[0][0]):
-        marks.insert(0, Lines([strongest], -0.5, len(names) - 0.5, True, color=ORANGE))
-    axis = f"{heading(first, label)}, with {level_of(procedure)} intervals"
-    return Chart(axis, names, marks, limits)
+    if math.isfinite(strongest_score.estimate):
+        line = _lines_across([strongest_score.estimate], len(rows), color=ORANGE)
+        marks.append(replace(line, dashed=True))
+    for position, row in enumerate(rows):
+        marks.append(_interval_mark(row.score, position, limits, row.style))
 
-
-def _whisker(
-    y: float,
-    interval: Triple,
-    limits: tuple[float, float],
-    color: str,
-    legend: str,
-    filled: bool = True,
-) -> Mark:
-    """Return an interval's mark, or words if its estimate is off the axis."""
-    estimate, *ends = interval
-    if limits[0] <= estimate <= limits[1]:
-        low, high = np.clip(np.nan_to_num(ends, nan=estimate), *limits)
-        return Whisker(y, estimate, low, high, filled, color=color, legend=legend)
-    text, right = Digits.following(interval).cells(interval)[0], estimate > limits[1]
-    if not math.isnan(estimate):
-        text = f"{text} →" if right else f"← {text}"
-    return Words(y, text, right, color=color)
-
-
-def _difference(result: Result, label: str, procedure: Procedure) -> Chart:
-    """Return the resampled lead over the strongest baseline, against zero."""
-    lead, margin = result.against[0][2], result.margin
-    values, marks = np.asarray(result.distribution), list[Mark]()
-    limits = limits_around([*values, *lead, -margin, margin])
-    if len(values) and np.ptp(values) > 1e-9 * np.ptp(limits):
-        counts, edges = np.histogram(values, _bin_edges(values))
-        heights = 0.78 * counts / counts.max()
-        marks.append(Bars(0.32, edges, heights, color=GREY, legend="Resamples"))
-        limits = limits_around([*edges, *lead, -margin, margin])
-    elif len(values):
-        marks.append(Lines([values[0]], -0.46, 0.32, color=GREY, legend="Resamples"))
-    marks.append(_whisker(0.41, lead, limits, BLUE, f"{level_of(procedure)} interval"))
-    marks += _zero_and_margin(margin, 1, ORANGE)
-    return Chart(_lead_in_words(result, label), [""], marks, limits, row_height=9)
-
-
-def _zero_and_margin(margin: float, n_rows: int, color: str) -> list[Mark]:
-    span, name = (-0.5, n_rows - 0.5), f"Margin ±{format_exact(margin)}"
-    zero = Lines([0.0], *span, color=color, legend="No difference")
-    margins = Lines([-margin, margin], *span, True, color=color, legend=name)
-    return [zero, margins] if margin else [zero]
-
-
-def _lead_in_words(result: Result, label: str) -> str:
-    strongest = result.against[0][0]
-    other = f"that of {strongest}" if strongest in result.rivals else "the baseline's"
-    return f"How much {direction(result)} the model's {label} is than {other}"
-
-
-def _segments(rows: Sequence[tuple[str, Result]], label: str) -> Chart:
-    """Return a forest plot of the leads in `rows`: the whole, then each segment."""
-    whole, leads = rows[0][1], [result.against[0][2] for _, result in rows]
-    # A segment with no verdict can have any interval, and must not set the axis.
-    judged = [
-        v
-        for (_, r), lead in zip(rows, leads, strict=True)
-        if not r._withholding_notes
-        for v in lead
-    ]
-    limits = limits_around([*judged, *leads[0], -whole.margin, whole.margin])
-    zero, *margins = _zero_and_margin(whole.margin, len(rows), GREY)
-    marks = [replace(zero, legend=""), *margins]
-    for row, ((_, result), lead) in enumerate(zip(rows, leads, strict=True)):
-        legend = "No verdict" if result._withholding_notes else result.verdict.title()
-        color, filled = _VERDICT_STYLES[legend]
-        marks.append(_whisker(row, lead, limits, color, legend, filled))
-    same = len({result.against[0][0] for _, result in rows}) == 1
-    axis = _lead_in_words(whole if same else replace(whole, rivals=()), label)
-    return Chart(axis, [name for name, _ in rows], marks, limits)
-
-
-def _time(result: Result, label: str) -> Chart:
-    """Return the lead as it was gathered: the model wins wherever the line rises."""
-    periods = _short_times([period for period, _ in result.cumulative])
-    totals = [total for _, total in result.cumulative]
-    xs, last = np.flatnonzero(np.isfinite(totals)), len(periods) - 1
-    marks = [
-        Curve([0, max(last, 1)], [0, 0], color=ORANGE),
-        Curve(xs.tolist(), np.take(totals, xs).tolist(), color=BLUE),
-    ]
-    n_ticks = np.clip(_TICK_CHARACTERS // (max(map(len, periods)) + 2), 2, 7)
-    at = np.unique(np.linspace(0, last, n_ticks).round().astype(int)).tolist()
-    name = result.against[0][0]
     return Chart(
-        f"A rise is a win over {name if name in result.rivals else 'the baseline'}",
-        [""],
-        marks,
-        (-0.02 * last, 1.02 * max(last, 1)),
-        row_height=13,
-        scale=(f"Cumulative lead in {label}", *limits_around([0, *totals])),
-        ticks=[(i, periods[i]) for i in at],
+        marks=marks,
+        x_label=f"{metric_heading(best, label)}, with {interval_heading(procedure)}s",
+        x_limits=limits,
+        row_names=[row.name for row in rows],
+    )
+
+
+def _interval_mark(
+    interval: Interval, y: float, limits: AxisLimits, style: _WhiskerStyle
+) -> Mark:
+    """Return an interval's whisker, or its estimate as text if that is off the axis."""
+    estimate = interval.estimate
+    if limits.low <= estimate <= limits.high:
+        # An undefined end gets no line, and a far one stops at the edge.
+        ends = np.nan_to_num([interval.low, interval.high], nan=estimate)
+        low, high = np.clip(ends, limits.low, limits.high)
+        return Whisker(
+            y=y,
+            x=estimate,
+            low=low,
+            high=high,
+            filled=style.filled,
+            color=style.color,
+            legend=style.legend,
+        )
+
+    text = Rounding.suited_to(interval).format(interval).estimate
+    if estimate > limits.high:
+        return EdgeText(y=y, text=f"{text} →", at_right=True, color=style.color)
+    if estimate < limits.low:
+        text = f"← {text}"
+    return EdgeText(y=y, text=text, at_right=False, color=style.color)
+
+
+def _lines_across(
+    xs: Sequence[float], n_rows: int, *, color: str, legend: str = ""
+) -> VerticalLines:
+    """Return vertical lines through every row of a chart."""
+    return VerticalLines(
+        xs=xs, top=-0.5, bottom=n_rows - 0.5, color=color, legend=legend
+    )
+
+
+# Differences
+
+
+def _difference_chart(result: MetricResult, label: str, procedure: Procedure) -> Chart:
+    """Return the resampled lead over the strongest baseline, against zero."""
+    lead = result.strongest.difference
+    resampled = np.asarray(result.distribution)
+    always_shown = [*lead, -result.margin, result.margin]
+    limits = limits_around([*resampled, *always_shown])
+
+    marks: list[Mark] = []
+    if len(resampled) > 0:
+        if np.ptp(resampled) > _NARROWEST_HISTOGRAM * (limits.high - limits.low):
+            histogram = _histogram_of(resampled)
+            marks.append(histogram)
+            limits = limits_around([*histogram.edges, *always_shown])
+        else:
+            spike = VerticalLines(
+                xs=[resampled[0]],
+                top=_HISTOGRAM_TOP,
+                bottom=_HISTOGRAM_BASE,
+                color=GREY,
+                legend="Resamples",
+            )
+            marks.append(spike)
+
+    style = _WhiskerStyle(interval_heading(procedure), BLUE)
+    marks.append(_interval_mark(lead, _INTERVAL_Y, limits, style))
+    marks.append(_lines_across([0.0], n_rows=1, color=ORANGE, legend="No difference"))
+    if result.margin > 0:
+        marks.append(_margin_lines(result.margin, n_rows=1, color=ORANGE))
+
+    return Chart(
+        marks=marks,
+        x_label=_lead_axis_label(result, label, name_rival=True),
+        x_limits=limits,
+        least_row_height=9,
+    )
+
+
+def _histogram_of(resampled: np.ndarray) -> Bars:
+    """Return the histogram of the resampled leads, scaled to fill the chart's row."""
+    counts, edges = np.histogram(resampled, _bin_edges(resampled))
+    heights = _HISTOGRAM_HEIGHT * counts / counts.max()
+    return Bars(
+        y=_HISTOGRAM_BASE, edges=edges, heights=heights, color=GREY, legend="Resamples"
     )
 
 
 def _bin_edges(values: np.ndarray) -> np.ndarray:
-    """Return equal bins; where the values lie on a grid, each holds as many points."""
-    low, span = values.min(), np.ptp(values)
-    shares, counts = np.unique(np.round((values - low) / span, 9), return_counts=True)
-    repeated, step = shares[counts > 1], 1 / _N_BINS
-    if len(repeated) > 1 and counts[counts > 1].sum() > len(values) / 2:
-        step = np.diff(repeated).min()
-    width = step * math.ceil(1 / _N_BINS / step)
-    return low + span * np.arange(-step / 2, 1 + width, width)
+    """Return the edges of equal bins for `values`, of shape (n_values,), which vary.
+
+    A lead in accuracy is a multiple of ``1 / n_rows``, so it lies on a grid. Bins that
+    held now two points of the grid and now three would look like a comb. So each bin
+    is a whole number of the grid's steps wide, and its edges fall between the points.
+    """
+    lowest = values.min()
+    span = np.ptp(values)
+    # From here on, the values run from 0 to 1. Rounding joins those that differ by
+    # floating-point error alone.
+    scaled = np.round((values - lowest) / span, 9)
+    distinct, counts = np.unique(scaled, return_counts=True)
+
+    is_repeated = counts > 1
+    repeated = distinct[is_repeated]
+    most_are_repeats = counts[is_repeated].sum() > len(values) / 2
+    least_width = 1 / _MOST_BINS
+    is_grid = len(repeated) > 1 and most_are_repeats
+    step = np.diff(repeated).min() if is_grid else least_width
+
+    width = step * math.ceil(least_width / step)
+    return lowest + span * np.arange(-step / 2, 1 + width, width)
 
 
-def _short_times(labels: list[str]) -> list[str]:
+def _margin_lines(margin: float, n_rows: int, color: str) -> VerticalLines:
+    """Return a dashed line at the margin on each side of zero."""
+    legend = f"Margin ±{format_exact(margin)}"
+    lines = _lines_across([-margin, margin], n_rows, color=color, legend=legend)
+    return replace(lines, dashed=True)
+
+
+def _lead_axis_label(result: MetricResult, label: str, *, name_rival: bool) -> str:
+    """Return "How much lower the model's MAE is than the baseline's"."""
+    if name_rival and result._strongest_is_rival:
+        other = f"that of {result.strongest.name}"
+    else:
+        other = "the baseline's"
+    return f"How much {better_direction(result)} the model's {label} is than {other}"
+
+
+def _segments_chart(comparison: Comparison, metric_position: int, label: str) -> Chart:
+    """Return a forest plot of the lead on all rows, and then in each segment."""
+    whole = comparison.results[metric_position]
+    results = [whole]
+    for segment in comparison.segments.values():
+        results.append(segment.results[metric_position])
+
+    values_to_show = [*whole.strongest.difference, -whole.margin, whole.margin]
+    for result in results:
+        # A segment with no verdict can have any interval, and must not set the axis.
+        if not result._is_withheld:
+            values_to_show.extend(result.strongest.difference)
+    limits = limits_around(values_to_show)
+
+    marks: list[Mark] = [_lines_across([0.0], len(results), color=GREY)]
+    if whole.margin > 0:
+        marks.append(_margin_lines(whole.margin, len(results), color=GREY))
+    for position, result in enumerate(results):
+        if result._is_withheld:
+            style = _WITHHELD_STYLE
+        else:
+            style = _VERDICT_STYLES[result.verdict]
+        lead = result.strongest.difference
+        marks.append(_interval_mark(lead, position, limits, style))
+
+    # The axis can name a rival only if that is the strongest baseline in every row.
+    strongest_names = {result.strongest.name for result in results}
+    return Chart(
+        marks=marks,
+        x_label=_lead_axis_label(whole, label, name_rival=len(strongest_names) == 1),
+        x_limits=limits,
+        row_names=["All rows", *comparison.segments],
+    )
+
+
+# Time
+
+
+def _time_chart(result: MetricResult, label: str) -> Chart:
+    """Return the lead as it was gathered: the model wins wherever the line rises.
+
+    The periods are evenly spaced, so x is a period's position among them.
+    """
+    periods = [period for period, _ in result.cumulative]
+    totals = [total for _, total in result.cumulative]
+    last_position = len(periods) - 1
+    right_end = max(last_position, 1)  # a single period still needs an axis
+
+    xs = [position for position, total in enumerate(totals) if math.isfinite(total)]
+    ys = [totals[position] for position in xs]
+    zero_line = Polyline(xs=[0, right_end], ys=[0, 0], color=ORANGE)
+    lead_line = Polyline(xs=xs, ys=ys, color=BLUE)
+
+    opponent = result.strongest.name if result._strongest_is_rival else "the baseline"
+    return Chart(
+        marks=[zero_line, lead_line],
+        x_label=f"A rise is a win over {opponent}",
+        x_limits=AxisLimits(
+            low=-_TIME_PADDING * last_position, high=(1 + _TIME_PADDING) * right_end
+        ),
+        x_ticks=_time_ticks(periods),
+        least_row_height=13,
+        y_axis=ValueAxis(f"Cumulative lead in {label}", limits_around([0, *totals])),
+    )
+
+
+def _time_ticks(periods: list[str]) -> list[Tick]:
+    """Return as many evenly spaced ticks as fit, from the first period to the last."""
+    labels = _shorten_timestamps(periods)
+    characters_per_tick = max(len(label) for label in labels) + 2  # with a gap
+    n_ticks = np.clip(_TICK_CHARACTERS // characters_per_tick, 2, _MOST_TIME_TICKS)
+    evenly_spaced = np.linspace(0, len(labels) - 1, n_ticks)
+    positions = np.unique(evenly_spaced.round().astype(int))
+    return [Tick(position, labels[position]) for position in positions.tolist()]
+
+
+def _shorten_timestamps(labels: list[str]) -> list[str]:
     """Return timestamps without their zone, nor the zeros that they all end in."""
-    if not all(re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:", label) for label in labels):
+    if not all(_TIMESTAMP.match(label) for label in labels):
         return labels
-    for ending in (r"([+-]\d\d:\d\d|Z)$", r"\.0+$", r":00$", r"[ T]00:00$"):
-        if all(re.search(ending, label) for label in labels):
-            labels = [re.sub(ending, "", label) for label in labels]
+    for ending in _NEEDLESS_ENDINGS:
+        if all(ending.search(label) for label in labels):
+            labels = [ending.sub("", label) for label in labels]
     return labels

@@ -8,106 +8,200 @@ from itertools import zip_longest
 
 from ._report import Report, Table
 
-WIDTH = 88
-_NARROWEST_NAMES, _NARROWEST_FIGURES = 20, 9
+_LINE_WIDTH = 88
+_INDENT = "  "
+_COLUMN_GAP = "  "
+# When a table is too wide, its names and its headers wrap, but not below these widths.
+_NARROWEST_NAMES = 20
+_NARROWEST_HEADERS = 9
 
-# Intervals and "p < 0.01" stay readable in the source: they cannot become markup.
-_MARKUP = re.compile(r"[\\`*_|$~&#>@]|<(?! )|\[(?![-\d])|(?<=\])[(\[]|:(?=\S)")
-# Spaces that a line must not break at: in "p < 0.01", "Skill: 2 [1, 3]" and "name *".
-_TIGHT = re.compile(
-    r" (?=[<=] |\*$|\[-?\d)|(?<= [<=]) |(?<=\d,) (?=\S+\])|(?<=Skill:) |(?<= \*) "
+# What needs a backslash in Markdown. Intervals and "p < 0.01" cannot become markup, so
+# they are left to stay readable in the source.
+_MARKUP = re.compile(
+    r"""
+      [\\`*_|$~&#>@]
+    | <(?![ ])       # a tag, but not "p < 0.01"
+    | \[(?![-\d])    # a link, but not an interval
+    | (?<=\])[(\[]   # a link's address, after what looked like an interval
+    | :(?=\S)        # an emoji or a web address
+    """,
+    re.VERBOSE,
 )
+# The spaces at which a line must not break.
+_UNBREAKABLE_SPACE = re.compile(
+    r"""
+      [ ](?=[<=][ ])          # before the sign in "p < 0.01"
+    | (?<=[ ][<=])[ ]         # after it
+    | [ ](?=\[-?\d)           # before an interval, in "2 [1, 3]"
+    | (?<=\d,)[ ](?=\S+\])    # inside it
+    | (?<=Skill:)[ ]
+    | [ ](?=\*$)              # before the star in "name *"
+    | (?<=[ ]\*)[ ]           # after the star in "A * marks"
+    """,
+    re.VERBOSE,
+)
+
+
+# Plain text
 
 
 def as_text(report: Report) -> str:
     """Return the report within 88 columns, unless a name cannot be broken."""
-    report = report.escaped(str)
-    blocks = [_fill(report.answer)]
-    for table in report.tables:
-        header, rows = _fitted(table)
-        padded = _padded([*header, *rows], table.align)
-        padded.insert(len(header), ["-" * _width(cell) for cell in padded[0]])
-        lines = ["  ".join(row).rstrip() for row in padded]
-        indent = "  " * (len(table.footers) > 1)
-        blocks.append("\n".join([*lines, *(_fill(f, indent) for f in table.footers)]))
-    notes = [_fill(f"Note: {note}", indent="  ") for note in report.notes]
-    return "\n\n".join([*blocks, "\n".join([_fill(report.method), *notes])])
+    report = report.escaped()
+    paragraphs = [_fill(report.answer)]
+    paragraphs += [_text_table(table) for table in report.tables]
+
+    method_and_notes = [_fill(report.method)]
+    method_and_notes += [_fill(f"Note: {note}", _INDENT) for note in report.notes]
+    paragraphs.append("\n".join(method_and_notes))
+    return "\n\n".join(paragraphs)
 
 
-def as_markdown(report: Report) -> str:
-    """Return the report as GitHub-flavoured Markdown."""
-    report = report.escaped(lambda text: _MARKUP.sub(r"\\\g<0>", text))
-    blocks = [f"**{report.answer}**"]
-    for table in report.tables:
-        body = [
-            [f"**{name}**" if i in table.headings else name, *rest]
-            for i, (name, *rest) in enumerate(table.rows)
-        ]
-        header, *rows = _padded([table.header, *body], table.align)
-        rule = [
-            (":{}" if side == "l" else "{}:").format("-" * max(_width(cell) - 1, 1))
-            for cell, side in zip(header, table.align, strict=True)
-        ]
-        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-        blocks += ["\n".join(lines), *table.footers]
-    blocks += [report.method, "\n".join(f"- Note: {note}" for note in report.notes)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def _text_table(table: Table) -> str:
+    """Return a table in aligned columns, with a rule under its header."""
+    indents = []
+    rows = []
+    for position, (name, *figures) in enumerate(table.rows):
+        indent = _INDENT if table.is_nested(position) else ""
+        indents.append(indent)
+        rows.append([indent + name, *figures])
+
+    # A cell that wraps spreads its row over several lines.
+    limits = _width_limits(table.header, rows)
+    header_lines = _wrap_row(table.header, limits, hanging_indent="")
+    body_lines = []
+    for row, indent in zip(rows, indents, strict=True):
+        body_lines += _wrap_row(row, limits, hanging_indent=indent + _INDENT)
+
+    widths = _column_widths(header_lines + body_lines)
+    rule = ["-" * width for width in widths]
+    lines = []
+    for cells in [*header_lines, rule, *body_lines]:
+        padded = _pad_cells(cells, widths, table.align)
+        lines.append(_COLUMN_GAP.join(padded).rstrip())
+
+    # With several footers, a hanging indent shows where each begins.
+    footer_indent = _INDENT if len(table.footers) > 1 else ""
+    lines += [_fill(footer, footer_indent) for footer in table.footers]
+    return "\n".join(lines)
 
 
-def _wrap(text: str, width: int, indent: str) -> list[str]:
+def _width_limits(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
+    """Return the width at which each column wraps, for the table to fit in a line."""
+    full_widths = _column_widths([header, *rows])
+    gaps = len(_COLUMN_GAP) * (len(header) - 1)
+    if sum(full_widths) + gaps <= _LINE_WIDTH:
+        return full_widths
+
+    # Figures never wrap, but a header that is wider than its figures does. The names,
+    # in the first column, get the room that is left.
+    figure_widths = _column_widths(rows)
+    room_for_names = _LINE_WIDTH - gaps
+    limits = []
+    for column in range(1, len(header)):
+        limit = max(figure_widths[column], _NARROWEST_HEADERS)
+        limits.append(limit)
+        room_for_names -= min(limit, full_widths[column])
+    return [max(room_for_names, _NARROWEST_NAMES), *limits]
+
+
+def _wrap_row(
+    row: Sequence[str], widths: Sequence[int], hanging_indent: str
+) -> list[Sequence[str]]:
+    """Wrap each cell at its width, and return the cells of each line of the row."""
+    lines_of_cells = [
+        _wrap(cell, width, hanging_indent)
+        for cell, width in zip(row, widths, strict=True)
+    ]
+    return list(zip_longest(*lines_of_cells, fillvalue=""))
+
+
+def _fill(text: str, hanging_indent: str = "") -> str:
+    """Return a paragraph that is wrapped at the width of a line."""
+    return "\n".join(_wrap(text, _LINE_WIDTH, hanging_indent))
+
+
+def _wrap(text: str, width: int, hanging_indent: str) -> list[str]:
+    """Return the lines of `text`, broken only where that keeps it readable."""
+    # A null character stands in for each such space. An escaped report holds none.
+    protected = _UNBREAKABLE_SPACE.sub("\0", text)
     lines = textwrap.wrap(
-        _TIGHT.sub("\0", text),
+        protected,
         width,
-        subsequent_indent=indent,
+        subsequent_indent=hanging_indent,
         break_long_words=False,
         break_on_hyphens=False,
     )
     return [line.replace("\0", " ") for line in lines]
 
 
-def _fill(text: str, indent: str = "") -> str:
-    return "\n".join(_wrap(text, WIDTH, indent))
+# Markdown
 
 
-def _width(text: str) -> int:
+def as_markdown(report: Report) -> str:
+    """Return the report as GitHub-flavoured Markdown."""
+    report = report.escaped(_escape_markdown)
+    paragraphs = [f"**{report.answer}**"]
+    for table in report.tables:
+        paragraphs.append(_markdown_table(table))
+        paragraphs += table.footers
+    paragraphs.append(report.method)
+    if report.notes:
+        paragraphs.append("\n".join(f"- Note: {note}" for note in report.notes))
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _escape_markdown(text: str) -> str:
+    """Put a backslash before whatever Markdown would read as markup."""
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _markdown_table(table: Table) -> str:
+    """Return a table whose columns are aligned in the source too."""
+    rows = []
+    for position, (name, *figures) in enumerate(table.rows):
+        if position in table.heading_rows:
+            name = f"**{name}**"
+        rows.append([name, *figures])
+    widths = _column_widths([table.header, *rows])
+
+    # The colon in the rule marks the side on which a column is aligned.
+    rule = []
+    for width, side in zip(widths, table.align, strict=True):
+        dashes = "-" * max(width - 1, 1)
+        rule.append(f":{dashes}" if side == "l" else f"{dashes}:")
+
+    lines = []
+    for cells in [table.header, rule, *rows]:
+        padded = _pad_cells(cells, widths, table.align)
+        lines.append(f"| {' | '.join(padded)} |")
+    return "\n".join(lines)
+
+
+# Aligning columns
+
+
+def _display_width(text: str) -> int:
     """Return the columns that `text` takes in a terminal."""
-    return sum(
-        2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
-        if not unicodedata.combining(char)
-    )
+    width = 0
+    for char in text:
+        if unicodedata.combining(char):
+            continue  # an accent sits on the letter before it
+        is_wide = unicodedata.east_asian_width(char) in ("W", "F")
+        width += 2 if is_wide else 1
+    return width
 
 
-def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
-    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+def _column_widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    """Return the width of the widest cell in each column."""
+    columns = zip(*rows, strict=True)
+    return [max(_display_width(cell) for cell in column) for column in columns]
 
 
-def _fitted(table: Table) -> tuple[list[Sequence[str]], list[Sequence[str]]]:
-    """Return the lines of the header and of the body, wrapped if they are too wide."""
-    insets = ["  " * table.is_nested(i) for i in range(len(table.rows))]
-    rows = [(inset + r[0], *r[1:]) for inset, r in zip(insets, table.rows, strict=True)]
-    widths = _widths([table.header, *rows])
-    if sum(widths) + 2 * len(widths[1:]) > WIDTH:
-        figures = [max(width, _NARROWEST_FIGURES) for width in _widths(rows)[1:]]
-        room = WIDTH - sum(map(min, figures, widths[1:])) - 2 * len(figures)
-        widths = [max(room, _NARROWEST_NAMES), *figures]
-
-    def lines(row: Sequence[str], indent: str) -> list[Sequence[str]]:
-        cells = (_wrap(c, width, indent) for c, width in zip(row, widths, strict=True))
-        return list(zip_longest(*cells, fillvalue=""))
-
-    body = [
-        line
-        for row, inset in zip(rows, insets, strict=True)
-        for line in lines(row, f"  {inset}")
-    ]
-    return lines(table.header, ""), body
-
-
-def _padded(rows: Sequence[Sequence[str]], align: str) -> list[list[str]]:
-    def pad(cell: str, width: int, side: str) -> str:
-        spaces = " " * (width - _width(cell))
-        return cell + spaces if side == "l" else spaces + cell
-
-    widths = _widths(rows)
-    return [list(map(pad, row, widths, align)) for row in rows]
+def _pad_cells(cells: Sequence[str], widths: Sequence[int], align: str) -> list[str]:
+    """Return each cell with the spaces that bring it to its column's width."""
+    padded = []
+    for cell, width, side in zip(cells, widths, align, strict=True):
+        spaces = " " * (width - _display_width(cell))
+        padded.append(cell + spaces if side == "l" else spaces + cell)
+    return padded

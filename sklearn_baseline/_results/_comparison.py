@@ -3,27 +3,28 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from .._display._chart import Chart
-from .._display._comparison import comparison_records, comparison_report
+from .._display._comparison import comparison_report
+from .._display._frames import comparison_frame
 from .._display._matplotlib import draw
-from .._display._outputs import Outputs, as_frame
-from .._display._phrases import counted, subject_of
-from .._display._report import Report, visible
+from .._display._outputs import Outputs
+from .._display._report import Report
 from .._display._score_charts import comparison_charts
 from .._utils._inputs import check_option
 from .._utils._state import Migrations, Versioned
 from ..exceptions import RequirementError
-from ._gate import unmet_requirements
-from ._json import dump, expect, load
+from ._gate import failure_message, unmet_requirements
+from ._json import check_loaded_comparison, dump, load
 from ._migrations import complete_the_results
 from ._note import Note
+from ._power import USUAL_POWER
 from ._values import Interval, MetricResult, Procedure
 
-VERDICTS = ("better", "worse", "equivalent", "inconclusive")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -69,11 +70,13 @@ class Comparison(Outputs, Versioned):
     _migrations: ClassVar[Migrations] = {1: complete_the_results}
 
     def __getitem__(self, metric: str) -> "Comparison":
-        for result in self.results:
-            if result.metric == metric:
-                segments = tuple((k, own[metric]) for k, own in self.segment_results)
-                return replace(self, results=(result,), segment_results=segments)
-        raise KeyError(f"No metric {metric!r} here. Use one of {list(self.metrics)}.")
+        if metric not in self.metrics:
+            raise KeyError(
+                f"No metric {metric!r} here. Use one of {list(self.metrics)}."
+            )
+        result = self.results[self.metrics.index(metric)]
+        segments = [(name, segment[metric]) for name, segment in self.segment_results]
+        return replace(self, results=(result,), segment_results=tuple(segments))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
@@ -103,29 +106,31 @@ class Comparison(Outputs, Versioned):
     @property
     def baseline_name(self) -> str:
         """The name of the strongest baseline."""
-        return self.results[0].against[0][0]
+        return self.results[0].strongest.name
 
     @property
     def baseline(self) -> Interval:
         """The strongest baseline's score."""
-        return self.results[0].against[0][1]
+        return self.results[0].strongest.score
 
     @property
     def difference(self) -> Interval:
         """The model's score minus the strongest baseline's."""
-        return self.results[0].against[0][2]
+        return self.results[0].strongest.difference
 
     @property
     def baselines(self) -> Mapping[str, Interval]:
         """Every baseline's score, by name."""
         against = self.results[0].against
-        return MappingProxyType({name: score for name, score, _ in against})
+        scores = {baseline.name: baseline.score for baseline in against}
+        return MappingProxyType(scores)
 
     @property
     def differences(self) -> Mapping[str, Interval]:
         """The model's score minus each baseline's, by name."""
         against = self.results[0].against
-        return MappingProxyType({name: lead for name, _, lead in against})
+        differences = {baseline.name: baseline.difference for baseline in against}
+        return MappingProxyType(differences)
 
     @property
     def skill(self) -> Interval:
@@ -184,13 +189,16 @@ class Comparison(Outputs, Versioned):
         Differences on two metrics cannot be compared, so those that are worse on the
         first metric come first, by their difference on it; then those of the next.
         """
-        worse = sorted(
-            (i, result.against[0][2].estimate, name)
-            for name, segment in self.segment_results
-            for i, result in enumerate(segment.results)
-            if result.verdict == "worse"
-        )
-        return tuple(dict.fromkeys(name for _, _, name in worse))
+        names = []
+        for metric_position in range(len(self.results)):
+            differences = {}
+            for name, segment in self.segment_results:
+                result = segment.results[metric_position]
+                if result.verdict == "worse":
+                    differences[name] = result.strongest.difference.estimate
+            names += sorted(differences, key=lambda name: (differences[name], name))
+        # A segment that is worse on several metrics keeps its first place.
+        return tuple(dict.fromkeys(names))
 
     def require(
         self,
@@ -233,14 +241,13 @@ class Comparison(Outputs, Versioned):
         'better'
         """
         __tracebackhide__ = True  # pytest then points at the user's line
-        if unmet := unmet_requirements(self, requirement, segments):
-            subject = visible(subject_of(self.model_name))
-            head = f"{subject} misses {counted(len(unmet), 'requirement')}:"
-            raise RequirementError("\n- ".join([head, *unmet]))
+        unmet = unmet_requirements(self, requirement, segments)
+        if unmet:
+            raise RequirementError(failure_message(self.model_name, unmet))
         return self
 
     def rows_needed(
-        self, difference: float | None = None, *, power: float = 0.8
+        self, difference: float | None = None, *, power: float = USUAL_POWER
     ) -> int:
         """Return the rows that would show a true difference on the first metric.
 
@@ -282,10 +289,12 @@ class Comparison(Outputs, Versioned):
         return comparison_report(self)
 
     def _charts(self) -> list[Chart]:
-        by_metric = (comparison_charts(self, i) for i in range(len(self)))
-        return [chart for charts in by_metric for chart in charts.values()]
+        charts: list[Chart] = []
+        for metric_position in range(len(self.results)):
+            charts += comparison_charts(self, metric_position).values()
+        return charts
 
-    def to_frame(self, *, all_baselines: bool = False) -> Any:
+    def to_frame(self, *, all_baselines: bool = False) -> "DataFrame":
         """Return the figures with a row for each metric, in scikit-learn's sign.
 
         Parameters
@@ -303,18 +312,9 @@ class Comparison(Outputs, Versioned):
             With segments, their rows follow, and two more columns: ``segment``, which
             is missing on the rows of the whole, and ``n_rows``.
         """
-        records = []
-        for name, own in [(None, self), *self.segment_results]:
-            where = {"segment": name, "n_rows": own.procedure.n_rows}
-            records += [
-                record | (where if self.segment_results else {})
-                for record in comparison_records(
-                    self.model_name, own.results, all_baselines
-                )
-            ]
-        return as_frame(records)
+        return comparison_frame(self, all_baselines=all_baselines)
 
-    def plot(self, ax: Any = None, *, kind: str = "scores") -> Any:
+    def plot(self, ax: "Axes | None" = None, *, kind: str = "scores") -> "Axes":
         """Draw the first metric; ``comparison["f1"].plot()`` draws another.
 
         Parameters
@@ -332,7 +332,7 @@ class Comparison(Outputs, Versioned):
             The axes drawn on.
         """
         check_option("kind", kind, ("scores", "difference", "segments", "time"))
-        charts = comparison_charts(self, 0)
+        charts = comparison_charts(self, metric_position=0)
         if kind not in charts:
             argument = "segments" if kind == "segments" else "periods"
             raise ValueError(
@@ -370,28 +370,6 @@ class Comparison(Outputs, Versioned):
         Comparison
             Equal to the one that was written.
         """
-        comparison = load("Comparison", text, Comparison=cls)
-        check_loaded(comparison, "Comparison")
+        comparison = load("Comparison", text, cls)
+        check_loaded_comparison(comparison, path="Comparison")
         return comparison
-
-
-def check_loaded(comparison: Comparison, path: str) -> None:
-    """Refuse a comparison whose fields have the right types but make no sense."""
-    procedure = comparison.procedure
-    expect(comparison.results, f"{path}.results", "a list of one or more")
-    expect(procedure.n_resamples > 0, f"{path}.procedure.n_resamples", "positive")
-    level = f"{path}.procedure.confidence_level"
-    expect(0 < procedure.confidence_level < 1, level, "between 0 and 1")
-    for i, result in enumerate(comparison.results):
-        own = f"{path}.results[{i}]"
-        expect(result.against, f"{own}.against", "a list of one or more")
-        expect(result.verdict in VERDICTS, f"{own}.verdict", f"one of {VERDICTS}")
-        expect(0 <= result.p_value <= 1, f"{own}.p_value", "from 0 to 1")
-        expect(0 <= result.margin < np.inf, f"{own}.margin", "zero or more")
-        expect(np.isfinite(result.distribution).all(), f"{own}.distribution", "finite")
-    distinct = len(comparison.segments) == len(comparison.segment_results)
-    expect(distinct, f"{path}.segment_results", "a list with each name once")
-    for i, (_, segment) in enumerate(comparison.segment_results):
-        own = f"{path}.segment_results[{i}][1]"
-        check_loaded(segment, own)
-        expect(segment.metrics == comparison.metrics, own, "on the same metrics")

@@ -2,21 +2,28 @@
 
 JSON and pickles share them. A step takes one record's attributes and returns them as
 the next version stores them. The records inside it are objects, and already current.
-A new field that only needs its default needs no step.
+A new field that only needs its default needs no step. Each class lists its steps in
+`_migrations`, and a step that builds one of the classes stands beside that class.
 """
+
+from __future__ import annotations
 
 import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .._utils._state import State
 from ._note import Note
 
+if TYPE_CHECKING:
+    from ._values import MetricResult, Procedure
+
 # Version 1 kept only a note's text. These patterns are its wording, so they never
-# change. The first that matches at the start of the text gives the code.
-_WORDING_1 = {
+# change, and a new code needs none. The first that matches at the start of the text
+# gives the code.
+_WORDING_IN_VERSION_1 = {
     "rows_in_both_sets": "The splitter puts some rows|These are the rows that the",
     "groups_in_both_sets": r"The splitter puts \d|The model was fitted on rows from",
     "trained_on_future": "The rows are in time order, but the splitter",
@@ -72,49 +79,76 @@ _WORDING_1 = {
 
 def as_notes(texts: Iterable[str]) -> tuple[Note, ...]:
     """Return the notes, giving each plain text the code that its wording has."""
-    return tuple(
-        text if isinstance(text, Note) else Note(text, _code_of(text)) for text in texts
-    )
+    notes = []
+    for text in texts:
+        if isinstance(text, Note):
+            notes.append(text)
+        else:
+            notes.append(Note(text, _code_from_wording(text)))
+    return tuple(notes)
 
 
-def _code_of(text: str) -> str:
-    found = (c for c, words in _WORDING_1.items() if re.match(words, text, re.DOTALL))
-    return next(found, "other")
+def _code_from_wording(text: str) -> str:
+    """Return the code of a note of version 1, or "other" for any other text."""
+    for code, pattern in _WORDING_IN_VERSION_1.items():
+        if re.match(pattern, text, re.DOTALL):
+            return code
+    return "other"
 
 
 def code_the_notes(state: State) -> State:
-    """From version 1: give each note its code."""
+    """Migrate from version 1, whose notes had no codes."""
     return state | {"notes": as_notes(state["notes"])}
 
 
-def name_the_release(state: State) -> State:
-    """From version 1: a procedure records the release, and only one wrote version 1."""
+def record_the_release(state: State) -> State:
+    """Migrate a `Procedure` from version 1, which only release 0.1.0 wrote."""
     return state | {"version": "0.1.0"}
 
 
 def complete_the_results(state: State) -> State:
-    """From version 1: give a comparison's results what its procedure implies."""
-    results = tuple(_completed(own, state["procedure"]) for own in state["results"])
-    return state | {"results": results}
+    """Migrate a `Comparison` from version 1, whose results lacked some fields."""
+    procedure = state["procedure"]
+    results = [_with_implied_fields(result, procedure) for result in state["results"]]
+    return state | {"results": tuple(results)}
 
 
-def _completed(result: Any, procedure: Any) -> Any:
-    n_candidates = 1
-    for note in result.notes:
-        if found := re.search(r"the choice among ([1-9][\d,]*) candidates\.$", note):
-            n_candidates = int(found[1].replace(",", ""))
-    lower_bound = None
-    if procedure.rule == "overlap":
-        gaps = (result.model.low - score.high for _, score, _ in result.against)
+def _with_implied_fields(result: MetricResult, procedure: Procedure) -> MetricResult:
+    """Return a result of version 1, with the fields that its procedure implies."""
+    n_candidates = _n_candidates_in_notes(result.notes)
+    # Bonferroni's bound stands in for a ranking's correction, which was not kept.
+    tail = (1 - procedure.confidence_level) / 2 / n_candidates
+
+    if procedure.rule != "overlap":
+        lower_bound = None  # so it is read from the intervals of the differences
+    elif n_candidates == 1:
+        separations = [
+            result.model.low - baseline.score.high for baseline in result.against
+        ]
+        lower_bound = min(separations, default=math.nan)
+    else:
         # A ranking judged by wider intervals than it kept, so only a win is known.
-        lower_bound = min(gaps, default=math.nan) if n_candidates == 1 else -math.inf
-    widened = procedure.n_splits > 1 and procedure.method == "auto"
+        lower_bound = -math.inf
+
+    # Release 0.1.0 had one factor for folds, whatever the model.
+    is_widened = procedure.n_splits > 1 and procedure.method == "auto"
+    fold_factor = math.sqrt(2) if is_widened else 1.0
+
     return replace(
         result,
         lower_bound=lower_bound,
-        # Bonferroni's bound stands in for a ranking's correction, which was not kept.
-        tail=(1 - procedure.confidence_level) / 2 / n_candidates,
+        tail=tail,
         n_rows=procedure.n_rows,
         effective_size=float(procedure.n_units),
-        fold_factor=math.sqrt(2) if widened else 1.0,
+        fold_factor=fold_factor,
     )
+
+
+def _n_candidates_in_notes(notes: Iterable[Note]) -> int:
+    """Return how many candidates a verdict allowed for: only a note recorded it."""
+    n_candidates = 1
+    for note in notes:
+        match = re.search(r"the choice among ([1-9][\d,]*) candidates\.$", note)
+        if match:
+            n_candidates = int(match[1].replace(",", ""))
+    return n_candidates

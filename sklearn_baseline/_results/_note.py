@@ -1,7 +1,11 @@
-"""`Note`: a sentence on what limits a result, and what each kind does to a verdict."""
+"""`Note`: a sentence on what limits a result, and what some codes do to a verdict.
+
+A note is made where its cause is seen, as ``Note(text, "its_code")``. Its code is
+listed here only if it does more than inform.
+"""
 
 from collections.abc import Container, Iterable
-from typing import Any, Self
+from typing import Self
 
 # With any of these there is no verdict: it is "inconclusive", with a p-value of 1.
 WITHHOLDS = frozenset(
@@ -13,6 +17,7 @@ WITHHOLDS = frozenset(
         "undefined_score",
     }
 )
+
 # These are also raised, as a WeakEvidenceWarning.
 WARNS = WITHHOLDS | {
     "coding_differs",
@@ -25,6 +30,7 @@ WARNS = WITHHOLDS | {
     "score_name_ignored",
     "trained_on_future",
 }
+
 # These say that the model's score is too low, so only "better" can stand.
 UNDERSTATES = frozenset({"one_class_folds"})
 
@@ -60,7 +66,8 @@ class Note(str):
         note.code = code
         return note
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        # Pickling and copying would otherwise call `__new__` without the code.
         return type(self), (str(self), self.code)
 
 

@@ -1,42 +1,37 @@
 """`Ranking`: several models against their baselines and against one another."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 
 from .._display._chart import Chart
-from .._display._comparison import comparison_records
+from .._display._frames import ranking_frame
 from .._display._matplotlib import draw
-from .._display._outputs import Outputs, as_frame
+from .._display._outputs import Outputs
 from .._display._ranking import ranking_report
 from .._display._report import Report
 from .._display._score_charts import ranking_chart
 from .._utils._state import Migrations, Versioned
-from ._comparison import Comparison, check_loaded
-from ._json import dump, expect, load
+from ._comparison import Comparison
+from ._json import check_loaded_ranking, dump, load
 from ._migrations import as_notes, code_the_notes
 from ._note import Note
 from ._values import Interval, Procedure
 
-Params = tuple[tuple[str, tuple[tuple[str, str | float | None], ...]], ...]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
-
-def plain_params(candidates: Mapping[str, Mapping[str, Any]]) -> Params:
-    """Return each candidate's parameters, as values that JSON gives back unchanged."""
-
-    def plain(value: Any) -> str | float | None:
-        value = value.item() if isinstance(value, np.generic) else value
-        finite = type(value) is float and np.isfinite(value)
-        kept = finite or value is None or type(value) in (str, int, bool)
-        return value if kept else " ".join(repr(value).split())
-
-    return tuple(
-        (name, tuple((key, plain(value)) for key, value in params.items()))
-        for name, params in candidates.items()
-    )
+# A value that JSON gives back unchanged.
+PlainValue: TypeAlias = str | int | float | bool | None
+# One candidate's parameters, as pairs of a name and a value.
+CandidateParams: TypeAlias = tuple[tuple[str, PlainValue], ...]
+# The parameters of a search's candidates, each after the candidate's name.
+SearchParams: TypeAlias = tuple[tuple[str, CandidateParams], ...]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -50,7 +45,8 @@ class Ranking(Outputs, Versioned):
     Attributes
     ----------
     comparisons : tuple of Comparison
-        One for each model that could be fitted, best first.
+        One for each model that could be fitted, best first. Any segments of a model
+        are in ``ranking[name].segments``.
     tied_with_best : tuple of str
         The models that cannot be told from the best, the best among them.
     selection_adjusted_score : float
@@ -92,11 +88,13 @@ class Ranking(Outputs, Versioned):
     notes: tuple[Note, ...]
     pairs: tuple[tuple[Interval, ...], ...]
     errors: tuple[tuple[str, str], ...]
-    params: Params = ()
+    params: SearchParams = ()
 
     _migrations: ClassVar[Migrations] = {1: code_the_notes}
 
     def __post_init__(self) -> None:
+        # A caller may pass plain strings. The class is frozen, so ordinary assignment
+        # would raise.
         object.__setattr__(self, "notes", as_notes(self.notes))
 
     def __getitem__(self, name: str) -> Comparison:
@@ -113,6 +111,7 @@ class Ranking(Outputs, Versioned):
         raise TypeError("A Ranking is neither true nor false: use .beating_baseline.")
 
     def _position(self, name: str) -> int:
+        """Return a model's place in `comparisons`, or explain why it has none."""
         if name in self.failed:
             raise KeyError(f"{name!r} failed, so it has no result: {self.failed[name]}")
         names = list(self)
@@ -128,7 +127,11 @@ class Ranking(Outputs, Versioned):
     @property
     def beating_baseline(self) -> tuple[str, ...]:
         """The names of the models that beat every baseline, best first."""
-        return tuple(c.model_name for c in self.comparisons if c.beats_baseline)
+        return tuple(
+            comparison.model_name
+            for comparison in self.comparisons
+            if comparison.beats_baseline
+        )
 
     @property
     def failed(self) -> Mapping[str, str]:
@@ -157,30 +160,29 @@ class Ranking(Outputs, Versioned):
         Interval
             Positive where `a` is the better model.
         """
-        i, j = self._position(a), self._position(b)
-        if i == j:
+        position_a = self._position(a)
+        position_b = self._position(b)
+        if position_a == position_b:
             return Interval(0.0, 0.0, 0.0)
-        if i > j:
-            return self.pairs[i][j]
-        estimate, low, high = self.pairs[j][i]
-        return Interval(0.0 - estimate, 0.0 - high, 0.0 - low)  # never -0.0
+        if position_a > position_b:
+            return self.pairs[position_a][position_b]
 
-    def _report(self) -> Report:
-        return ranking_report(
-            {c.model_name: c.results for c in self.comparisons},
-            tied=self.tied_with_best,
-            adjusted_score=self.selection_adjusted_score,
-            n_candidates=self.n_candidates,
-            failed=self.failed,
-            notes=self.notes,
-            procedure=self.procedure,
+        # Each pair is stored once, as the later model minus the earlier one. To negate
+        # it, subtract from 0.0: a minus sign would turn 0.0 into -0.0.
+        b_minus_a = self.pairs[position_b][position_a]
+        return Interval(
+            estimate=0.0 - b_minus_a.estimate,
+            low=0.0 - b_minus_a.high,
+            high=0.0 - b_minus_a.low,
         )
 
-    def _charts(self) -> list[Chart]:
-        results = {c.model_name: c.results[0] for c in self.comparisons}
-        return [ranking_chart(results, self.tied_with_best, self.procedure)]
+    def _report(self) -> Report:
+        return ranking_report(self)
 
-    def to_frame(self) -> Any:
+    def _charts(self) -> list[Chart]:
+        return [ranking_chart(self)]
+
+    def to_frame(self) -> "DataFrame":
         """Return the figures with a row for each model and metric, best model first.
 
         Returns
@@ -190,24 +192,9 @@ class Ranking(Outputs, Versioned):
             ``tied_with_best``, which both follow the first metric. For a search, a
             column ``param_<name>`` follows for each parameter, as in ``cv_results_``.
         """
-        frame = as_frame(
-            [
-                record | {"rank": rank, "tied_with_best": name in self.tied_with_best}
-                for rank, (name, c) in enumerate(
-                    zip(self, self.comparisons, strict=True), 1
-                )
-                for record in comparison_records(name, c.results)
-            ]
-        )
-        params = {name: dict(own) for name, own in self.params}
-        for key in dict.fromkeys(key for own in params.values() for key in own):
-            values = [params.get(name, {}).get(key, np.nan) for name in frame["model"]]
-            # Among numbers, pandas would turn max_depth=None into a missing value.
-            dtype = object if None in values else None
-            frame[f"param_{key}"] = as_frame({key: values}, dtype)[key]
-        return frame
+        return ranking_frame(self)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the scores on the first metric, marking the models tied with the best.
 
         Parameters
@@ -220,7 +207,7 @@ class Ranking(Outputs, Versioned):
         matplotlib.axes.Axes
             The axes drawn on.
         """
-        return draw(self._charts()[0], ax)
+        return draw(ranking_chart(self), ax)
 
     def to_json(self, *, indent: int | None = None) -> str:
         """Return strict, versioned JSON from which :meth:`from_json` rebuilds this.
@@ -251,17 +238,27 @@ class Ranking(Outputs, Versioned):
         Ranking
             Equal to the one that was written.
         """
-        ranking = load("Ranking", text, Ranking=cls, Comparison=Comparison)
-        names = list(ranking)
-        distinct = 0 < len(names) == len(set(names))
-        expect(distinct, "Ranking.comparisons", "one or more, each with its own name")
-        for i, comparison in enumerate(ranking.comparisons):
-            path = f"Ranking.comparisons[{i}]"
-            check_loaded(comparison, path)
-            alike = comparison.metrics == ranking.comparisons[0].metrics
-            expect(alike, path, "on the same metrics as the first")
-        tied = {ranking.best} <= set(ranking.tied_with_best) <= set(names)
-        expect(tied, "Ranking.tied_with_best", "ranked models, the best among them")
-        triangle = [len(row) for row in ranking.pairs] == list(range(len(names)))
-        expect(triangle, "Ranking.pairs", "an interval for each pair of models")
+        ranking = load("Ranking", text, cls, nested_classes=[Comparison])
+        check_loaded_ranking(ranking)
         return ranking
+
+
+def plain_params(candidates: Mapping[str, Mapping[str, object]]) -> SearchParams:
+    """Return each candidate's parameters, in the form that `Ranking.params` holds."""
+    search_params = []
+    for name, params in candidates.items():
+        pairs = [(key, _plain_value(value)) for key, value in params.items()]
+        search_params.append((name, tuple(pairs)))
+    return tuple(search_params)
+
+
+def _plain_value(value: object) -> PlainValue:
+    """Return `value` if JSON gives it back unchanged, or else its repr on one line."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    # The types must be exact: JSON would give an enum back as a bare string or number.
+    if value is None or type(value) in (str, int, bool):
+        return cast(PlainValue, value)
+    if type(value) is float and math.isfinite(value):
+        return value
+    return " ".join(repr(value).split())

@@ -12,9 +12,13 @@ A field's kind is one of these.
 - ``{type, None}``: a value of any of these types, where None stands for null.
 """
 
-from typing import Any
+from typing import TypeAlias
 
-Schema = dict[str, dict[str, Any]]
+FieldKind: TypeAlias = (
+    "type | str | list[FieldKind] | tuple[FieldKind, ...] | set[type | None]"
+)
+# For each record's name, the kind of each of its fields, in the order of writing.
+Schema: TypeAlias = dict[str, dict[str, FieldKind]]
 
 _VERSION_1: Schema = {
     "Interval": {"estimate": float, "low": float, "high": float},
@@ -88,7 +92,14 @@ _ADDED_IN_2: Schema = {
     },
 }
 
+_VERSION_2: Schema = {
+    record: fields | _ADDED_IN_2.get(record, {})
+    for record, fields in _VERSION_1.items()
+}
+
 SCHEMAS: dict[int, Schema] = {
     1: _VERSION_1,
-    2: {name: own | _ADDED_IN_2.get(name, {}) for name, own in _VERSION_1.items()},
+    2: _VERSION_2,
+    # JSON shares its version with pickles, and only those differ in version 3.
+    3: _VERSION_2,
 }

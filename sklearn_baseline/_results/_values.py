@@ -1,16 +1,16 @@
 """The immutable values that a comparison returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from .._display._numbers import format_interval
-from .._utils._state import Migrations, Versioned
-from ._migrations import as_notes, code_the_notes, name_the_release
+from .._utils._state import Migrations, State, Versioned
+from ._migrations import as_notes, code_the_notes, record_the_release
 from ._note import WITHHOLDS, Note
-from ._power import detectable_difference, rows_needed
+from ._power import USUAL_POWER, detectable_difference, rows_needed
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,54 @@ class Interval:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Interval):
             return NotImplemented
+        # An undefined interval must equal its own copy, so NaN equals NaN here.
         return np.array_equal(tuple(self), tuple(other), equal_nan=True)
 
     def __hash__(self) -> int:
-        return hash(tuple(None if np.isnan(value) else value for value in self))
+        # Two NaNs have different hashes, but equal intervals must share one.
+        values = [None if np.isnan(value) else value for value in self]
+        return hash(tuple(values))
+
+
+class BaselineResult(NamedTuple):
+    """One baseline's figures on one metric: an item of ``MetricResult.against``.
+
+    Attributes
+    ----------
+    name : str
+        The baseline's name, such as ``"always 0"``.
+    score : Interval
+        Its score, in scikit-learn's sign.
+    difference : Interval
+        The model's score minus this baseline's. It is positive where the model leads.
+
+    Examples
+    --------
+    >>> from sklearn_baseline import compare_predictions
+    >>> y = [0, 0, 0, 1] * 25
+    >>> result = compare_predictions(y, y, random_state=0).results[0]
+    >>> result.strongest.name, result.strongest.difference.estimate
+    ('always 0', 0.25)
+    >>> name, score, difference = result.strongest
+    >>> score.estimate
+    0.75
+    """
+
+    name: str
+    score: Interval
+    difference: Interval
+
+
+def _as_baseline_results(
+    triples: Iterable[tuple[str, Interval, Interval]],
+) -> tuple[BaselineResult, ...]:
+    """Return each ``(name, score, difference)`` as a record with those fields."""
+    return tuple(BaselineResult(*triple) for triple in triples)
+
+
+def _name_the_baseline_fields(state: State) -> State:
+    """Migrate from version 2, which stored a plain triple for each baseline."""
+    return state | {"against": _as_baseline_results(state["against"])}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +165,7 @@ class Procedure(Versioned):
     class_counts: tuple[tuple[str, int], ...] = ()
     version: str | None = None
 
-    _migrations: ClassVar[Migrations] = {1: name_the_release}
+    _migrations: ClassVar[Migrations] = {1: record_the_release}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,8 +182,9 @@ class MetricResult(Versioned):
         Whether the scores are a negated loss, which people read with the sign flipped.
     model, skill : Interval
         The model's score, and the share of the gap to a perfect score that it closes.
-    against : tuple of (str, Interval, Interval)
+    against : tuple of BaselineResult
         Each baseline's name, its score, and the model's lead over it, strongest first.
+        Plain ``(name, score, difference)`` triples are converted.
     margin, verdict, p_value, notes, n_undefined
         As in :class:`Comparison`.
     distribution : tuple of float
@@ -175,7 +220,7 @@ class MetricResult(Versioned):
     is_loss: bool
     model: Interval
     skill: Interval
-    against: tuple[tuple[str, Interval, Interval], ...]
+    against: tuple[BaselineResult, ...]
     margin: float
     verdict: str
     p_value: float
@@ -190,26 +235,30 @@ class MetricResult(Versioned):
     fold_factor: float = 1.0
     cumulative: tuple[tuple[str, float], ...] = field(default=(), repr=False)
 
-    _migrations: ClassVar[Migrations] = {1: code_the_notes}
+    _migrations: ClassVar[Migrations] = {
+        1: code_the_notes,
+        2: _name_the_baseline_fields,
+    }
 
     def __post_init__(self) -> None:
+        # A caller may pass plain triples and strings. The class is frozen, so ordinary
+        # assignment would raise.
+        object.__setattr__(self, "against", _as_baseline_results(self.against))
         object.__setattr__(self, "notes", as_notes(self.notes))
 
     @property
-    def _withholding_notes(self) -> list[Note]:
-        return [note for note in self.notes if note.code in WITHHOLDS]
-
-    @property
-    def _lowest_lead(self) -> float:
-        if self.lower_bound is None:
-            return float(np.min([lead.low for _, _, lead in self.against]))
-        return self.lower_bound
+    def strongest(self) -> BaselineResult:
+        """The figures of the baseline with the best score: the first of `against`."""
+        return self.against[0]
 
     @property
     def non_inferior(self) -> bool:
         """Whether every lead's lower end is above ``-margin``, with a verdict given."""
-        clears = self.verdict == "better" or self._lowest_lead > -self.margin
-        return bool(clears) and not self._withholding_notes
+        if self._is_withheld:
+            return False
+        if self.verdict == "better":
+            return True
+        return bool(self._deciding_lower_end > -self.margin)
 
     @property
     def detectable_difference(self) -> float:
@@ -217,10 +266,10 @@ class MetricResult(Versioned):
 
         It is NaN where :meth:`rows_needed` has no answer.
         """
-        return detectable_difference(self, 0.8)
+        return detectable_difference(self, USUAL_POWER)
 
     def rows_needed(
-        self, difference: float | None = None, *, power: float = 0.8
+        self, difference: float | None = None, *, power: float = USUAL_POWER
     ) -> int:
         """Return the rows that would show a true difference on this metric.
 
@@ -235,3 +284,38 @@ class MetricResult(Versioned):
             The number of rows to score in all.
         """
         return rows_needed(self, difference, power)
+
+    def _has_note(self, code: str) -> bool:
+        """Return whether one of the notes has this code."""
+        return any(note.code == code for note in self.notes)
+
+    @property
+    def _withholding_notes(self) -> list[Note]:
+        """The notes that keep any verdict from being given."""
+        return [note for note in self.notes if note.code in WITHHOLDS]
+
+    @property
+    def _is_withheld(self) -> bool:
+        """Whether "inconclusive" stands for no verdict at all."""
+        return bool(self._withholding_notes)
+
+    @property
+    def _strongest_is_rival(self) -> bool:
+        """Whether the strongest baseline is another model, and not a trivial answer."""
+        return self.strongest.name in self.rivals
+
+    @property
+    def _is_unbeatable(self) -> bool:
+        """Whether a trivial baseline is perfect, so that no model could win."""
+        # A rival may be perfect on these rows by luck alone.
+        if self._strongest_is_rival or self._is_withheld:
+            return False
+        return self._has_note("perfect_baseline")
+
+    @property
+    def _deciding_lower_end(self) -> float:
+        """The lower end of a lead that the verdict's rule compares with the margin."""
+        if self.lower_bound is not None:
+            return self.lower_bound
+        lower_ends = [baseline.difference.low for baseline in self.against]
+        return float(np.min(lower_ends))

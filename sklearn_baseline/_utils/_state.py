@@ -5,10 +5,12 @@ from inspect import signature
 from typing import Any, ClassVar
 
 # One version serves pickles and JSON. Release 0.1.0 wrote version 1, and its pickles
-# do not record it.
-STATE_VERSION = 2
+# do not record it. Release 0.2.0 wrote version 2.
+STATE_VERSION = 3
 
+# An object's attributes, by name.
 State = dict[str, Any]
+# For a version, the function that turns its state into that of the next version.
 Migrations = Mapping[int, Callable[[State], State]]
 
 
@@ -32,7 +34,8 @@ class Versioned:
         version = state.pop("_state_version", 1)
         check_version(type(self).__name__, version)
         if version < STATE_VERSION:
-            state = _defaults(type(self)) | migrate(type(self), state, version)
+            migrated = migrate(type(self), state, version)
+            state = _parameter_defaults(type(self)) | migrated
         vars(self).update(state)
 
 
@@ -47,18 +50,22 @@ def check_version(name: str, version: int) -> None:
 
 def migrate(cls: type[Versioned], state: State, version: int) -> State:
     """Return the attributes of a `cls`, stored at `version`, as they are stored now."""
-    for step in range(version, STATE_VERSION):
-        if step in cls._migrations:
-            state = cls._migrations[step](state)
+    for older_version in range(version, STATE_VERSION):
+        if older_version in cls._migrations:
+            to_next_version = cls._migrations[older_version]
+            state = to_next_version(state)
     return state
 
 
-def _defaults(cls: type) -> State:
-    """Return the default of each parameter of `cls`, and of those that it inherits."""
-    return {
-        name: parameter.default
-        for base in reversed(cls.__mro__)
-        if issubclass(base, Versioned) and "__init__" in vars(base)
-        for name, parameter in signature(base.__init__).parameters.items()
-        if parameter.default is not parameter.empty
-    }
+def _parameter_defaults(cls: type[Versioned]) -> State:
+    """Return the default of each constructor parameter of `cls` and of its bases."""
+    defaults = {}
+    # A user's subclass may not list a parameter that its base has gained. The bases
+    # come first, so that a subclass's default replaces theirs.
+    for base in reversed(cls.__mro__):
+        if not issubclass(base, Versioned) or "__init__" not in vars(base):
+            continue
+        for name, parameter in signature(base.__init__).parameters.items():
+            if parameter.default is not parameter.empty:
+                defaults[name] = parameter.default
+    return defaults

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sklearn_baseline import Interval
-from sklearn_baseline._display._numbers import Digits, format_number, format_p_value
+from sklearn_baseline._display._numbers import Rounding, format_number, format_p_value
 
 quick = settings(derandomize=True, max_examples=200, deadline=None)
 
@@ -44,7 +44,8 @@ def test_a_format_applies_to_all_three_numbers():
 @given(st.floats(-5, 5), st.floats(1e-6, 5), st.integers(-200, 200))
 def test_rounding_is_small_beside_the_width(centre, arm, power):
     values = [v * 10.0**power for v in (centre, centre - arm, centre + arm)]
-    estimate, ends = Digits.following(values).cells(values)
+    interval = Interval(*values)
+    estimate, ends = Rounding.suited_to(interval).format(interval)
     shown = [read(text) for text in (estimate, *ends[1:-1].split(", "))]
     assert shown == pytest.approx(values, rel=0, abs=0.03 * arm * 10.0**power)
 

@@ -72,6 +72,45 @@ def test_many_segments_share_one_note(make):
     assert text.endswith("(s0) Too few. Likewise in s1; s2; s3; and 196 more.")
 
 
+@pytest.mark.parametrize(
+    ("kinds_by_model", "sentence"),
+    [
+        (
+            {"a": ["good", "close"], "b": ["good", "unsure"]},
+            "No ranked model is shown to be worse than a baseline in any segment",
+        ),
+        (
+            {"a": ["good", "tiny"], "b": ["bad", "tiny"]},
+            "1 model is worse than a baseline in some segments (b in 1 of 2), and 1 "
+            "segment could not be judged",
+        ),
+        (
+            {"a": ["bad", "good"], "b": ["good", "good"], "c": ["bad", "awful"]},
+            "2 models are worse than a baseline in some segments (a in 1 of 2; c in 2 "
+            "of 2)",
+        ),
+        (
+            {name: ["bad"] for name in "abcde"},
+            "5 models are worse than a baseline in some segments (a in 1 of 1; b in 1 "
+            "of 1; c in 1 of 1; and 2 more)",
+        ),
+    ],
+)
+def test_a_ranking_gains_one_sentence_on_its_segments(make, kinds_by_model, sentence):
+    ranking = make.segmented_ranking(**kinds_by_model)
+    sentence += "; ranking[name].segments has the figures. "
+    before, added, after = prose(ranking).partition(sentence)
+    assert added and after.startswith("MAE (lower is better)")
+    assert before + after == prose(make.ranking(tuple(kinds_by_model)))
+    for text in (ranking.to_html(), ranking.to_markdown(), ranking.to_latex()):
+        assert ".segments has the figures." in text
+
+
+def test_a_ranking_counts_segments_that_are_worse_on_any_metric(make):
+    ranking = make.ranking(("Ridge",), comparisons=(two_metrics(make),))
+    assert "on some metric in some segments (Ridge in 3 of 6)" in prose(ranking)
+
+
 def test_the_frame_has_a_row_for_each_segment_and_metric(make):
     pytest.importorskip("pandas")
     frame = two_metrics(make).to_frame()

@@ -111,6 +111,19 @@ def ranking(names=("Ridge", "Forest", "Tree"), **changes):
     return Ranking(**fields | changes)
 
 
+def segmented_ranking(**kinds_by_model):
+    """Return a ranking whose models have segments of these kinds from `segmented`."""
+    examples = segmented().segments
+    plain = ranking(tuple(kinds_by_model))
+    comparisons = []
+    for name, kinds in kinds_by_model.items():
+        segments = tuple(
+            (f"segment {number}", examples[kind]) for number, kind in enumerate(kinds)
+        )
+        comparisons.append(replace(plain[name], segment_results=segments))
+    return replace(plain, comparisons=tuple(comparisons))
+
+
 def neutral_background(names=("prediction",)):
     outputs = np.random.default_rng(0).normal(size=(400, len(names))).squeeze()
     f0 = np.full(outputs.shape[1:], 0.25)
@@ -120,7 +133,7 @@ def neutral_background(names=("prediction",)):
 
 def everywhere(text):
     """Return a result of each kind, with `text` wherever a user's words can appear."""
-    against = ((text, *MAE.against[0][1:]),)
+    against = ((text, MAE.strongest.score, MAE.strongest.difference),)
     found = neutral_background((text, "other"))
     diagnostics = replace(found.diagnostics, question=text, notes=(text,))
     whole = comparison(text, {"class_counts": ((text, 5),)}, label=text)
@@ -142,6 +155,7 @@ def make():
         leading=leading,
         segmented=segmented,
         ranking=ranking,
+        segmented_ranking=segmented_ranking,
         background=neutral_background,
         everywhere=everywhere,
     )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -48,7 +49,7 @@ def changed(result, path, value):
 def test_any_name_and_any_float_come_back(make, name, estimate, low, high):
     result = make.comparison(name, model=Interval(estimate, low, high))
     text = result.to_json()
-    assert strictly(text)["version"] == 2
+    assert strictly(text)["version"] == 3
     again = Comparison.from_json(text)
     assert again == result and again.to_json() == text
 
@@ -100,7 +101,7 @@ def test_version_1_is_still_read():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 3, "version 3.*Upgrade"),
+        (["version"], 4, "version 4.*Upgrade"),
         (["version"], True, "version must be a whole number"),
         (["format"], "sklearn_baseline.Ranking", "not a Comparison"),
         (["surprise"], 1, "surprise must be absent"),
@@ -142,3 +143,20 @@ def test_any_damage_is_refused_or_leaves_a_result_that_works(make, value):
         else:
             assert loaded.best in loaded.to_html()
             assert isinstance(loaded.difference(*loaded), Interval)
+
+
+def test_a_ranking_keeps_the_segments_of_each_model(make):
+    ranking = make.segmented_ranking(
+        Ridge=["good", "close"], Forest=["bad", "tiny"], Tree=["awful", "bad"]
+    )
+    from_json = Ranking.from_json(ranking.to_json())
+    for loaded in (from_json, pickle.loads(pickle.dumps(ranking))):
+        assert loaded == ranking and str(loaded) == str(ranking)
+        assert loaded["Tree"].worse_segments == ("segment 0", "segment 1")
+        withheld = loaded["Forest"].segments["segment 1"]
+        assert withheld.notes[0].code == "too_few_units"
+        assert withheld.results[0].strongest.difference.high == 500
+
+    verdict = ["comparisons", 2, "segment_results", 0, 1, "results", 0, "verdict"]
+    with pytest.raises(ValueError, match=r"comparisons\[2\]\.segment_results\[0\]"):
+        Ranking.from_json(changed(ranking, verdict, "great"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sklearn_baseline
 from sklearn_baseline import Comparison, Note, Ranking
-from sklearn_baseline._results._migrations import _WORDING_1
+from sklearn_baseline._results._migrations import _WORDING_IN_VERSION_1
 from sklearn_baseline._results._note import UNDERSTATES, WARNS, WITHHOLDS
 
 PAGE = Path(__file__).parents[2] / "docs" / "notes.md"
@@ -43,7 +43,7 @@ def in_the_source():
 
 def test_the_page_lists_each_code_once():
     listed = [code for codes in documented().values() for code in codes]
-    assert sorted(listed) == sorted({*in_the_source(), *_WORDING_1, "other"})
+    assert sorted(listed) == sorted({*in_the_source(), *_WORDING_IN_VERSION_1, "other"})
 
 
 def test_the_page_gives_each_code_its_effect():
@@ -65,3 +65,11 @@ def test_a_code_survives_whatever_the_wording(make):
         ):
             assert again.notes == notes
             assert [note.code for note in again.notes] == ["few_groups", "other"]
+
+
+def test_a_new_code_only_informs_and_needs_no_list(make):
+    comparison = make.comparison(notes=(Note("Take care.", "never_seen_before"),))
+    loaded = Comparison.from_json(comparison.to_json())
+    assert loaded.notes[0].code == "never_seen_before"
+    assert loaded.require("better").non_inferior
+    assert str(loaded).endswith("Note: Take care.")

@@ -15,7 +15,13 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from sklearn_baseline import Comparison, Ranking, ScaledError, compare_search
+from sklearn_baseline import (
+    BaselineResult,
+    Comparison,
+    Ranking,
+    ScaledError,
+    compare_search,
+)
 
 RELEASED = Path(__file__).parent / "released"
 FORMAT_VERSIONS = {"0.1.0": 1, "0.2.0": 2}
@@ -97,6 +103,16 @@ def test_pickled_results_have_every_field(results):
         assert set(vars(value)) == {field.name for field in fields(value)}
 
 
+def test_pickled_baselines_have_named_fields(results):
+    comparisons = [results["comparison"], *results["ranking"].comparisons]
+    if "segments" in results:
+        comparisons += results["segments"].segments.values()
+    for comparison in comparisons:
+        for result in comparison.results:
+            assert {type(baseline) for baseline in result.against} == {BaselineResult}
+        assert comparison.results[0].strongest.name == comparison.baseline_name
+
+
 def test_notes_get_their_codes_and_keep_them(results):
     for kept in (results, pickle.loads(pickle.dumps(results)), copy.deepcopy(results)):
         assert codes(kept["comparison"]) == ["few_groups"]
@@ -174,6 +190,7 @@ def test_comparators_compare(estimators, name):
     saved = estimators[name]
     comparator = saved["estimator"]
     assert comparator.comparison_.verdict == "better"
+    assert comparator.comparison_.results[0].strongest.difference.low > 0
     assert_same_estimates(comparator.compare(*saved["test"]), saved["comparison"])
 
 

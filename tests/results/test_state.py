@@ -36,6 +36,16 @@ def test_an_older_state_is_migrated_once_and_gets_the_defaults(cls):
     assert clone(widget).old == 5
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_result_gets_named_baselines(make, version):
+    (result,) = make.comparison().results
+    triples = tuple(tuple(baseline) for baseline in result.against)
+    state = vars(result) | {"against": triples, "_state_version": version}
+    migrated = restored(skb.MetricResult, state)
+    assert migrated == result
+    assert [type(baseline) for baseline in migrated.against] == [skb.BaselineResult] * 2
+
+
 def test_a_newer_state_is_refused():
     with pytest.raises(ValueError, match="Upgrade sklearn_baseline"):
         restored(Widget, {"_state_version": STATE_VERSION + 1})

@@ -1,0 +1,109 @@
+"""The figures of a comparison or a ranking as a tidy frame, in scikit-learn's sign."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from ._outputs import as_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from .._results._comparison import Comparison
+    from .._results._ranking import Ranking
+    from .._results._values import BaselineResult, Interval, MetricResult
+
+# One row of a frame, by column.
+_FrameRow = dict[str, object]
+
+
+def comparison_frame(comparison: Comparison, *, all_baselines: bool) -> DataFrame:
+    """Return the frame that `Comparison.to_frame` describes."""
+    model_name = comparison.model_name
+    if not comparison.segments:
+        return as_frame(_frame_rows(model_name, comparison, all_baselines))
+
+    # The whole comes first, and has no segment's name.
+    rows = []
+    for segment_name, segment in [(None, comparison), *comparison.segments.items()]:
+        for row in _frame_rows(model_name, segment, all_baselines):
+            row["segment"] = segment_name
+            row["n_rows"] = segment.procedure.n_rows
+            rows.append(row)
+    return as_frame(rows)
+
+
+def ranking_frame(ranking: Ranking) -> DataFrame:
+    """Return the frame that `Ranking.to_frame` describes."""
+    rows = []
+    for rank, comparison in enumerate(ranking.comparisons, start=1):
+        name = comparison.model_name
+        for row in _frame_rows(name, comparison, all_baselines=False):
+            row["rank"] = rank
+            row["tied_with_best"] = name in ranking.tied_with_best
+            rows.append(row)
+    frame = as_frame(rows)
+
+    # The candidates of a search need not all have the same parameters.
+    by_parameter: dict[str, dict[str, object]] = {}
+    for name, params in ranking.params:
+        for parameter, value in params:
+            by_parameter.setdefault(parameter, {})[name] = value
+
+    for parameter, by_model in by_parameter.items():
+        column = f"param_{parameter}"
+        values = [by_model.get(name, math.nan) for name in frame["model"]]
+        # Among numbers, pandas would turn max_depth=None into a missing value.
+        dtype = object if None in values else None
+        frame[column] = as_frame({column: values}, dtype)[column]
+    return frame
+
+
+def _frame_rows(
+    model_name: str, comparison: Comparison, all_baselines: bool
+) -> list[_FrameRow]:
+    """Return a row for each metric's strongest baseline, or for all its baselines."""
+    rows = []
+    for result in comparison.results:
+        rows.append(_frame_row(model_name, result, result.strongest, is_strongest=True))
+        if all_baselines:
+            for weaker in result.against[1:]:
+                rows.append(_frame_row(model_name, result, weaker, is_strongest=False))
+    return rows
+
+
+def _frame_row(
+    model_name: str,
+    result: MetricResult,
+    baseline: BaselineResult,
+    *,
+    is_strongest: bool,
+) -> _FrameRow:
+    """Return the model's figures on one metric, against one baseline."""
+    row = {
+        "model": model_name,
+        "metric": result.metric,
+        "baseline": baseline.name,
+        **_interval_columns("score", result.model),
+        **_interval_columns("baseline_score", baseline.score),
+        **_interval_columns("difference", baseline.difference),
+        **_interval_columns("skill", result.skill),
+        "margin": result.margin,
+        "p_value": result.p_value,
+        "verdict": result.verdict,
+    }
+    if not is_strongest:
+        # On the row of a weaker baseline, "worse" would seem to be about that one.
+        row["verdict"] = None
+        for column in ("skill", "skill_low", "skill_high", "p_value"):
+            row[column] = math.nan
+    return row
+
+
+def _interval_columns(name: str, interval: Interval) -> _FrameRow:
+    return {
+        name: interval.estimate,
+        f"{name}_low": interval.low,
+        f"{name}_high": interval.high,
+    }
