@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import _tuning
-from .._results._note import WARNS, WITHHOLDS, Note, any_of
+from .._results._note import WARNS, WITHHOLDS, Note, has_any_code
 from ._effective_size import EffectiveSize
 from ._estimates import Estimates
 from ._intervals import Quantity, ends
@@ -24,7 +24,7 @@ def limiting_notes(estimates: Estimates, model: int) -> list[Note]:
 
 def is_withheld(estimates: Estimates, model: int) -> bool:
     """Return whether some note leaves the model without a verdict."""
-    return any_of(limiting_notes(estimates, model), WITHHOLDS)
+    return has_any_code(limiting_notes(estimates, model), WITHHOLDS)
 
 
 def interval_notes(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._results._note import UNDERSTATES, WITHHOLDS, Note, any_of
-from .._results._values import MetricResult
+from .._results._note import UNDERSTATES, WITHHOLDS, Note, has_any_code
+from .._results._values import BaselineResult, MetricResult
 from ._adjustments import Ends, Floats
 from ._bootstrap import Bootstrap
 from ._estimates import Estimates
@@ -70,10 +70,10 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
 
     notes = limiting_notes(estimates, model)
     notes += interval_notes(estimates, model, main_difference)
-    if any_of(notes, WITHHOLDS):
+    if has_any_code(notes, WITHHOLDS):
         judgement = Judgement("inconclusive", p_value=1.0)
     else:
-        judgement = _judge(estimates, leads, correct, any_of(notes, UNDERSTATES))
+        judgement = _judge(estimates, leads, correct, has_any_code(notes, UNDERSTATES))
 
     against = []
     rivals = []
@@ -81,7 +81,7 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
         baseline = replicates.predictors[lead.baseline]
         score = interval(estimates.scores[lead.baseline], tail)
         difference = interval(lead.difference, corrected_tail)
-        against.append((baseline.name, score, difference))
+        against.append(BaselineResult(baseline.name, score, difference))
         if baseline.is_rival:
             rivals.append(baseline.name)
 
@@ -90,7 +90,7 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
         label=estimates.metric.label,
         is_loss=estimates.metric.is_loss,
         model=interval(estimates.scores[model], tail),
-        skill=estimates.skill(model, against[0][2], corrected_tail),
+        skill=estimates.skill(model, against[0].difference, corrected_tail),
         against=tuple(against),
         margin=estimates.criterion.margin,
         verdict=judgement.verdict,

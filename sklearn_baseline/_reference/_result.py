@@ -12,7 +12,7 @@ from .._display._matplotlib import draw
 from .._display._outputs import Outputs, as_frame
 from .._display._report import Report
 from .._display._text import as_text
-from .._results._migrations import code_the_notes
+from .._results._migrations import add_note_codes
 from .._results._note import Note
 from .._utils._state import Migrations, State, Versioned
 from .._utils._types import Estimator, UserData
@@ -94,7 +94,7 @@ class BackgroundDiagnostics(Versioned):
     seed: int
     notes: tuple[Note, ...]
 
-    _migrations: ClassVar[Migrations] = {1: code_the_notes}
+    _migrations: ClassVar[Migrations] = {1: add_note_codes}
 
     def __repr__(self) -> str:
         return as_text(background_report(**vars(self)))

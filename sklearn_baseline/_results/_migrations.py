@@ -96,7 +96,7 @@ def _code_from_wording(text: str) -> str:
     return "other"
 
 
-def code_the_notes(state: State) -> State:
+def add_note_codes(state: State) -> State:
     """Migrate from version 1, whose notes had no codes."""
     return state | {"notes": as_notes(state["notes"])}
 

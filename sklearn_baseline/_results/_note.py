@@ -71,6 +71,6 @@ class Note(str):
         return type(self), (str(self), self.code)
 
 
-def any_of(notes: Iterable[Note], codes: Container[str]) -> bool:
+def has_any_code(notes: Iterable[Note], codes: Container[str]) -> bool:
     """Return whether any of the notes has one of these codes."""
     return any(note.code in codes for note in notes)

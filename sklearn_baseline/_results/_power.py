@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from .. import _tuning
 from .._display._numbers import format_exact
 from .._utils._warn import brief
 
@@ -28,9 +29,6 @@ if TYPE_CHECKING:
 
 # The conventional chance of detecting a true difference.
 USUAL_POWER = 0.8
-
-# Fewer effective units than this get a note, and half as many get no verdict.
-_FEWEST_UNITS = 10
 
 # A standard error that must shrink by more needs over 1e18 times as many rows.
 _MOST_SHRINKAGE = 1e9
@@ -87,7 +85,7 @@ def rows_needed(result: MetricResult, difference: float | None, power: float) ->
         )
 
     # However large the difference, a verdict needs enough effective units.
-    least_growth = _FEWEST_UNITS / precision.effective_size
+    least_growth = _tuning.FEW_UNITS_BELOW / precision.effective_size
     growth = max(shrinkage**2, least_growth)
     return math.ceil(precision.n_rows * growth)
 

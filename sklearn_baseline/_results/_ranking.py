@@ -18,7 +18,7 @@ from .._display._score_charts import ranking_chart
 from .._utils._state import Migrations, Versioned
 from ._comparison import Comparison
 from ._json import check_loaded_ranking, dump, load
-from ._migrations import as_notes, code_the_notes
+from ._migrations import add_note_codes, as_notes
 from ._note import Note
 from ._values import Interval, Procedure
 
@@ -90,7 +90,7 @@ class Ranking(Outputs, Versioned):
     errors: tuple[tuple[str, str], ...]
     params: SearchParams = ()
 
-    _migrations: ClassVar[Migrations] = {1: code_the_notes}
+    _migrations: ClassVar[Migrations] = {1: add_note_codes}
 
     def __post_init__(self) -> None:
         # A caller may pass plain strings. The class is frozen, so ordinary assignment

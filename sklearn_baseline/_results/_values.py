@@ -8,7 +8,7 @@ import numpy as np
 
 from .._display._numbers import format_interval
 from .._utils._state import Migrations, State, Versioned
-from ._migrations import as_notes, code_the_notes, record_the_release
+from ._migrations import add_note_codes, as_notes, record_the_release
 from ._note import WITHHOLDS, Note
 from ._power import USUAL_POWER, detectable_difference, rows_needed
 
@@ -236,7 +236,7 @@ class MetricResult(Versioned):
     cumulative: tuple[tuple[str, float], ...] = field(default=(), repr=False)
 
     _migrations: ClassVar[Migrations] = {
-        1: code_the_notes,
+        1: add_note_codes,
         2: _name_the_baseline_fields,
     }
 
