@@ -1,1 +1,1 @@
-"""What the parts share: containers, wrappers, warnings and extras."""
+"""What all stages share: reading inputs and options, and handling users' estimators."""

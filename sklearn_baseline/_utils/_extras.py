@@ -5,7 +5,10 @@ from types import ModuleType
 
 
 def import_extra(module: str, *, extra: str, needed_by: str) -> ModuleType:
-    """Import `module`, or explain how to install the extra that provides it."""
+    """Import `module`, or explain how to install the `extra` that provides it.
+
+    `needed_by` names what the user called, such as "to_frame".
+    """
     package = module.partition(".")[0]
     try:
         return import_module(module)

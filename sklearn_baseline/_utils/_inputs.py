@@ -1,4 +1,7 @@
-"""Reading rows, targets, weights and options in the forms that users hold them."""
+"""Reading rows, targets, weights and options in the forms that users hold them.
+
+Where a function takes a `name`, that is what its errors call the argument.
+"""
 
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
@@ -6,7 +9,7 @@ from decimal import Decimal
 from functools import cache
 from itertools import chain
 from numbers import Integral, Real
-from typing import Any
+from types import UnionType
 
 import numpy as np
 from scipy import sparse
@@ -14,89 +17,129 @@ from sklearn.utils import _safe_indexing, indexable  # both are documented as pu
 
 from ._layers import comes_from
 from ._tables import output_order
+from ._types import Label, Seed, UserData
 from ._warn import brief
 
 # NumPy gives every string the room of the longest, so longer ones stay objects.
 _LONGEST_TEXT = 32
+_BYTES_PER_CHARACTER = 4
+
+# scikit-learn takes seeds below the first number. Those that we draw lie below the
+# second, so that they fit a signed 32-bit integer.
+_SEED_LIMIT = 2**32
+_DRAWN_SEED_LIMIT = 2**31 - 1
+
 TIMES_AS_NUMBERS = (
     "Convert dates and durations to numbers in a unit of your choice, as in "
     "durations / np.timedelta64(1, 'D')."
 )
 
 
-def count_rows(data: Any) -> int:
+# Rows, in the user's own container
+
+
+def count_rows(data: UserData) -> int:
     """Return the number of rows of an array, frame, sparse matrix or list."""
     if getattr(data, "shape", None):
         return int(data.shape[0])
-    return len(data if hasattr(data, "__len__") else np.asarray(data))
+    if hasattr(data, "__len__"):
+        return len(data)
+    return len(np.asarray(data))
 
 
-def take_rows(data: Any, rows: np.ndarray) -> Any:
+def take_rows(data: UserData, rows: np.ndarray) -> UserData:
     """Return the rows at these positions, in the container that `data` came in."""
-    if type(data) is np.ndarray:
+    if type(data) is np.ndarray:  # 100 times faster than scikit-learn on a small fold
         return data[rows]
-    return _safe_indexing(indexable(data)[0], rows)
+    (data,) = indexable(data)  # some sparse formats cannot be indexed
+    return _safe_indexing(data, rows)
 
 
-def is_per_row(value: Any, n_rows: int) -> bool:
-    """Return whether `value` has an entry for each row, and so follows the rows."""
-    sized = getattr(value, "shape", None) or isinstance(value, list | tuple)
-    return bool(sized) and count_rows(value) == n_rows
+def is_per_row(value: UserData, n_rows: int) -> bool:
+    """Return whether `value` has an entry for each row, and so is split with them."""
+    has_axes = bool(getattr(value, "shape", None))
+    if has_axes or isinstance(value, list | tuple):
+        return count_rows(value) == n_rows
+    return False
 
 
-def check_length(name: str, data: Any, n_rows: int, reference: str = "X") -> None:
-    """Refuse `data` unless it has one entry for each row of `reference`."""
-    if (length := count_rows(data)) != n_rows:
+def check_length(name: str, data: UserData, n_rows: int, reference: str = "X") -> None:
+    """Refuse `data` unless it has one entry for each of the `n_rows` of `reference`."""
+    length = count_rows(data)
+    if length != n_rows:
         raise ValueError(
             f"Found inconsistent numbers of samples: {name} has length {length} but "
             f"{reference} has {n_rows} rows. Pass one entry of {name} for each row."
         )
 
 
-def check_option(name: str, value: Any, options: Collection[str]) -> None:
+# Single values
+
+
+def check_option(name: str, value: object, options: Collection[str]) -> None:
     """Refuse a value that is not one of the named options."""
     if not isinstance(value, str) or value not in options:
-        raise ValueError(
-            f"Unknown {name}={brief(value)}. Use one of "
-            f"{', '.join(map(repr, options))}."
-        )
+        listed = ", ".join(repr(option) for option in options)
+        raise ValueError(f"Unknown {name}={brief(value)}. Use one of {listed}.")
 
 
-def is_integer(value: Any) -> bool:
-    """Return whether `value` is a whole number and not a bool."""
+def is_integer(value: object) -> bool:
+    """Return whether `value` is of an integer type other than bool."""
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
-def as_seed(random_state: Any) -> int:
+def is_interval(value: object) -> bool:
+    """Return whether `value` is one of the labels that `pandas.cut` makes."""
+    return comes_from("pandas", value) and type(value).__name__ == "Interval"
+
+
+def as_seed(random_state: Seed) -> int:
     """Return the one integer from which all randomness follows.
 
-    NumPy's global generator is neither read nor advanced.
+    NumPy's global generator is neither read nor advanced: None gives a fresh seed.
     """
-    if is_integer(random_state) and 0 <= random_state < 2**32:
-        return int(random_state)
     if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    if isinstance(random_state, np.random.Generator | None):
-        return int(np.random.default_rng(random_state).integers(2**31 - 1))
+        return int(random_state.randint(_DRAWN_SEED_LIMIT))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        generator = np.random.default_rng(random_state)
+        return int(generator.integers(_DRAWN_SEED_LIMIT))
+    if is_integer(random_state) and 0 <= random_state < _SEED_LIMIT:
+        return int(random_state)
     raise ValueError(
         "random_state must be an integer from 0 to 2**32 - 1, a RandomState, a "
         f"Generator or None, got {brief(random_state)}."
     )
 
 
-def to_numpy(data: Any) -> np.ndarray:
+# Converting to arrays
+
+
+def to_numpy(data: UserData) -> np.ndarray:
     """Return any container as an array, without padding strings or making new ones."""
     if sparse.issparse(data):
         return data.toarray()
     if isinstance(data, list | tuple):
-        # NumPy would turn a NaN among strings into the label "nan".
-        nested = len(data) and all(isinstance(row, list | tuple) for row in data)
-        types = set(map(type, chain.from_iterable(data) if nested else data))
-        has_text = any(issubclass(kind, str) for kind in types)
-        return np.asarray(data, dtype=object if has_text else None)
-    array = np.asarray(data.to_numpy() if comes_from("polars", data) else data)
-    is_long = array.dtype.kind == "U" and array.itemsize > 4 * _LONGEST_TEXT
-    return array.astype(object) if is_long or array.dtype.kind == "T" else array
+        # Left to itself, NumPy would turn a NaN among strings into the label "nan".
+        dtype = object if _has_text(data) else None
+        return np.asarray(data, dtype=dtype)
+    if comes_from("polars", data):
+        data = data.to_numpy()
+
+    array = np.asarray(data)
+    n_characters = array.itemsize // _BYTES_PER_CHARACTER
+    is_long_text = array.dtype.kind == "U" and n_characters > _LONGEST_TEXT
+    is_variable_width_text = array.dtype.kind == "T"
+    if is_long_text or is_variable_width_text:
+        return array.astype(object)
+    return array
+
+
+def _has_text(rows: Sequence[UserData]) -> bool:
+    """Return whether a list, or a list of lists, holds a string."""
+    is_nested = all(isinstance(row, list | tuple) for row in rows)
+    entries = chain.from_iterable(rows) if is_nested else rows
+    types = set(map(type, entries))
+    return any(issubclass(entry_type, str) for entry_type in types)
 
 
 def is_text(array: np.ndarray) -> bool:
@@ -104,12 +147,7 @@ def is_text(array: np.ndarray) -> bool:
     return array.dtype.kind in "USO"
 
 
-def is_interval(value: Any) -> bool:
-    """Return whether `value` is one of the labels that `pandas.cut` makes."""
-    return comes_from("pandas", value) and type(value).__name__ == "Interval"
-
-
-def as_array(name: str, data: Any) -> np.ndarray:
+def as_array(name: str, data: UserData) -> np.ndarray:
     """Return `data` as an array of numbers or of strings, with nothing missing."""
     if np.ma.isMaskedArray(data) and np.ma.is_masked(data):
         raise ValueError(
@@ -121,39 +159,54 @@ def as_array(name: str, data: Any) -> np.ndarray:
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: pass real numbers as {name}.")
     if array.dtype == object:
-        array = _from_objects(name, array)
-    if array.dtype.kind in "fmM" and not (finite := np.isfinite(array)).all():
-        rows = np.unique(np.nonzero(~finite)[0])
-        raise ValueError(
-            f"Input {name} contains NaN or infinity in {len(rows)} of {len(array)} "
-            f"rows, first at position {rows[0]}. Remove those rows or fill them in."
-        )
+        array = _convert_objects(name, array)
+    if array.dtype.kind in "fmM":  # floats, durations and dates
+        _check_finite(name, array)
     return array
 
 
-def _from_objects(name: str, array: np.ndarray) -> np.ndarray:
+def _check_finite(name: str, array: np.ndarray) -> None:
+    is_finite = np.isfinite(array)
+    if not is_finite.all():
+        bad_rows = np.unique(np.nonzero(~is_finite)[0])
+        raise ValueError(
+            f"Input {name} contains NaN or infinity in {len(bad_rows)} of {len(array)} "
+            f"rows, first at position {bad_rows[0]}. Remove those rows or fill them in."
+        )
+
+
+def _convert_objects(name: str, array: np.ndarray) -> np.ndarray:
+    """Return an array of Python objects as numbers or strings, or refuse a mixture."""
     types = set(map(type, array.flat))
     if len(types) == 1 and is_interval(array.flat[0]):
-        array, types = np.frompyfunc(cache(str), 1, 1)(array), {str}
-    if all(issubclass(kind, str) for kind in types):
-        longest = max(map(len, set(array.flat)), default=0)
+        # Printing each distinct interval only once is 5 times faster.
+        print_each = np.frompyfunc(cache(str), nin=1, nout=1)
+        array = print_each(array)
+        types = {str}
+
+    def holds_only(allowed: type | UnionType) -> bool:
+        return all(issubclass(entry_type, allowed) for entry_type in types)
+
+    if holds_only(str):
+        longest = max((len(text) for text in set(array.flat)), default=0)
         return array if longest > _LONGEST_TEXT else array.astype(str)
-    if all(issubclass(kind, Real | np.bool_) for kind in types):
-        return np.array(array.tolist())
-    if all(issubclass(kind, Real | Decimal) for kind in types):
+    if holds_only(Real | np.bool_):
+        return np.array(array.tolist())  # NumPy picks bool, integer or float
+    if holds_only(Real | Decimal):
         return array.astype(float)
-    found = ", ".join(sorted(kind.__name__ for kind in types))
-    if all(issubclass(kind, date | timedelta) for kind in types):
-        raise ValueError(f"Input {name} holds {found} values. {TIMES_AS_NUMBERS}")
+
+    type_names = ", ".join(sorted(entry_type.__name__ for entry_type in types))
+    if holds_only(date | timedelta):
+        raise ValueError(f"Input {name} holds {type_names} values. {TIMES_AS_NUMBERS}")
     raise ValueError(
         f"Input {name} contains missing values (NaN, None or NA), or types that are "
-        f"mixed or not supported: found {found}. Remove or fill in those rows, so that "
-        "it holds only numbers or only strings."
+        f"mixed or not supported: found {type_names}. Remove or fill in those rows, so "
+        "that it holds only numbers or only strings."
     )
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    """Return `sample_weight` as non-negative floats that are not all zero."""
+def as_weights(sample_weight: UserData, n_rows: int) -> np.ndarray | None:
+    """Return `sample_weight` as (rows,) non-negative floats that are not all zero."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):
@@ -165,10 +218,12 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
             f"{weights.shape} and dtype {weights.dtype}."
         )
     check_length("sample_weight", weights, n_rows, "the data")
-    if (weights < 0).any():
+
+    is_negative = weights < 0
+    if is_negative.any():
         raise ValueError(
-            f"sample_weight has negative values, first at position "
-            f"{np.argmax(weights < 0)}. Use weights of zero or more."
+            "sample_weight has negative values, first at position "
+            f"{np.argmax(is_negative)}. Use weights of zero or more."
         )
     if not weights.any():
         raise ValueError(
@@ -177,16 +232,21 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights.astype(float, copy=False)
 
 
-def read_labels(name: str, y: Any, outputs: Sequence[Any] = ()) -> np.ndarray:
-    """Return targets or predictions as (rows,), or with columns as in `outputs`."""
+def read_labels(name: str, y: UserData, outputs: Sequence[Label] = ()) -> np.ndarray:
+    """Return targets or predictions as a checked (rows,) or (rows, outputs) array.
+
+    If `y` names its columns, they are put in the order of the names in `outputs`.
+    """
     if y is None:
         raise ValueError(
             f"A comparison requires {name} to be passed, but the target {name} is None."
         )
     labels = as_array(name, y)
-    if labels.ndim > 2 or not labels.size:
+    if labels.ndim > 2 or labels.size == 0:
         raise ValueError(
             f"{name} has shape {labels.shape}. Pass at least one row, with one column "
             "for each output."
         )
-    return labels if labels.ndim == 1 else labels[:, output_order(name, y, outputs)]
+    if labels.ndim == 1:
+        return labels
+    return labels[:, output_order(name, y, outputs)]

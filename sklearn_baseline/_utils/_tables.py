@@ -1,95 +1,139 @@
 """What the names of columns and the labels of rows say about how tables line up."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from .._results._note import Note
+from ._types import Label, UserData
 from ._warn import brief
 
-
-def is_pandas(data: Any) -> bool:
-    """Return whether `data` is a pandas frame or series."""
-    return hasattr(data, "iloc") and hasattr(getattr(data, "index", None), "factorize")
+_AS_THEY_ARE = slice(None)  # the index that leaves columns in their order
 
 
-def column_names(table: Any) -> list[Any]:
+def is_pandas(data: object) -> bool:
+    """Return whether `data` is a pandas frame or series, without importing pandas."""
+    if not hasattr(data, "iloc"):
+        return False
+    index = getattr(data, "index", None)
+    return hasattr(index, "factorize")
+
+
+def column_names(table: UserData) -> list[Label]:
     """Return the names of a table's columns or the name of a series, if it has any."""
-    if len(shape := getattr(table, "shape", ())) == 1:
-        return [] if getattr(table, "name", None) is None else [table.name]
-    # In Arrow, `columns` holds the values.
-    attribute = "column_names" if hasattr(type(table), "column_names") else "columns"
-    return list(getattr(table, attribute, ())) if shape else []
+    n_axes = len(getattr(table, "shape", ()))
+    if n_axes == 0:
+        return []
+    if n_axes == 1:
+        name = getattr(table, "name", None)
+        return [] if name is None else [name]
+    if hasattr(type(table), "column_names"):  # Arrow, whose `columns` holds the values
+        return list(getattr(table, "column_names", ()))
+    return list(getattr(table, "columns", ()))
 
 
-def is_numbering(names: Sequence[Any]) -> bool:
-    """Return whether these names are only positions, as a new frame gives them."""
-    texts = [str(name).removeprefix("column_") for name in names]
-    return texts == list(map(str, range(len(names))))
+def is_numbering(names: Sequence[Label]) -> bool:
+    """Return whether these names are only positions, as a new frame gives them.
+
+    Those are 0, 1, ... in pandas, and "column_0", "column_1", ... in polars.
+    """
+    numbers = [str(name).removeprefix("column_") for name in names]
+    return numbers == [str(position) for position in range(len(names))]
 
 
-def output_names(*tables: Any) -> tuple[str, ...]:
-    """Return the columns of the first table that names several; numbers come last."""
-    named = [tuple(map(str, own)) for own in map(column_names, tables) if len(own) > 1]
-    return min(
-        named,
-        key=lambda names: is_numbering(sorted(names, key=lambda n: (len(n), n))),
-        default=(),
-    )
+def output_names(*tables: UserData) -> tuple[str, ...]:
+    """Return the names of the outputs, from the first table that names several columns.
+
+    Names that are only positions, in any order, count only if no table has others.
+    """
+    numberings = []
+    for table in tables:
+        names = tuple(str(name) for name in column_names(table))
+        if len(names) < 2:
+            continue
+        # Shorter texts come first, so that "10" follows "9".
+        in_numeric_order = sorted(names, key=lambda name: (len(name), name))
+        if not is_numbering(in_numeric_order):
+            return names
+        numberings.append(names)
+    return numberings[0] if numberings else ()
 
 
-def output_order(name: str, table: Any, outputs: Sequence[Any]) -> list[int] | slice:
-    """Return the index that puts the columns of `table` in the order of `outputs`."""
+def output_order(
+    name: str, table: UserData, outputs: Sequence[Label]
+) -> list[int] | slice:
+    """Return the index that puts the columns of `table` in the order of `outputs`.
+
+    Columns are paired by name if both sides have the same names, and else by position.
+    Where the two ways disagree and either could be meant, that is an error.
+    """
     # As text, because polars and Arrow have no other names.
-    given, wanted = list(map(str, column_names(table))), list(map(str, outputs))
+    given = [str(column) for column in column_names(table)]
+    wanted = [str(output) for output in outputs]
     if given == wanted or len(given) != len(wanted):
-        return slice(None)
-    same = set(given) == set(wanted) and len(set(given)) == len(given)
-    if same and not is_numbering(given):
+        return _AS_THEY_ARE
+
+    is_permutation = set(given) == set(wanted) and len(set(given)) == len(given)
+    if is_permutation and not is_numbering(given):
         return [given.index(output) for output in wanted]
-    moved = any(g != w and g in wanted for g, w in zip(given, wanted, strict=True))
-    if same or (moved and not is_numbering(given) and not is_numbering(wanted)):
+
+    # Default numbers may mean either the outputs of those names or mere positions.
+    # And names that match only in part are in doubt if one of them has moved.
+    both_are_named = not is_numbering(given) and not is_numbering(wanted)
+    a_name_has_moved = any(
+        column != output and column in wanted
+        for column, output in zip(given, wanted, strict=True)
+    )
+    if is_permutation or (both_are_named and a_name_has_moved):
         raise ValueError(
             f"{name} has the columns {brief(given)} but the target has "
             f"{brief(wanted)}, so neither names nor positions pair them for certain. "
             "Give both the same columns in the same order, or pass an array."
         )
-    return slice(None)
+    return _AS_THEY_ARE
 
 
-def index_notes(inputs: Mapping[str, Any]) -> list[Note]:
+def index_notes(inputs: Mapping[str, UserData]) -> list[Note]:
     """Return a note if two pandas inputs hold the same index labels in other orders.
 
     Indices with different labels say nothing: a series of predictions has a new one.
     """
-    seen: dict[str, Any] = {}
-    for name, data in _flattened(inputs):
-        if not is_pandas(data) or any(map(data.index.equals, seen.values())):
+    distinct_indices: dict[str, UserData] = {}
+    for name, data in _named_inputs(inputs):
+        if not is_pandas(data):
             continue
-        for other, index in seen.items():
-            if _is_reordering(data.index, index):
+        if any(data.index.equals(index) for index in distinct_indices.values()):
+            continue
+        for earlier_name, earlier_index in distinct_indices.items():
+            if _is_reordering(data.index, earlier_index):
                 text = (
-                    f"{name} has the index labels of {other} in another order, but "
-                    "rows are paired by position. If the labels identify the rows, "
+                    f"{name} has the index labels of {earlier_name} in another order, "
+                    "but rows are paired by position. If the labels identify the rows, "
                     "put them in one order first, with .loc or .sort_index()."
                 )
                 return [Note(text, "index_order_differs")]
-        seen[name] = data.index
+        distinct_indices[name] = data.index
     return []
 
 
-def _flattened(inputs: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _named_inputs(inputs: Mapping[str, UserData]) -> Iterator[tuple[str, UserData]]:
+    """Yield each input with its name; one inside a dict is named like ``y['a']``."""
     for name, data in inputs.items():
         if isinstance(data, Mapping):
-            yield from _flattened({f"{name}[{brief(k)}]": v for k, v in data.items()})
+            entries = {f"{name}[{brief(key)}]": value for key, value in data.items()}
+            yield from _named_inputs(entries)
         else:
             yield name, data
 
 
-def _is_reordering(first: Any, second: Any) -> bool:
-    if len(first) != len(second) or not len(first):
+def _is_reordering(first: UserData, second: UserData) -> bool:
+    """Return whether two pandas indices hold the same labels in different orders."""
+    if len(first) != len(second) or len(first) == 0:
         return False
-    codes = first.to_flat_index().append(second.to_flat_index()).factorize()[0]
-    ours, theirs = codes.reshape(2, -1)
-    return (ours != theirs).any() and np.array_equal(np.sort(ours), np.sort(theirs))
+    # Labels may be of types that cannot be sorted, so their codes are compared.
+    both = first.to_flat_index().append(second.to_flat_index())
+    codes, _ = both.factorize()
+    first_codes, second_codes = np.split(codes, 2)
+    if np.array_equal(first_codes, second_codes):
+        return False
+    return np.array_equal(np.sort(first_codes), np.sort(second_codes))
