@@ -1,209 +1,177 @@
-"""Trivial baselines: the strongest is known for a kernel, and else searched for."""
+"""Fitting each metric's trivial baselines, and storing their answers on the folds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 
 from .._metrics import _trivial
 from .._metrics._lookup import Metric
 from .._metrics._responses import Guess, Predictor, StoredResponses
-from .._metrics._row_values import scores_ties
-from .._metrics._scorers import can_score, stored_score, tentative
 from .._metrics._target import Fold, Target
-from .._metrics._trivial import Trivial, dummy_answers, fit_dummy
+from .._metrics._trivial import Trivial
+from .._utils._types import UserData
+from ._best_trivial import trivial_baselines
 from ._option import Baselines
 
-Constants = Mapping[str, Sequence[Trivial]]  # for each metric
+# The trivial baselines that were fitted on one set of rows, by the name of the metric.
+Constants: TypeAlias = Mapping[str, Sequence[Trivial]]
 
-_LAST = "last training value"
-_LEVELS = np.linspace(0, 1, 41)
-
-
-def trivial_baselines(
-    metric: Metric, target: Target, X: Any
-) -> tuple[Trivial, Trivial]:
-    """Return the best answer that ignores the features, and the standard Dummy."""
-    labels = metric.parts is not None and metric.parts.methods == ("predict",)
-    standard = _trivial.standard(target, labels=labels)
-    if metric.definition:
-        return metric.definition.trivial(target), standard
-    if not can_score(metric, X, target):
-        return standard, standard  # the search is left to the rows that are scored
-
-    def stored(candidate: Trivial) -> StoredResponses:
-        return StoredResponses(dummy_answers(candidate.dummy, target), candidate.dummy)
-
-    def score(candidate: Trivial) -> float:
-        value = tentative(stored_score, metric, stored(candidate), X, target)
-        return -np.inf if np.isnan(value) else value
-
-    def best_of(candidates: Sequence[Trivial]) -> Trivial:
-        scores = np.array([score(candidate) for candidate in candidates])
-        # The earlier, plainer candidate wins a tie.
-        return candidates[int(np.argmax(np.isclose(scores, scores.max(), 1e-9, 0)))]
-
-    if not any(scores_ties(metric, stored(own), X, target) for own in _tied(target)):
-        best = _trivial.random_ranking(target)
-        if np.isfinite(chance := score(best)):
-            # A guess may do better, unless at a correlation or by the luck of ties.
-            if target.classes and chance and score(standard) == -np.inf:
-                best = best_of([best, _trivial.guess(target, 1)])
-            return best, best
-    if target.classes:
-        return best_of([standard, *_classifiers(target, labels)]), standard
-    return best_of([standard, *_regressors(metric.name, target, score)]), standard
-
-
-def _tied(target: Target) -> Iterator[Trivial]:
-    """Yield constants with so few digits that rounding cannot give them a variance."""
-    if target.classes:
-        if target.kind == "binary":
-            yield _trivial.probability(target, 0.5)
-        for codes in _trivial.candidate_constants(target):
-            yield _trivial.always(target, codes)
-        return
-    for summary in (np.mean, np.min, np.max):
-        digits, exponents = np.frexp(summary(target.y, axis=0))
-        values = np.ldexp(digits.astype(np.float32).astype(float), exponents)
-        yield _trivial.constant(target, values, "a constant")
-
-
-def _classifiers(target: Target, labels: bool) -> Iterator[Trivial]:
-    tried = list(_trivial.candidate_constants(target))
-    for codes in tried:
-        yield _trivial.always(target, codes)
-    if target.y.ndim == 1:
-        # Among many classes that are amounts or grades, a rare one can be the best.
-        spread = np.searchsorted(np.cumsum(target.frequencies), _LEVELS[1:-1])
-        for code in np.setdiff1d(spread, tried):
-            yield _trivial.always(target, code)
-    if not labels and target.kind == "binary":
-        for chance in _LEVELS[1:-1]:
-            yield _trivial.probability(target, chance)
-    yield _trivial.guess(target, 1)
-    yield _trivial.guess(target, 0)
-    if not labels:
-        yield _trivial.random_ranking(target)
-
-
-def _regressors(
-    name: str, target: Target, score: Callable[[Trivial], float]
-) -> Iterator[Trivial]:
-    def constant(values: np.ndarray) -> Trivial:
-        return _trivial.constant(target, values, f"best constant for {name}")
-
-    yield _trivial.quantile(target)
-    y = target.y if target.weights is None else target.y[target.weights > 0]
-    grid = np.unique(np.quantile(y, _LEVELS, axis=0), axis=0)
-    best = int(np.argmax([score(constant(values)) for values in grid]))
-    yield constant(grid[best])
-    low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    with np.errstate(invalid="ignore"):
-        refined = minimize_scalar(
-            lambda t: -score(constant(low + t * (high - low))),
-            bounds=(0, 1),
-            method="bounded",
-            options={"maxiter": 20},
-        )
-    yield constant(low + refined.x * (high - low))
-    yield constant(np.zeros(y.shape[1]))
+_LAST_VALUE = "last training value"
 
 
 def fit_constants(
     baselines: Baselines,
     metrics: Sequence[Metric],
     target: Target,
-    X: Any,
+    X: UserData,
     *,
     ordered: bool,
 ) -> dict[str, list[Trivial]]:
-    """Fit each metric's Dummy baselines on these training targets."""
-    shared = [
-        Trivial(name, name, fit_dummy(clone(dummy), target))
-        for name, dummy in baselines.dummies.items()
-    ]
-    if not baselines.auto:
-        return {metric.name: shared for metric in metrics}
-    latest = []
-    if ordered:
-        last = -1 if target.weights is None else np.flatnonzero(target.weights)[-1]
-        make = _trivial.always if target.classes else _trivial.constant
-        latest.append(make(target, target.y[last], _LAST)._replace(name=_LAST))
+    """Fit each metric's trivial baselines on these training targets.
 
-    def own_name(found: Trivial) -> Trivial:
-        taken = found.name in baselines.names
-        return found._replace(name=f"{found.name} (auto)") if taken else found
+    Every metric gets the user's Dummies. "auto" adds its best trivial answer, the
+    standard Dummy and, if the rows are `ordered` in time, the last value.
+
+    A list may hold one baseline twice. That keeps each baseline at the same position
+    whatever the rows, which is how `constant_predictors` matches them across folds.
+    """
+    requested = []
+    for name, dummy in baselines.dummies.items():
+        fitted_dummy = _trivial.fit_dummy(clone(dummy), target)
+        requested.append(Trivial(name=name, rule=name, dummy=fitted_dummy))
+    if not baselines.auto:
+        return {metric.name: requested for metric in metrics}
+
+    last_value = None
+    if ordered:
+        last_value = _with_free_name(_fit_last_value(target), baselines)
 
     constants = {}
     for metric in metrics:
-        best, standard = map(own_name, trivial_baselines(metric, target, X))
-        # Where no constant has a score, the last value has none either.
-        ends = [
-            standard if _is_random(standard, target) else own_name(c) for c in latest
-        ]
-        constants[metric.name] = [best, standard, *shared, *ends]
+        automatic = trivial_baselines(metric, target, X)
+        best = _with_free_name(automatic.best, baselines)
+        standard = _with_free_name(automatic.standard, baselines)
+        fitted = [best, standard, *requested]
+        if last_value is not None:
+            # The standard baseline is random only where no constant has a score. The
+            # last value then has none either.
+            fitted.append(standard if _is_random(standard, target) else last_value)
+        constants[metric.name] = fitted
     return constants
 
 
+def _fit_last_value(target: Target) -> Trivial:
+    """Return the baseline that always answers the last target that has any weight."""
+    last_row = -1 if target.weights is None else np.flatnonzero(target.weights)[-1]
+    if target.classes:
+        baseline = _trivial.always(target, target.y[last_row], _LAST_VALUE)
+    else:
+        baseline = _trivial.constant(target, target.y[last_row], _LAST_VALUE)
+    return baseline._replace(name=_LAST_VALUE)
+
+
+def _with_free_name(automatic: Trivial, baselines: Baselines) -> Trivial:
+    """Rename a baseline of "auto" if one of the user's `baselines` has its name."""
+    if automatic.name in baselines.names:
+        return automatic._replace(name=f"{automatic.name} (auto)")
+    return automatic
+
+
 def _is_random(baseline: Trivial, target: Target) -> bool:
-    return isinstance(dummy_answers(baseline.dummy, target)["predict"], Guess)
+    answers = _trivial.dummy_answers(baseline.dummy, target)
+    return isinstance(answers["predict"], Guess)
 
 
 def with_best_for(
     constants: Constants,
     metrics: Sequence[Metric],
     target: Target,
-    X: Any,
+    X: UserData,
     qualifier: str,
 ) -> dict[str, list[Trivial]]:
-    """Add each metric's best trivial answer for another `target`, where it is new."""
-    joined = {}
+    """Return these metrics' `constants`, plus the best trivial answer for `target`.
+
+    This serves where the constants were fitted on rows so unlike the scored ones that a
+    mere constant could beat them. The new one's name ends in the `qualifier`.
+    """
+    extended = {}
     for metric in metrics:
-        known = joined[metric.name] = list(constants[metric.name])
-        best, _ = trivial_baselines(metric, target, X)
-        # Unlike "class frequencies", the name of a constant class says all about it.
-        one_class = target.classes and best.dummy.strategy == "constant"
-        if not (one_class and best.name in (other.name for other in known)):
-            known.append(best._replace(name=f"{best.name} ({qualifier})"))
-    return joined
+        fitted = list(constants[metric.name])
+        best = trivial_baselines(metric, target, X).best
+        # Unlike "class frequencies", a name such as "always 1" says all about the
+        # baseline, so another of that name would only repeat it.
+        is_one_class = bool(target.classes) and best.dummy.strategy == "constant"
+        name_is_taken = any(baseline.name == best.name for baseline in fitted)
+        if not (is_one_class and name_is_taken):
+            fitted.append(best._replace(name=f"{best.name} ({qualifier})"))
+        extended[metric.name] = fitted
+    return extended
 
 
 def constant_predictors(
-    fits: Sequence[Constants],
-    folds: Sequence[Fold],
-    given: Baselines,
+    fits: Sequence[Constants], folds: Sequence[Fold], given: Baselines
 ) -> dict[str, list[Predictor]]:
-    """Return each metric's Dummy predictors, from one fit or from one for each fold."""
-    predictors: dict[str, list[Predictor]] = {}
-    by_name: dict[str, Predictor] = {}
-    for metric in fits[0]:
-        own: dict[str, Predictor] = {}
-        for versions in zip(*(fit[metric] for fit in fits), strict=True):
-            name, rule, _ = versions[0]
-            if any(version.rule != rule for version in versions):
-                rule = "best trivial answer"
-            if any(version.name != name for version in versions):
-                name = f"{rule} of each training fold"
-            # One name can stand for two choices only where the folds chose apart.
-            if name not in by_name or len(fits) > 1:
-                responses = _responses([version.dummy for version in versions], folds)
-                by_name[name] = Predictor(
-                    name, responses, True, name not in given.dummies, rule == _LAST
-                )
-            own.setdefault(name, by_name[name])
-        predictors[metric] = list(own.values())
+    """Return each metric's trivial baselines, with their answers on each fold.
+
+    `fits` holds either one fit that serves all the folds, or one for each fold.
+    """
+    predictors = {}
+    # With one fit, a name stands for one baseline, so metrics can share its answers.
+    # With several, "best constant of each training fold" may differ between metrics.
+    shared: dict[str, Predictor] = {}
+    for metric_name in fits[0]:
+        by_name: dict[str, Predictor] = {}
+        fitted_by_fold = [fit[metric_name] for fit in fits]
+        # The baselines at one position are versions of one another, one from each fit.
+        for versions in zip(*fitted_by_fold, strict=True):
+            rule = _common_rule(versions)
+            name = _common_name(versions)
+            if name in by_name:
+                continue
+            if name in shared:
+                by_name[name] = shared[name]
+                continue
+            by_name[name] = Predictor(
+                name,
+                _answers_on_folds(versions, folds),
+                trivial=True,
+                optional=name not in given.dummies,
+                follows_time=rule == _LAST_VALUE,
+            )
+        if len(fits) == 1:
+            shared.update(by_name)
+        predictors[metric_name] = list(by_name.values())
     return predictors
 
 
-def _responses(dummies: Sequence[Any], folds: Sequence[Fold]) -> list[StoredResponses]:
-    rows = [dummy_answers(dummy, folds[0].target) for dummy in dummies]
-    return [
-        StoredResponses(
-            _trivial.resized(rows[i % len(rows)], len(fold.rows)),
-            dummies[i % len(rows)],
-        )
-        for i, fold in enumerate(folds)
-    ]
+def _common_rule(versions: Sequence[Trivial]) -> str:
+    """Return the rule that chose every version of a baseline, such as "median"."""
+    rules = {version.rule for version in versions}
+    return rules.pop() if len(rules) == 1 else "best trivial answer"
+
+
+def _common_name(versions: Sequence[Trivial]) -> str:
+    """Return one name for a baseline whose versions may be named by their values."""
+    names = {version.name for version in versions}
+    if len(names) == 1:
+        return names.pop()
+    return f"{_common_rule(versions)} of each training fold"
+
+
+def _answers_on_folds(
+    versions: Sequence[Trivial], folds: Sequence[Fold]
+) -> list[StoredResponses]:
+    """Return a baseline's answers on each fold, from one version or from one each."""
+    # A Dummy answers all rows alike, so each is asked once and its answer is resized.
+    any_target = folds[0].target
+    dummies = [version.dummy for version in versions]
+    answers = [_trivial.dummy_answers(dummy, any_target) for dummy in dummies]
+
+    responses = []
+    for position, fold in enumerate(folds):
+        version = 0 if len(versions) == 1 else position
+        resized = _trivial.resized(answers[version], len(fold.rows))
+        responses.append(StoredResponses(resized, dummies[version]))
+    return responses

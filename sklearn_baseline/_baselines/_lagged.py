@@ -1,6 +1,10 @@
-"""`LaggedTarget`: the naive and seasonal naive baselines for ordered rows."""
+"""`LaggedTarget`: the naive and seasonal naive baselines for ordered rows.
 
-from typing import Any, Self
+A comparison never calls its `predict`, which cannot see the targets of earlier test
+rows. It reads the lag, and `_naive.py` looks those targets up.
+"""
+
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._metrics._scaled import check_lag
 from .._utils._inputs import count_rows, read_labels
 from .._utils._state import Versioned
+from .._utils._types import UserData
 
 
 class LaggedTarget(Versioned, BaseEstimator):
@@ -57,7 +62,7 @@ class LaggedTarget(Versioned, BaseEstimator):
     def __init__(self, lag: int = 1) -> None:
         self.lag = lag
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: UserData, y: UserData) -> Self:
         """Remember the last `lag` targets.
 
         Parameters
@@ -73,10 +78,12 @@ class LaggedTarget(Versioned, BaseEstimator):
             The fitted baseline.
         """
         check_lag("lag", self.lag)
-        self.history_ = read_labels("y", y)[-self.lag :].copy()
+        targets = read_labels("y", y)
+        # A copy, since a view would keep all of the user's targets alive.
+        self.history_ = targets[-self.lag :].copy()
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: UserData) -> np.ndarray:
         """Forecast the rows after the training rows, by repeating the last season.
 
         Parameters
@@ -95,4 +102,5 @@ class LaggedTarget(Versioned, BaseEstimator):
                 f"LaggedTarget(lag={self.lag}) saw only {len(self.history_)} rows. Fit "
                 "it on more rows, or use a shorter lag."
             )
-        return self.history_[np.arange(count_rows(X)) % self.lag]
+        place_in_season = np.arange(count_rows(X)) % self.lag
+        return self.history_[place_in_season]

@@ -1,11 +1,20 @@
-"""The naive forecasts: a series' earlier values, its last one, and its own constant."""
+"""The naive forecasts: a series' earlier values, its last one, and its own constant.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+Each is a function that returns a `Forecast` for every split. Those that "auto" adds
+are listed in `AUTO_FORECASTS`, so a new one is one function and one line there.
+
+Reference: R. Hyndman and G. Athanasopoulos, Forecasting: Principles and Practice, third
+edition, 2021, section 5.2.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn import config_context
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from .. import _tuning
 from .._metrics import _trivial
@@ -19,17 +28,113 @@ from .._metrics._responses import (
     with_decisions,
 )
 from .._metrics._target import Target
-from .._metrics._trivial import dummy_answers
+from ._best_trivial import reads_only_predict
 from ._option import Baselines, describe
 from ._timeline import Timeline
 
+# Besides a half, this many quantiles of the series' positive shares are tried as the
+# threshold for the positive label: one at every 5%. Each costs a pass over the rows.
+_N_THRESHOLDS = 21
+
 OWN_CONSTANT = "each series' best constant"
-OWN_LAST = "each series' last training value"
 
 # The training rows and the test rows of a split, as positions on the timeline.
-Pair = tuple[np.ndarray, np.ndarray]
-# The answers on a split's test rows, and (rows,) whether each had a history to go by.
-Forecast = tuple[Responses, np.ndarray]
+Pair: TypeAlias = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class SplitTimeline:
+    """The rows in time, and how they are split."""
+
+    timeline: Timeline
+    pairs: Sequence[Pair]
+    forward: bool  # whether every split trains on the past and tests on the future
+
+    @property
+    def has_training_rows(self) -> bool:
+        """Whether even the first split has any, which stored predictions may not."""
+        first_train, _ = self.pairs[0]
+        return len(first_train) > 0
+
+
+class Forecast(NamedTuple):
+    """A naive baseline's answers on the test rows of one split."""
+
+    answers: Responses
+    # (test rows,) false where the series has nothing to forecast from. The answers
+    # there may be anything, and are overwritten with the overall constant.
+    has_history: np.ndarray
+
+
+# The forecasts
+
+
+def _best_constants(metric: Metric, splits: SplitTimeline) -> list[Forecast] | None:
+    """Forecast each series of a panel by the best constant for its training rows.
+
+    Without training rows, the constants are fitted on the test rows.
+    """
+    timeline = splits.timeline
+    if not timeline.is_panel:
+        return None
+    # Fitted on a few of the rows that it is scored on, a constant all but repeats them.
+    fewest_rows = _tuning.FEWEST_ROWS_PER_SERIES * timeline.n_series
+    if not splits.has_training_rows and len(timeline.periods) < fewest_rows:
+        return None
+
+    forecasts = []
+    for train, test in splits.pairs:
+        fitted_on = train if len(train) else test
+        forecasts.append(_constant_of_each_series(metric, timeline, fitted_on, test))
+    return forecasts
+
+
+def _last_values(metric: Metric, splits: SplitTimeline) -> list[Forecast] | None:
+    """Forecast each series of a panel by its last training value."""
+    timeline = splits.timeline
+    if not (timeline.is_panel and splits.forward and splits.has_training_rows):
+        return None
+    if timeline.has_repeats:  # no one row is then the last
+        return None
+
+    forecasts = []
+    for train, test in splits.pairs:
+        last_row_of_series = timeline.latest(_rows_with_weight(timeline, train))
+        source_rows = last_row_of_series[timeline.series_codes[test]]
+        forecasts.append(repeated(metric, timeline, source_rows))
+    return forecasts
+
+
+def _lagged_values(metric: Metric, splits: SplitTimeline, lag: int) -> list[Forecast]:
+    """Forecast each row by its series' latest value `lag` or more steps before it."""
+    timeline = splits.timeline
+    earlier_rows = timeline.earlier(lag)
+    forecasts = []
+    for _, test in splits.pairs:
+        answers, has_history = repeated(metric, timeline, earlier_rows[test])
+        # In the first steps no series has a history. Those rows are never scored, so
+        # they need no constant in its place.
+        is_never_scored = timeline.clock[test] < lag
+        forecasts.append(Forecast(answers, has_history | is_never_scored))
+    return forecasts
+
+
+# The naive forecasts that "auto" adds for ordered rows, by their names in reports.
+# Each returns None if it does not suit the metric or the rows.
+AUTO_FORECASTS: dict[str, Callable[[Metric, SplitTimeline], list[Forecast] | None]] = {
+    OWN_CONSTANT: _best_constants,
+    "each series' last training value": _last_values,
+}
+
+
+# From forecasts to baselines
+
+
+class NaiveBaselines(NamedTuple):
+    """One metric's naive baselines."""
+
+    predictors: list[Predictor]
+    lacks_history: np.ndarray  # (rows,) where any of them gave the overall constant
 
 
 def naive_predictors(
@@ -38,129 +143,188 @@ def naive_predictors(
     timeline: Timeline,
     pairs: Sequence[Pair],
     forward: bool,
-) -> tuple[list[Predictor], np.ndarray]:
-    """Return one metric's naive baselines, and the rows where some had no history.
+) -> NaiveBaselines:
+    """Return the naive forecasts that `baselines` asks for, as `metric` reads them.
 
-    Those rows get the overall constant. Without training rows, the series' constants
-    are fitted on the test rows.
+    A row whose series has no history gets the best constant for all series together.
     """
-    forecasts: dict[str, list[Forecast]] = {}
-    if baselines.auto and timeline.is_panel:
-        # Fitted on a few of its own rows, a series' constant all but repeats them.
-        if (
-            len(pairs[0][0])
-            or len(timeline.periods)
-            >= _tuning.FEWEST_ROWS_PER_SERIES * timeline.shape[1]
-        ):
-            forecasts[OWN_CONSTANT] = [
-                _own_constants(metric, timeline, train if len(train) else test, test)
-                for train, test in pairs
-            ]
-        if forward and len(pairs[0][0]) and not timeline.has_repeats:
-            weights = timeline.target.weights
-            counted = [t if weights is None else t[weights[t] > 0] for t, _ in pairs]
-            forecasts[OWN_LAST] = [
-                repeated(
-                    metric, timeline, timeline.latest(t)[timeline.series_codes[test]]
-                )
-                for t, (_, test) in zip(counted, pairs, strict=True)
-            ]
+    splits = SplitTimeline(timeline, pairs, forward)
+    forecasts_by_name = {}
+    if baselines.auto:
+        for name, make_forecasts in AUTO_FORECASTS.items():
+            forecasts = make_forecasts(metric, splits)
+            if forecasts is not None:
+                forecasts_by_name[name] = forecasts
     for name, lagged in baselines.lagged.items():
-        earlier = timeline.earlier(lagged.lag)
-        forecasts[name] = [
-            repeated(metric, timeline, earlier[test]) for _, test in pairs
-        ]
+        forecasts_by_name[name] = _lagged_values(metric, splits, lagged.lag)
 
-    lacking = np.zeros(len(timeline.periods), dtype=bool)
     predictors = []
-    for name, own in forecasts.items():
-        responses = []
-        for (answers, known), (train, test) in zip(own, pairs, strict=True):
-            if name in baselines.lagged:  # no series has a history there: never scored
-                known = known | (timeline.clock[test] < baselines.lagged[name].lag)
-            if not known.all():
-                lacking[test[~known]] = True
-                past = train if len(train) else np.flatnonzero(timeline.periods == 0)
-                constant = _overall(metric, timeline.target.take(past))
-                for method, values in answers.items():
-                    np.asarray(values)[~known] = np.asarray(constant[method])[0]
-            responses.append(StoredResponses(answers))
-        lag = baselines.lagged.get(name)
-        if lag is not None and timeline.labels is not None and name == describe(lag):
-            name = describe(lag, "periods")
-        predictors.append(Predictor(name, responses, optional=lag is None))
-    return predictors, lacking
+    lacks_history = np.zeros(len(timeline.periods), dtype=bool)
+    for name, forecasts in forecasts_by_name.items():
+        for forecast, (train, test) in zip(forecasts, pairs, strict=True):
+            if not forecast.has_history.all():
+                _fill_with_overall_constant(forecast, metric, timeline, train)
+                lacks_history[test[~forecast.has_history]] = True
+        predictor = Predictor(
+            _name_in_reports(name, baselines, timeline),
+            [StoredResponses(forecast.answers) for forecast in forecasts],
+            optional=name not in baselines.lagged,
+        )
+        predictors.append(predictor)
+    return NaiveBaselines(predictors, lacks_history)
+
+
+def _name_in_reports(name: str, baselines: Baselines, timeline: Timeline) -> str:
+    """Return `name`; but a lag's default name says "periods" if the user gave some."""
+    lagged = baselines.lagged.get(name)
+    if lagged is None or timeline.labels is None:
+        return name
+    is_default_name = name == describe(lagged)
+    return describe(lagged, steps="periods") if is_default_name else name
+
+
+def _fill_with_overall_constant(
+    forecast: Forecast, metric: Metric, timeline: Timeline, train: np.ndarray
+) -> None:
+    """Overwrite the answers that lack a history with the best constant for `train`."""
+    if len(train) == 0:  # the first period is then the only past there is
+        train = np.flatnonzero(timeline.periods == 0)
+    past = timeline.target.take(train)
+    if past.total == 0:  # these rows have no weight, and are there to be looked back at
+        past = replace(past, weights=None)
+
+    constant = _trivial.dummy_answers(_best_dummy(metric, past), past)
+    for method, answers in forecast.answers.items():
+        constant_answer = np.asarray(constant[method])[0]
+        np.asarray(answers)[~forecast.has_history] = constant_answer
+
+
+# What the forecasts are made of
 
 
 def repeated(metric: Metric, timeline: Timeline, rows: np.ndarray) -> Forecast:
-    """Return the forecast that repeats the target of these (rows,), where not -1."""
+    """Return the forecast that repeats the targets of these `rows` of the timeline.
+
+    `rows` has an entry for each test row, which is -1 if there is nothing to repeat.
+    """
     values = timeline.target.y[rows]
-    if _reads_labels(metric):
-        return {"predict": values}, rows >= 0
-    return with_certainty(values, timeline.target), rows >= 0
+    has_history = rows >= 0
+    if reads_only_predict(metric):
+        return Forecast({"predict": values}, has_history)
+    return Forecast(with_certainty(values, timeline.target), has_history)
 
 
-def _reads_labels(metric: Metric) -> bool:
-    return metric.parts is not None and metric.parts.methods == ("predict",)
+def _rows_with_weight(timeline: Timeline, rows: np.ndarray) -> np.ndarray:
+    weights = timeline.target.weights
+    return rows if weights is None else rows[weights[rows] > 0]
 
 
-def _best(metric: Metric, target: Target) -> Any:
-    """Return the best Dummy that does not guess, where the metric names one."""
+def _best_dummy(metric: Metric, target: Target) -> DummyClassifier | DummyRegressor:
+    """Return a Dummy that does not guess, fitted on `target`.
+
+    It is the metric's best constant for a regression, or the mean if that is not known.
+    For a classification it is the class frequencies.
+    """
     if metric.definition and not target.classes:
         return metric.definition.trivial(target).dummy
     return _trivial.standard(target, labels=False).dummy
 
 
-def _overall(metric: Metric, target: Target) -> Responses:
-    if not target.total:  # these rows are only there to be looked back at
-        target = replace(target, weights=None)
-    return dummy_answers(_best(metric, target), target)
-
-
-def _own_constants(
+def _constant_of_each_series(
     metric: Metric, timeline: Timeline, train: np.ndarray, test: np.ndarray
 ) -> Forecast:
     """Answer each test row with the best constant for its series' training rows."""
-    target, series = timeline.target, timeline.series_codes
-    if target.weights is not None:
-        train = train[target.weights[train] > 0]
+    # Sort the training rows by series, so that each series is one run of them.
+    series = timeline.series_codes
+    train = _rows_with_weight(timeline, train)
     train = train[np.argsort(series[train], kind="stable")]
-    starts = np.flatnonzero(np.diff(series[train], prepend=-1))
-    place = np.full(timeline.shape[1], -1)
-    place[series[train[starts]]] = np.arange(len(starts))
-    places, trained = place[series[test]], target.take(train)
-    if not target.classes:
-        parts = map(slice, starts, [*starts[1:], None])
-        with config_context(skip_parameter_validation=True, assume_finite=True):
-            table = [_best(metric, trained.take(part)).constant_[0] for part in parts]
-        return {"predict": np.array(table)[places]}, places >= 0
+    training = timeline.target.take(train)
+    run_starts = np.flatnonzero(np.diff(series[train], prepend=-1))
 
-    weights = np.ones(len(train)) if trained.weights is None else trained.weights
-    ones = np.asarray(with_certainty(trained.y, target)["predict_proba"])
-    shares = np.add.reduceat(ones * weights[:, np.newaxis], starts)
-    shares /= np.add.reduceat(weights, starts)[:, np.newaxis]
-    ends = np.cumsum([len(classes) for classes in target.classes])[:-1]
-    labels = np.column_stack([s.argmax(axis=1) for s in np.split(shares, ends, axis=1)])
-    labels = labels.reshape(-1, *target.y.shape[1:])
-    if metric.definition and _reads_labels(metric) and target.kind == "binary":
-        labels = _best_cut(metric, trained, shares[:, 1], place[series[train]])
-    answers = with_decisions({"predict": labels[places]}, shares[places], target)
-    return answers, places >= 0
+    # Each run gets a constant. A series without training rows has no run.
+    run_of_series = np.full(timeline.n_series, -1)
+    run_of_series[series[train[run_starts]]] = np.arange(len(run_starts))
+    test_runs = run_of_series[series[test]]
+    has_history = test_runs >= 0
+
+    if not training.classes:
+        constants = _best_value_of_each_run(metric, training, run_starts)
+        return Forecast({"predict": constants[test_runs]}, has_history)
+
+    shares = _class_shares_of_each_run(training, run_starts)
+    if metric.definition and reads_only_predict(metric) and training.kind == "binary":
+        train_runs = run_of_series[series[train]]
+        labels = _labels_at_best_threshold(metric, training, shares[:, 1], train_runs)
+    else:
+        labels = _most_frequent_labels(training, shares)
+    answers = with_decisions(
+        {"predict": labels[test_runs]}, shares[test_runs], training
+    )
+    return Forecast(answers, has_history)
 
 
-def _best_cut(
-    metric: Metric, target: Target, shares: np.ndarray, places: np.ndarray
+def _best_value_of_each_run(
+    metric: Metric, training: Target, run_starts: np.ndarray
 ) -> np.ndarray:
-    """Return (series,) labels, by the cut of their positive `shares` that scores best.
+    """Return (runs, outputs) the metric's best constant for each run of rows."""
+    constants = []
+    # The rows have been checked already. Checking again would add 40% for each series.
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        for start, stop in pairwise([*run_starts, len(training)]):
+            dummy = _best_dummy(metric, training.take(slice(start, stop)))
+            constants.append(dummy.constant_[0])
+    return np.array(constants)
 
-    A half suits accuracy, but F1 or balanced accuracy gain from a lower cut.
+
+def _class_shares_of_each_run(training: Target, run_starts: np.ndarray) -> np.ndarray:
+    """Return (runs, classes) the weighted share of each class in each run of rows.
+
+    With several outputs, the classes of each follow those of the one before.
+    """
+    weights = np.ones(len(training)) if training.weights is None else training.weights
+    one_hot = np.asarray(with_certainty(training.y, training)["predict_proba"])
+    class_weights = np.add.reduceat(one_hot * weights[:, np.newaxis], run_starts)
+    run_weights = np.add.reduceat(weights, run_starts)
+    return class_weights / run_weights[:, np.newaxis]
+
+
+def _most_frequent_labels(training: Target, shares: np.ndarray) -> np.ndarray:
+    """Return (runs,) or (runs, outputs) the classes with the largest `shares`."""
+    if training.y.ndim == 1:
+        return shares.argmax(axis=1)
+    output_ends = np.cumsum([len(classes) for classes in training.classes])
+    shares_by_output = np.split(shares, output_ends[:-1], axis=1)
+    return np.column_stack([output.argmax(axis=1) for output in shares_by_output])
+
+
+def _labels_at_best_threshold(
+    metric: Metric,
+    training: Target,
+    positive_shares: np.ndarray,
+    train_runs: np.ndarray,
+) -> np.ndarray:
+    """Return (runs,) binary labels: 1 where the positive share exceeds a threshold.
+
+    All runs share the threshold that scores best on the training rows. A half suits
+    accuracy, but F1 or balanced accuracy gain from a lower one.
+
+    `positive_shares` is (runs,), and `train_runs` is the run of each training row.
     """
     assert metric.definition is not None
-    cuts = np.r_[0.5, np.quantile(shares, np.linspace(0, 1, 21))]
-    labels = (shares > cuts[:, np.newaxis]).astype(np.intp)
-    kernels = [metric.definition.kernel_of(target, own[places]) for own in labels]
-    statistic = KernelStatistic(
-        kernels, len(target), target.weights, np.zeros_like(places)
-    )
-    scores = metric.sign * statistic(np.ones((1, 1)))[1:, 0]
-    return labels[np.argmax(np.nan_to_num(scores, nan=-np.inf))]
+    quantiles = np.quantile(positive_shares, np.linspace(0, 1, _N_THRESHOLDS))
+    thresholds = np.concatenate([[0.5], quantiles])  # first, so that it wins a tie
+    is_positive = positive_shares > thresholds[:, np.newaxis]  # (thresholds, runs)
+    labels_by_threshold = is_positive.astype(np.intp)
+
+    # Score every threshold at once, with all the rows as one unit that counts once.
+    kernels = [
+        metric.definition.kernel_of(training, labels[train_runs])
+        for labels in labels_by_threshold
+    ]
+    one_unit = np.zeros_like(train_runs)
+    statistic = KernelStatistic(kernels, len(training), training.weights, one_unit)
+    weight_and_values = statistic(np.ones((1, 1)))[:, 0]
+    scores = metric.sign * weight_and_values[1:]
+
+    best = np.argmax(np.nan_to_num(scores, nan=-np.inf))
+    return labels_by_threshold[best]

@@ -1,34 +1,55 @@
-"""Reading the `baselines` option, and naming models."""
+"""Reading the `baselines` option, and naming models and baselines."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._baselines._lagged import LaggedTarget
 from .._metrics._scaled import check_lag
 from .._utils._layers import innermost, of_type
+from .._utils._types import BaselinesOption, Estimator, UserData
 from .._utils._warn import brief
+from ._lagged import LaggedTarget
 
-_STRATEGIES = {
-    True: ("most_frequent", "prior", "stratified", "uniform"),
-    False: ("mean", "median"),
+
+class NamedBaseline(NamedTuple):
+    """What builds a baseline's unfitted estimator; None for a target it cannot take."""
+
+    classifier: Callable[[], Estimator] | None = None
+    regressor: Callable[[], Estimator] | None = None
+
+
+# The names that `baselines=` accepts besides "auto". To add a baseline, add an entry.
+# What it builds is treated as if the user had passed it under that name: a Dummy is a
+# trivial baseline, and any other estimator is a rival, fitted as the model is.
+NAMED_BASELINES = {
+    "most_frequent": NamedBaseline(
+        classifier=lambda: DummyClassifier(strategy="most_frequent")
+    ),
+    "prior": NamedBaseline(classifier=lambda: DummyClassifier(strategy="prior")),
+    "stratified": NamedBaseline(
+        classifier=lambda: DummyClassifier(strategy="stratified")
+    ),
+    "uniform": NamedBaseline(classifier=lambda: DummyClassifier(strategy="uniform")),
+    "mean": NamedBaseline(regressor=lambda: DummyRegressor(strategy="mean")),
+    "median": NamedBaseline(regressor=lambda: DummyRegressor(strategy="median")),
 }
 
 
 @dataclass(frozen=True)
 class Baselines:
-    """The baselines that were asked for, by what they need in order to answer."""
+    """The baselines that were asked for, by name, sorted by what they need."""
 
-    auto: bool
-    dummies: dict[str, Any]
-    lagged: dict[str, LaggedTarget]
-    models: dict[str, Any]  # these read X
-    stored: dict[str, Any]  # these have answered already
+    auto: bool  # whether we are to add each metric's best trivial and naive ones
+    dummies: dict[str, DummyClassifier | DummyRegressor]  # these read training targets
+    lagged: dict[str, LaggedTarget]  # these read earlier targets
+    models: dict[str, Estimator]  # rivals that read X
+    stored: dict[str, UserData]  # rivals' predictions, which need nothing
 
     @property
     def names(self) -> set[str]:
@@ -36,76 +57,133 @@ class Baselines:
         return {*self.dummies, *self.lagged, *self.models, *self.stored}
 
 
-def read_baselines(baselines: Any, *, classify: bool) -> Baselines:
-    """Sort and name the entries of the `baselines` option."""
-    if isinstance(baselines, Mapping):
-        named = [(str(name), entry) for name, entry in baselines.items()]
-    else:
-        entries = baselines if isinstance(baselines, list | tuple) else [baselines]
-        named = list(zip(distinct_names(entries), entries, strict=True))
-    if not named:
+def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
+    """Check, name and sort the entries of the `baselines` option.
+
+    `classify` says whether the target holds classes, and not amounts.
+    """
+    named_entries = _name_entries(baselines)
+    if not named_entries:
         raise ValueError("baselines is empty. Pass 'auto', or at least one baseline.")
-    auto = any(isinstance(entry, str) and entry == "auto" for _, entry in named)
-    found = Baselines(auto, {}, {}, {}, {})
-    dummy = DummyClassifier if classify else DummyRegressor
-    for name, entry in named:
+
+    auto = False
+    dummies = {}
+    lagged = {}
+    models = {}
+    stored = {}
+    for name, entry in named_entries:
         if isinstance(entry, str):
-            if entry in _STRATEGIES[classify]:
-                found.dummies[name] = dummy(strategy=entry)
-            elif entry != "auto":
-                raise ValueError(
-                    f"Unknown baseline {brief(entry)} in baselines. Use 'auto', one of "
-                    f"{_STRATEGIES[classify]}, or an estimator such as "
-                    f"{dummy.__name__}(strategy='constant', constant=...)."
-                )
-        elif isinstance(entry, LaggedTarget):
-            check_lag("lag", entry.lag)
-            found.lagged[name] = entry
-        elif type(entry) is dummy:
-            found.dummies[name] = entry
-        elif type(entry) in (DummyClassifier, DummyRegressor):
+            if entry == "auto":
+                auto = True
+                continue
+            entry = _build_named(entry, classify=classify)
+
+        if entry is None:
             raise ValueError(
-                f"The baseline {name} cannot answer a "
-                f"{'classification' if classify else 'regression'} target. Use "
-                f"{dummy.__name__}."
+                "None is not a baseline. For the default, pass baselines='auto'; "
+                "otherwise pass a Dummy strategy, an estimator, or a list or dict of "
+                "these without None."
             )
+        if isinstance(entry, LaggedTarget):
+            check_lag("lag", entry.lag)
+            lagged[name] = entry
+        elif type(entry) in (DummyClassifier, DummyRegressor):  # a subclass may read X
+            _check_dummy_suits_target(name, entry, classify=classify)
+            dummies[name] = entry
         elif hasattr(entry, "fit"):
-            found.models[name] = entry
+            models[name] = entry
         elif isinstance(baselines, Mapping) and hasattr(entry, "__len__"):
-            found.stored[name] = entry
+            stored[name] = entry
         else:
             raise ValueError(
                 f"baselines holds a {type(entry).__name__}. Use 'auto', a Dummy "
                 "strategy, an estimator, or a list or dict of these; stored "
                 "predictions need a name, as in baselines={'old': predictions}."
             )
-    return found
+    return Baselines(auto, dummies, lagged, models, stored)
 
 
-def describe(entry: Any, steps: str = "rows") -> str:
-    """Return a short name for a model or a baseline."""
-    entry = innermost(entry, of_type(Pipeline, FrozenEstimator))
-    if isinstance(entry, str):
-        return entry
-    if isinstance(entry, LaggedTarget):
-        return (
-            "previous value" if entry.lag == 1 else f"value {entry.lag} {steps} earlier"
+def _name_entries(baselines: BaselinesOption) -> list[tuple[str, BaselinesOption]]:
+    """Return each entry with its name, from a dict, a list or a single baseline."""
+    if isinstance(baselines, Mapping):
+        return [(str(name), entry) for name, entry in baselines.items()]
+    entries = baselines if isinstance(baselines, list | tuple) else [baselines]
+    return list(zip(distinct_names(entries), entries, strict=True))
+
+
+def _build_named(name: str, *, classify: bool) -> Estimator:
+    """Return a new estimator for one of the `NAMED_BASELINES`."""
+    builders = {}
+    for known_name, baseline in NAMED_BASELINES.items():
+        builder = baseline.classifier if classify else baseline.regressor
+        if builder is not None:
+            builders[known_name] = builder
+
+    if name not in builders:
+        dummy_class = DummyClassifier if classify else DummyRegressor
+        raise ValueError(
+            f"Unknown baseline {brief(name)} in baselines. Use 'auto', one of "
+            f"{tuple(builders)}, or an estimator such as "
+            f"{dummy_class.__name__}(strategy='constant', constant=...)."
         )
-    if isinstance(entry, DummyClassifier | DummyRegressor):
-        values = {
-            "constant": entry.constant,
-            "quantile": getattr(entry, "quantile", None),
-        }
-        value = values.get(entry.strategy)
-        detail = "" if value is None else f" {np.asarray(value).tolist()!r}"
-        return f"{type(entry).__name__}({entry.strategy}{detail})"
-    return type(entry).__name__
+    return builders[name]()
 
 
-def distinct_names(entries: Sequence[Any]) -> list[str]:
-    """Name each entry, numbering those that would share a name."""
-    names = [describe(entry) for entry in entries]
-    return [
-        name if names.count(name) == 1 else f"{name} #{names[: i + 1].count(name)}"
-        for i, name in enumerate(names)
-    ]
+def _check_dummy_suits_target(
+    name: str, dummy: DummyClassifier | DummyRegressor, *, classify: bool
+) -> None:
+    needed_class = DummyClassifier if classify else DummyRegressor
+    if not isinstance(dummy, needed_class):
+        problem = "classification" if classify else "regression"
+        raise ValueError(
+            f"The baseline {name} cannot answer a {problem} target. Use "
+            f"{needed_class.__name__}."
+        )
+
+
+def describe(entry: Estimator | str, steps: str = "rows") -> str:
+    """Return a short name for a model or a baseline; a lag is counted in `steps`."""
+    model = innermost(entry, of_type(Pipeline, FrozenEstimator))
+    if isinstance(model, str):
+        return model
+    if isinstance(model, LaggedTarget):
+        if model.lag == 1:
+            return "previous value"
+        return f"value {model.lag} {steps} earlier"
+    if isinstance(model, DummyClassifier | DummyRegressor):
+        return _describe_dummy(model)
+    return type(model).__name__
+
+
+def _describe_dummy(dummy: DummyClassifier | DummyRegressor) -> str:
+    """Return a name such as "DummyRegressor(quantile 0.9)"."""
+    parameter = None
+    if dummy.strategy == "constant":
+        parameter = dummy.constant
+    elif dummy.strategy == "quantile":
+        parameter = getattr(dummy, "quantile", None)  # a classifier has none
+
+    class_name = type(dummy).__name__
+    if parameter is None:
+        return f"{class_name}({dummy.strategy})"
+    without_numpy_types = np.asarray(parameter).tolist()
+    return f"{class_name}({dummy.strategy} {without_numpy_types!r})"
+
+
+def distinct_names(entries: Sequence[Estimator | str]) -> list[str]:
+    """Name each model or baseline, numbering any that would share a name."""
+    return number_repeats([describe(entry) for entry in entries])
+
+
+def number_repeats(names: Sequence[str]) -> list[str]:
+    """Number the names that occur more than once, as "Ridge #1" and "Ridge #2"."""
+    totals = Counter(names)
+    n_seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        n_seen[name] += 1
+        if totals[name] == 1:
+            numbered.append(name)
+        else:
+            numbered.append(f"{name} #{n_seen[name]}")
+    return numbered
