@@ -1,11 +1,15 @@
-"""Reading a fitted search: its candidates, their names and their scores."""
+"""Reading a fitted search: its candidates, their names and their scores.
 
-from collections import Counter
-from collections.abc import Mapping
+A *row* here is a row of the search's results. A candidate has one, or in a halving
+search one for each round that it lasted.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import isroutine
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone, is_classifier
@@ -14,191 +18,268 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._baselines._option import describe
+from .._baselines._option import describe, number_repeats
 from .._comparison._comparator import BaselineComparator
 from .._inference._selection import Unseen
 from .._utils._layers import innermost, layers, of_type, with_last_step
 from .._utils._routing import is_stock, may_use_groups
-from ._refit import OneStandardError, metrics_in, split_scores
+from .._utils._types import CvOption, Estimator, ScoringOption, UserData
+from ._refit import (
+    CvResults,
+    OneStandardError,
+    Params,
+    ParamValue,
+    metrics_in,
+    split_scores,
+)
 from ._scorer import BaselineScorer
 
-_FEWEST_DIGITS = 4  # of a drawn parameter, in a candidate's name
+# In a candidate's name, a float that was drawn at random is rounded to the fewest
+# digits in this range that keep the candidates apart. The most tell any floats apart.
+_FEWEST_DIGITS = 4
+_MOST_DIGITS = 17
+# A float with no more digits than this was typed and not drawn, and is never rounded.
+_MOST_TYPED_DIGITS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """A fitted search, with whatever was around it."""
+    """A fitted grid, randomised, halving or Optuna search, with what was around it."""
 
-    fitted: Any
-    around: list[Any]  # the layers outside it
+    fitted: Estimator  # the search itself
+    outer_layers: list[Estimator]  # the wrappers around it, the outermost first
     comparator: BaselineComparator | None  # around the search or inside it
 
     @cached_property
-    def results(self) -> Mapping[str, Any]:
-        """A row for every candidate tried, in every round."""
-        if hasattr(self.fitted, "trials_"):  # Optuna keeps the parameters apart
-            scores = {k: np.asarray(v) for k, v in self.fitted.cv_results_.items()}
-            return {**scores, "params": [trial.params for trial in self.fitted.trials_]}
+    def results(self) -> CvResults:
+        """Its `cv_results_`, with a row for every candidate tried, in every round."""
+        search = self.fitted
+        if hasattr(search, "trials_"):
+            # Optuna keeps the scores in lists, and the parameters apart from them.
+            columns = search.cv_results_
+            arrays = {key: np.asarray(column) for key, column in columns.items()}
+            return {**arrays, "params": [trial.params for trial in search.trials_]}
         # From scikit-learn 1.10, a halving search's cv_results_ is its last round only.
-        return getattr(self.fitted, "all_cv_results_", self.fitted.cv_results_)
+        return getattr(search, "all_cv_results_", search.cv_results_)
 
     @property
     def chosen(self) -> int | None:
         """The row of the candidate that the search chose, if it chose one."""
         if not hasattr(self.fitted, "best_index_"):
             return None
-        last_round = self.fitted.cv_results_[f"mean_test_{self.metric}"]
-        n_earlier = len(self.results["params"]) - len(last_round)
+        # `best_index_` counts in `cv_results_`, which may lack the earlier rounds.
+        n_reported = len(self.fitted.cv_results_[f"mean_test_{self.metric}"])
+        n_earlier = len(self.results["params"]) - n_reported
         return n_earlier + int(self.fitted.best_index_)
 
     @property
-    def halves(self) -> bool:
+    def is_halving(self) -> bool:
         """Whether it dropped candidates after trying them on few resources."""
         return "n_resources" in self.results
 
     @property
     def metric(self) -> str:
-        """The key of the metric that the search chose by."""
-        refit, metrics = self.fitted.refit, metrics_in(self.results)
+        """The key of the metric that the search chose by, or else of its first."""
+        refit = self.fitted.refit
         named = refit.metric if isinstance(refit, OneStandardError) else refit
+        metrics = metrics_in(self.results)
         return named if named in metrics else metrics[0]
 
     @property
-    def _scorer(self) -> Any:
+    def _deciding_scorer(self) -> ScoringOption:
+        """The entry of its `scoring` for `metric`; all of it, unless it is a dict."""
         scoring = self.fitted.scoring
         return scoring[self.metric] if isinstance(scoring, Mapping) else scoring
 
     @property
     def scores_plainly(self) -> bool:
         """Whether its scores are on all rows, and in the metric's own units."""
-        subsampled = getattr(self.fitted, "subsample", 1.0) != 1.0
-        return not (
-            self.halves or subsampled or isinstance(self._scorer, BaselineScorer)
-        )
+        is_subsampled = getattr(self.fitted, "subsample", 1.0) != 1.0  # by Optuna
+        if self.is_halving or is_subsampled:
+            return False
+        return not isinstance(self._deciding_scorer, BaselineScorer)
 
     @property
-    def scoring(self) -> Any:
-        """The search's `scoring`, with the metric that it chose by first."""
+    def scoring(self) -> ScoringOption:
+        """The search's `scoring`; a dict starts with the metric that it chose by."""
         scoring = self.fitted.scoring
         if isinstance(scoring, Mapping):
-            return {self.metric: self._scorer, **scoring}
+            return {self.metric: self._deciding_scorer, **scoring}
         return scoring
 
-    def splitter(self, y: Any, groups: Any) -> Any:
-        """Return the search's splitter, which may need `groups`."""
-        cv = check_cv(
-            self.fitted.cv, y, classifier=is_classifier(self.fitted.estimator)
-        )
-        if groups is None and is_stock(type(cv)) and may_use_groups(cv):
+    def splitter(self, y: UserData, groups: UserData) -> CvOption:
+        """Return the search's splitter, or refuse it if it lacks its `groups`."""
+        classify = is_classifier(self.fitted.estimator)
+        splitter = check_cv(self.fitted.cv, y, classifier=classify)
+        # Only scikit-learn's own splitters are known to need them.
+        if groups is None and is_stock(type(splitter)) and may_use_groups(splitter):
             raise ValueError(
-                f"The search splits by {type(cv).__name__}, but it does not keep its "
-                "groups. Pass them again, as groups=."
+                f"The search splits by {type(splitter).__name__}, but it does not keep "
+                "its groups. Pass them again, as groups=."
             )
-        return cv
-
-    def _labels(self, tried: list[dict[str, Any]]) -> list[str]:
-        """Name the candidates, with the fewest digits that keep them apart."""
-
-        def labels(digits: int) -> list[str]:
-            return [
-                ", ".join(f"{k}={_show(v, digits)}" for k, v in params.items())
-                or describe(self.fitted.estimator)
-                for params in tried
-            ]
-
-        n_distinct = len(set(labels(17)))
-        attempts = map(labels, range(_FEWEST_DIGITS, 18))
-        return next(found for found in attempts if len(set(found)) == n_distinct)
+        return splitter
 
     def candidates(self) -> dict[str, int]:
-        """Return each candidate's last row of the results, by name, best first."""
-        results = self.results
-        resource = self.fitted.resource if self.halves else None
-        tried = [
-            {key: value for key, value in params.items() if key != resource}
-            for params in results["params"]
-        ]
-        labels = self._labels(tried)
-        rounds = results["iter"] if self.halves else np.zeros(len(labels), dtype=int)
-        rows = _last_rows(labels, tried, rounds)
-        scores = np.nan_to_num(results[f"mean_test_{self.metric}"], nan=-np.inf)
-        return dict(
-            sorted(rows.items(), key=lambda item: (-rounds[item[1]], -scores[item[1]]))
-        )
+        """Return each candidate's last row, by name, best first.
 
-    def params(self, row: int) -> dict[str, Any]:
-        """Return the parameters of one row, with a full share of resources."""
+        In a halving search, one that lasted longer is better, whatever its score.
+        """
+        params_by_row = [dict(params) for params in self.results["params"]]
+        if self.is_halving:
+            rounds = self.results["iter"]
+            # The resource grows with each round, but the candidate stays the same.
+            for params in params_by_row:
+                params.pop(self.fitted.resource, None)
+        else:
+            rounds = np.zeros(len(params_by_row), dtype=int)
+
+        labels = _shortest_labels(params_by_row, describe(self.fitted.estimator))
+        last_rows = _last_rows(labels, params_by_row, rounds)
+        scores = np.nan_to_num(self.results[f"mean_test_{self.metric}"], nan=-np.inf)
+
+        def latest_round_then_best(name: str) -> tuple[int, float]:
+            row = last_rows[name]
+            return -rounds[row], -scores[row]
+
+        names = sorted(last_rows, key=latest_round_then_best)
+        return {name: last_rows[name] for name in names}
+
+    def params(self, row: int) -> Params:
+        """Return one row's parameters, with the resources of a halving's last round."""
         params = dict(self.results["params"][row])
-        if self.halves and self.fitted.resource != "n_samples":
+        if self.is_halving and self.fitted.resource != "n_samples":
             params[self.fitted.resource] = self.fitted.n_resources_[-1]
         return params
 
-    def build(self, row: int) -> Any:
-        """Return the unfitted candidate of one row."""
+    def build(self, row: int) -> Estimator:
+        """Return one row's unfitted candidate, in any Pipeline that held the search."""
+        # A parameter may itself be an estimator, which candidates must not share.
         params = clone(self.params(row), safe=False)
         model = clone(self.fitted.estimator).set_params(**params)
-        return with_last_step(self.around, model)
+        return with_last_step(self.outer_layers, model)
 
     def unseen(self, best: int, rows: list[int], *, comparable: bool) -> Unseen:
-        """Return what the search knows of the candidates in `rows`, beside the best."""
+        """Return what the search's scores say of the unscored candidates in `rows`.
+
+        They get no predictions, but they add to the winner's optimism, since each might
+        have won by luck. That chance depends on how far a candidate trails the row
+        `best`, and on the sampling variance of that shortfall. With d the shortfall on
+        each split, these are estimated as
+
+            mean(d)    and    var(d) / n_folds, averaged over the candidates.
+
+        If the search's scores are not `comparable` with ours, only the number of
+        candidates is known.
+        """
         scores = split_scores(self.results, self.metric)
-        gaps = scores[best] - scores[rows]
-        gaps = gaps[np.isfinite(gaps).all(axis=1)]
-        if not comparable or scores.shape[1] < 2:
+        n_splits = scores.shape[1]
+        if not comparable or n_splits < 2:
             return Unseen(len(rows))
-        if not len(gaps):
-            return Unseen(len(rows), np.empty(0))  # one that failed could not have won
+
+        shortfalls = scores[best] - scores[rows]  # (candidates, splits)
+        # A candidate that failed on some split could not have won.
+        shortfalls = shortfalls[np.isfinite(shortfalls).all(axis=1)]
+        if len(shortfalls) == 0:
+            return Unseen(len(rows), np.empty(0))
+
         # Repeating the folds adds splits but no rows.
-        n_folds = gaps.shape[1] / getattr(self.fitted.cv, "n_repeats", 1)
-        variance = gaps.var(axis=1, ddof=1).mean() / n_folds
-        return Unseen(len(rows), gaps.mean(axis=1), float(variance))
+        n_folds = n_splits / getattr(self.fitted.cv, "n_repeats", 1)
+        variance = shortfalls.var(axis=1, ddof=1).mean() / n_folds
+        return Unseen(len(rows), shortfalls.mean(axis=1), float(variance))
 
 
-def _last_rows(
-    labels: list[str], tried: list[dict[str, Any]], rounds: np.ndarray
-) -> dict[str, int]:
-    """Follow each candidate through the rounds, numbering those that share a label."""
-    totals = Counter(labels[row] for row in np.flatnonzero(rounds == 0))
-    numbers, copies = Counter[str](), Counter[Any]()
-    names: dict[Any, list[str]] = {}
-    rows = {}
-    for row, (label, params) in enumerate(zip(labels, tried, strict=True)):
-        # Two lambdas share a label, so only their identity tells which one lasted.
-        key = label, *(id(value) for value in params.values() if callable(value))
-        if rounds[row] == 0:
-            numbers[label] += 1
-            name = label if totals[label] == 1 else f"{label} #{numbers[label]}"
-            names.setdefault(key, []).append(name)
-        rows[names[key][copies[key, rounds[row]]]] = row
-        copies[key, rounds[row]] += 1
-    return rows
-
-
-def _show(value: Any, digits: int) -> str:
-    """Return a parameter as one line, without NumPy's types or a function's address."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    # A float that was typed stays as it is; one that was drawn has 17 digits.
-    if isinstance(value, float) and float(f"{value:.8g}") != value:
-        value = float(f"{value:.{digits}g}")
-    if isroutine(value) or isinstance(value, type | np.ufunc):
-        return value.__name__
-    return " ".join(repr(value).split())
-
-
-def read_search(outer: Any) -> Search:
+def read_search(outer: Estimator) -> Search:
     """Find the fitted search in `outer`, which may be a comparator or a Pipeline."""
     through = of_type(BaselineComparator, Pipeline, FrozenEstimator)
-    *around, search = layers(outer, through)
-    comparators = [layer for layer in around if isinstance(layer, BaselineComparator)]
-    for comparator in comparators:
-        comparator._fitted_model()  # says why, if there is none
+    *outer_layers, search = layers(outer, through)
+
+    # Of several comparators, the one nearest to the search counts.
+    comparator = None
+    for layer in outer_layers:
+        if isinstance(layer, BaselineComparator):
+            layer._fitted_model()  # raises, with the reason, if it has fitted none
+            comparator = layer
+
     if not all(hasattr(search, name) for name in ("estimator", "refit", "error_score")):
         raise TypeError(
             f"{type(search).__name__} is not a search. Pass a fitted GridSearchCV, "
             "RandomizedSearchCV or halving search, or use compare_models."
         )
     check_is_fitted(search, ["cv_results_", "study_"], all_or_any=any)
-    inner = innermost(search.estimator, of_type(Pipeline))
-    fallback = inner if isinstance(inner, BaselineComparator) else None
-    return Search(search, around, comparators[-1] if comparators else fallback)
+
+    searched_model = innermost(search.estimator, of_type(Pipeline))
+    if comparator is None and isinstance(searched_model, BaselineComparator):
+        comparator = searched_model
+    return Search(search, outer_layers, comparator)
+
+
+# Naming the candidates. A *label* lists a row's parameters. A *name* is a label, with a
+# number if several candidates share it.
+
+
+def _shortest_labels(params_by_row: Sequence[Params], model_name: str) -> list[str]:
+    """Label each row, with the fewest digits that keep different values apart."""
+
+    def labels_with(digits: int) -> list[str]:
+        return [_label(params, model_name, digits) for params in params_by_row]
+
+    exact_labels = labels_with(_MOST_DIGITS)
+    n_distinct = len(set(exact_labels))
+    for digits in range(_FEWEST_DIGITS, _MOST_DIGITS):
+        labels = labels_with(digits)
+        if len(set(labels)) == n_distinct:
+            return labels
+    return exact_labels
+
+
+def _label(params: Params, model_name: str, digits: int) -> str:
+    """Return a text such as "alpha=0.1, solver='svd'", or else the model's name."""
+    if not params:
+        return model_name
+    return ", ".join(f"{key}={_show(value, digits)}" for key, value in params.items())
+
+
+def _show(value: ParamValue, digits: int) -> str:
+    """Return a parameter as one line, without NumPy's types or a function's address."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        was_typed = float(f"{value:.{_MOST_TYPED_DIGITS}g}") == value
+        if not was_typed:
+            value = float(f"{value:.{digits}g}")
+    if isroutine(value) or isinstance(value, type | np.ufunc):
+        return value.__name__
+    return " ".join(repr(value).split())
+
+
+class _Fingerprint(NamedTuple):
+    """What the rows of one candidate have in common, from round to round."""
+
+    label: str
+    # Two lambdas share a label, so only their identity tells which one lasted.
+    function_ids: tuple[int, ...]
+
+
+def _last_rows(
+    labels: Sequence[str], params_by_row: Sequence[Params], rounds: np.ndarray
+) -> dict[str, int]:
+    """Name the candidates of the first round, and follow each to its last row."""
+    first_labels = [label for row, label in enumerate(labels) if rounds[row] == 0]
+    first_names = iter(number_repeats(first_labels))
+
+    # Candidates that were drawn twice share a fingerprint. In each round, the first of
+    # their rows goes to the first of their names, and so on.
+    names_of: dict[_Fingerprint, list[str]] = defaultdict(list)
+    n_seen_in_round: Counter[tuple[_Fingerprint, int]] = Counter()
+    last_rows = {}
+    for row, params in enumerate(params_by_row):
+        function_ids = tuple(id(value) for value in params.values() if callable(value))
+        fingerprint = _Fingerprint(labels[row], function_ids)
+        if rounds[row] == 0:
+            names_of[fingerprint].append(next(first_names))
+
+        n_seen = n_seen_in_round[fingerprint, rounds[row]]
+        n_seen_in_round[fingerprint, rounds[row]] += 1
+        name = names_of[fingerprint][n_seen]
+        last_rows[name] = row
+    return last_rows
