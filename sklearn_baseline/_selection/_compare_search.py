@@ -123,8 +123,8 @@ fold_factor, n_jobs, verbose, random_state
     rows = list(candidates.values())
     # The search's own scores can stand in for ours only if they measure the same.
     is_same_metric = scoring is None and options.pos_label is None
-    is_comparable = is_same_metric and fitted_search.scores_plainly
-    unscored = fitted_search.unseen(
+    is_comparable = is_same_metric and fitted_search.has_comparable_scores
+    unscored = fitted_search.unscored_candidates(
         rows[0], rows[len(kept) :], comparable=is_comparable
     )
 
