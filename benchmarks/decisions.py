@@ -1,14 +1,11 @@
 """Error rates of the release gate, the power of `rows_needed`, and segments' speed.
 
-Run `python -m benchmarks.decisions`, which takes about four minutes of one core. A
-number after the command multiplies the studies. Names of sections after it, such as
-`power`, print only those and write nothing.
+python -m benchmarks.decisions        # writes the page, in four minutes of one core
+python -m benchmarks.decisions power  # prints one section
 """
 
-import sys
-import time
 import warnings
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +19,9 @@ from sklearn.metrics import (
 )
 from threadpoolctl import threadpool_limits
 
+from benchmarks.command import argument_parser, sized
 from benchmarks.page import table, write_page
+from benchmarks.timing import cpu_seconds
 from sklearn_baseline import compare_predictions
 
 MAE = "neg_mean_absolute_error"
@@ -33,7 +32,9 @@ TRUTH = {
     "recall": recall_score,
     "roc_auc": roc_auc_score,
 }
-POPULATION, GROUP_SIZE, N_RESAMPLES = 400_000, 8, 500
+POPULATION = sized(400_000, tiny=40_000)
+GROUP_SIZE = 8
+N_RESAMPLES = 500
 
 
 class World(NamedTuple):
@@ -73,8 +74,9 @@ def population(world):
     if world.groups:
         shared = rng.normal(size=(2, len(sizes))).repeat(sizes, axis=1)
         noises = (noises + shared) / np.sqrt(2)
-    y, new, old = 2 * signal + luck, 2 * signal + world.noise * noises[0], 2 * signal
-    old = old + noises[1]
+    y = 2 * signal + luck
+    new = 2 * signal + world.noise * noises[0]
+    old = 2 * signal + noises[1]
     if world.metric == MAE:
         return y, new, old
     if world.metric == "roc_auc":
@@ -120,6 +122,11 @@ def rate(outcomes):
     return f"{share:.1%} ± {100 * np.sqrt(share * (1 - share) / len(outcomes)):.1f}"
 
 
+def scaled(n_studies, effort):
+    """Return how many studies to run, where the page has `n_studies`."""
+    return sized(int(n_studies * effort), tiny=1)
+
+
 def non_inferiority(effort):
     cells = [
         (World("MAE", MAE, 1.3), 100),
@@ -131,9 +138,11 @@ def non_inferiority(effort):
         (World("ROC AUC", "roc_auc", 1.3), 500),
         (World("MAE, groups of 8", MAE, 1.3, "equal"), 400),
     ]
-    n_studies, rows, everything = int(1000 * effort), [], []
-    for i, (world, n_rows) in enumerate(cells):
-        rng, margin = np.random.default_rng([1, i]), -true_difference(world)
+    n_studies = scaled(1000, effort)
+    rows, everything = [], []
+    for number, (world, n_rows) in enumerate(cells):
+        rng = np.random.default_rng([1, number])
+        margin = -true_difference(world)
         passed = [
             study(world, n_rows, rng, margin=margin).non_inferior
             for _ in range(n_studies)
@@ -145,7 +154,7 @@ def non_inferiority(effort):
 ## A model that is worse by exactly the margin
 
 The margin is set to the true loss against the rival, so every pass is an error. The
-nominal rate is 2.5%, and the target is at most 3.5%. Each row is {n_studies:,} studies.
+nominal rate is 2.5%. Each row is {n_studies:,} studies.
 
 {table(["Metric", "Rows", "Margin", "Passes as non-inferior"], rows)}
 """
@@ -160,17 +169,15 @@ def tied_segments(effort):
         (World("MAE", MAE, 1.0), 200, 50, 80),
     ]
     rows, everything = [], []
-    for i, (world, n_segments, size, n_studies) in enumerate(cells):
-        rng, n_studies = np.random.default_rng([2, i]), int(n_studies * effort)
+    for number, (world, n_segments, size, n_studies) in enumerate(cells):
+        rng = np.random.default_rng([2, number])
+        n_studies = scaled(n_studies, effort)
+        n_segments = sized(n_segments, tiny=3)
         segments = np.arange(n_segments).repeat(size)
-        flagged = [
-            bool(
-                study(
-                    world, len(segments), rng, tie=True, segments=segments
-                ).worse_segments
-            )
-            for _ in range(n_studies)
-        ]
+        flagged = []
+        for _ in range(n_studies):
+            comparison = study(world, len(segments), rng, tie=True, segments=segments)
+            flagged.append(bool(comparison.worse_segments))
         rows.append((world.label, n_segments, size, f"{n_studies:,}", rate(flagged)))
         everything += flagged
     rows.append(("All", "", "", f"{len(everything):,}", rate(everything)))
@@ -178,8 +185,7 @@ def tied_segments(effort):
     return f"""
 ## Tied segments
 
-The two models are equally good in every segment. The nominal rate is 2.5%, and the
-target is at most 4%.
+The two models are equally good in every segment. The nominal rate is 2.5%.
 
 {table(header, rows)}
 """
@@ -195,9 +201,11 @@ def power(effort):
         (World("MAE, groups of 8", MAE, 0.75, "equal"), 240),
         (World("MAE, groups of log-normal size", MAE, 0.8, "unequal"), 240),
     ]
-    n_studies, rows = int(400 * effort), []
-    for i, (world, n_pilot) in enumerate(cells):
-        rng, difference = np.random.default_rng([3, i]), true_difference(world)
+    n_studies = scaled(400, effort)
+    rows = []
+    for number, (world, n_pilot) in enumerate(cells):
+        rng = np.random.default_rng([3, number])
+        difference = true_difference(world)
         needed = [
             study(world, n_pilot, rng).rows_needed(difference) for _ in range(n_studies)
         ]
@@ -212,59 +220,70 @@ def power(effort):
 ## Power at `rows_needed`
 
 Each of {n_studies:,} pilots gives `rows_needed(true_difference, power=0.8)`, and a new
-study of that size is run. The target is 70% to 90%. The rows needed are the median over
-the pilots, with the 10% and 90% quantiles.
+study of that size is run. The rows needed are the median over the pilots, with the 10%
+and 90% quantiles.
 
 {table(header, rows)}
 """
 
 
-def seconds(call, repeats=1):
-    """Return the least CPU time of a call."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return min(times)
+def speed(_effort):
+    n_rows = sized(100_000, tiny=1000)
+    n_segments = sized(50, tiny=3)
+    n_resamples = 2000
+    n_peer_resamples = sized(10, tiny=2)
+    segments = np.random.default_rng(4).integers(n_segments, size=n_rows)
 
-
-def speed(_):
-    n_rows, n_resamples, few = 100_000, 2000, 10
-    segments = np.random.default_rng(4).integers(50, size=n_rows)
-
-    def row(world, function):
+    rows = []
+    for world, function in [
+        (World("MAE", MAE, 1.0), mean_absolute_error),
+        (World("ROC AUC", "roc_auc", 1.0), roc_auc_score),
+        (World("Accuracy", "accuracy", 1.0), accuracy_score),
+    ]:
         y, new, _ = (values[:n_rows] for values in population(world))
         key = "y_score" if world.metric == "roc_auc" else "y_pred"
+        compare = partial(
+            compare_predictions,
+            y,
+            **{key: new},
+            scoring=world.metric,
+            resampling="rows",
+            n_resamples=n_resamples,
+            random_state=0,
+        )
+        plain_time = cpu_seconds(compare, repeats=2)
+        segments_time = cpu_seconds(partial(compare, segments=segments), repeats=2)
 
-        def ours(**options):
-            options |= {key: new, "scoring": world.metric, "resampling": "rows"}
-            compare_predictions(y, n_resamples=n_resamples, random_state=0, **options)
-
-        def theirs(**options):
-            options |= {"y_true": y, "y_pred": new, "sensitive_features": segments}
-            MetricFrame(metrics=function, random_state=0, **options)
-
-        plain, own = seconds(ours, 2), seconds(lambda: ours(segments=segments), 2)
-        once = seconds(theirs)
-        some = seconds(lambda: theirs(n_boot=few, ci_quantiles=[0.025, 0.975]))
-        peer = once + (some - once) * n_resamples / few
-        times = (f"{plain:.3f} s", f"{own:.2f} s", f"{own / plain:.1f}")
-        return world.label, *times, f"{peer:,.0f} s", f"{peer / own:,.0f}"
-
-    rows = [
-        row(World("MAE", MAE, 1.0), mean_absolute_error),
-        row(World("ROC AUC", "roc_auc", 1.0), roc_auc_score),
-        row(World("Accuracy", "accuracy", 1.0), accuracy_score),
-    ]
-    header = ["Metric", "Plain", "50 segments", "Times as long", "fairlearn"]
+        # Only the peer's time for resamples is scaled up, and not that for its scores.
+        frame = partial(
+            MetricFrame,
+            metrics=function,
+            y_true=y,
+            y_pred=new,
+            sensitive_features=segments,
+            random_state=0,
+        )
+        bootstrap = partial(frame, n_boot=n_peer_resamples, ci_quantiles=[0.025, 0.975])
+        scores_time = cpu_seconds(frame)
+        resample_time = (cpu_seconds(bootstrap) - scores_time) / n_peer_resamples
+        peer_time = scores_time + n_resamples * resample_time
+        rows.append(
+            [
+                world.label,
+                f"{plain_time:.3f} s",
+                f"{segments_time:.2f} s",
+                f"{segments_time / plain_time:.1f}",
+                f"{peer_time:,.0f} s",
+                f"{peer_time / segments_time:,.0f}",
+            ]
+        )
+    header = ["Metric", "Plain", f"{n_segments} segments", "Times as long", "fairlearn"]
     return f"""
 ## Speed of segments
 
 CPU time on one thread, for {n_rows:,} rows, {n_resamples:,} resamples and
-`resampling="rows"`. The targets are at most 5 times as long as the plain comparison,
-and at least 100 times faster than fairlearn's `MetricFrame`. Its time is scaled up from
-{few} resamples, and it scores the model alone, with no baseline.
+`resampling="rows"`. The time of fairlearn's `MetricFrame` is scaled up from
+{n_peer_resamples} resamples, and it scores the model alone, with no baseline.
 
 {table([*header, "Times faster"], rows)}
 """
@@ -284,19 +303,25 @@ standard error, in points.
 """
 
 
-def main(*arguments):
-    names = [name for name in arguments if name in SECTIONS]
-    effort = float(next((word for word in arguments if word not in SECTIONS), 1))
+def main():
+    parser = argument_parser(__doc__, SECTIONS)
+    parser.add_argument(
+        "--effort", type=float, default=1, help="a factor on the number of studies"
+    )
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        body = "".join(SECTIONS[name](effort) for name in names or SECTIONS)
-    if names:
+        names = arguments.sections or SECTIONS
+        body = "".join(SECTIONS[name](arguments.effort) for name in names)
+    if arguments.sections:
         print(body)
-    else:
-        command = " ".join(["python -m benchmarks.decisions", *arguments])
-        title, body = "Release decisions, measured", INTRODUCTION + body
-        write_page("decisions", title, command, body, ["fairlearn"])
+        return
+    command = "python -m benchmarks.decisions"
+    if arguments.effort != 1:
+        command += f" --effort {arguments.effort:g}"
+    title = "Release decisions, measured"
+    write_page("decisions", title, command, INTRODUCTION + body, ["fairlearn"])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

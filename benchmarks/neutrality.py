@@ -5,13 +5,14 @@ Run `python -m benchmarks.neutrality`, which writes docs/figures/neutrality.md.
 
 import inspect
 import time
-import tracemalloc
 import warnings
+from functools import partial
 
 import cbaseline
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.command import argument_parser, sized
 from benchmarks.neutrality_cases import (
     continuous_cases,
     explained_models,
@@ -20,77 +21,79 @@ from benchmarks.neutrality_cases import (
 )
 from benchmarks.neutrality_truth import distance, least_residual, residual, whiten
 from benchmarks.page import table, write_page
+from benchmarks.timing import cpu_times, peak_bytes
 from sklearn_baseline import ReferenceBackground, background
 from sklearn_baseline.exceptions import InfeasibleReferenceError
 
-
-def met(condition):
-    return "yes" if condition else "**no**"
+# Above this residual, an exhaustive search finds the least that is possible.
+LARGE_RESIDUAL = sized(0.01, tiny=0.005)
+# Up to this residual, calibrated weights count as exact.
+EXACT_RESIDUAL = 1e-10
 
 
 def seconds(function, *arguments, repeats=1, **options):
     """Return the median processor time of a call."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        function(*arguments, **options)
-        times.append(time.process_time() - start)
-    return np.median(times)
+    return np.median(cpu_times(partial(function, *arguments, **options), repeats))
 
 
 def blank(outputs):
+    """Return features for the outputs, which neither package looks at."""
     return np.zeros((len(outputs), 5))
 
 
 def both_equal(outputs, f0, size):
+    """Return the whitened outputs of all rows, of our background and of the peer's."""
     points = whiten(outputs, f0)
-    ours = background(outputs, f0, blank(outputs), size=size)
-    theirs = cbaseline.background(outputs, f0, blank(outputs), size=size)
-    return points, points[ours.indices], points[theirs.index]
+    chosen = background(outputs, f0, blank(outputs), size=size)
+    peer = cbaseline.background(outputs, f0, blank(outputs), size=size)
+    return points, points[chosen.indices], points[peer.index]
 
 
 def continuous():
     """Equal weights on continuous outputs
 
-    The targets are a residual of a tenth of cbaseline's or under 1e-6, with rows at
-    most 1.25 times as far from `f0` (root mean square).
+    The residual is the distance from a background's mean output to `f0`. The distance
+    ratio is how far our rows lie from `f0` (root mean square), relative to cbaseline's.
     """
     rows = []
     for name, outputs, f0, size in continuous_cases():
-        _, ours, theirs = both_equal(outputs, f0, size)
-        miss, peer = residual(ours), residual(theirs)
-        ratio = distance(ours) / distance(theirs)
-        verdict = met((miss <= peer / 10 or miss < 1e-6) and ratio <= 1.25)
-        rows.append([name, size, f"{miss:.1e}", f"{peer:.1e}", f"{ratio:.2f}", verdict])
-    return table(
-        ["Case", "Rows", "Residual", "cbaseline", "Distance ratio", "Met"], rows
-    )
+        _, chosen, peer = both_equal(outputs, f0, size)
+        rows.append(
+            [
+                name,
+                size,
+                f"{residual(chosen):.1e}",
+                f"{residual(peer):.1e}",
+                f"{distance(chosen) / distance(peer):.2f}",
+            ]
+        )
+    return table(["Case", "Rows", "Residual", "cbaseline", "Distance ratio"], rows)
 
 
 def tied():
     """Equal weights on tied and two-mode outputs
 
-    100 rows, with `f0` the mean. The target is 0.01, or the best that any subset can
-    do, which an exhaustive search finds where the residual is larger. Reaching `f0`
-    across a gap takes distant rows, so these lie farther out than those of a
-    background that misses it.
+    100 rows, with `f0` the mean. Where the residual is above 0.01, an exhaustive
+    search finds the best that any subset can do. Reaching `f0` across a gap takes
+    distant rows, so these lie farther out than those of a background that misses it.
     """
+    size = 100
     rows = []
     for name, outputs in tied_cases():
-        points, ours, theirs = both_equal(outputs, outputs.mean(axis=0), 100)
-        miss = residual(ours)
-        best = least_residual(points, 100, miss) if miss > 0.01 else None
+        points, chosen, peer = both_equal(outputs, outputs.mean(axis=0), size)
+        best = ""
+        if residual(chosen) > LARGE_RESIDUAL:
+            best = f"{least_residual(points, size, residual(chosen)):.1e}"
         rows.append(
             [
                 name,
-                f"{miss:.1e}",
-                "" if best is None else f"{best:.1e}",
-                f"{residual(theirs):.1e}",
-                f"{distance(ours) / distance(theirs):.2f}",
-                met(best is None or miss <= best + 1e-9),
+                f"{residual(chosen):.1e}",
+                best,
+                f"{residual(peer):.1e}",
+                f"{distance(chosen) / distance(peer):.2f}",
             ]
         )
-    header = ["Case", "Residual", "Best possible", "cbaseline", "Distance ratio", "Met"]
+    header = ["Case", "Residual", "Best possible", "cbaseline", "Distance ratio"]
     return table(header, rows)
 
 
@@ -99,22 +102,26 @@ def calibrated():
 
     Random feasible problems of 1 to 20 dimensions, with output sizes from 1e-8 to 1e8.
     Outputs are normal, heavy-tailed, skewed, tied or two-mode, and `f0` lies anywhere
-    from their centre to their very edge. The target is 1e-10 on every problem.
+    from their centre to their very edge.
     """
+    n_problems = sized(1000, tiny=5)
     rows = []
-    for name, count, capped in [("Default", 1000, False), ("`size=50`", 1000, True)]:
-        misses = []
-        for seed in range(count):
+    for name, size in [("Default", None), ("`size=50`", 50)]:
+        residuals = []
+        for seed in range(n_problems):
             outputs, f0 = random_problem(seed)
-            options = {"weighting": "calibrated", "size": 50 if capped else None}
-            result = background(outputs, f0, blank(outputs), **options)
+            result = background(
+                outputs, f0, blank(outputs), weighting="calibrated", size=size
+            )
             points = whiten(outputs, f0)[result.indices]
-            misses.append(residual(points, result.weights))
-        exact = sum(miss <= 1e-10 for miss in misses)
-        rows.append([name, f"{exact} of {count}", f"{max(misses):.1e}", 0])
+            residuals.append(residual(points, result.weights))
+        n_exact = np.sum(np.array(residuals) <= EXACT_RESIDUAL)
+        rows.append([name, f"{n_exact} of {n_problems}", f"{max(residuals):.1e}", 0])
+
     # A failure takes cbaseline seconds, so it gets only the first few problems.
-    misses, count = [], 20
-    for seed in range(count):
+    n_problems = sized(20, tiny=2)
+    residuals = []
+    for seed in range(n_problems):
         outputs, f0 = random_problem(seed)
         try:
             peer = cbaseline.background(
@@ -122,9 +129,16 @@ def calibrated():
             )
         except (ValueError, RuntimeError):
             continue
-        misses.append(residual(whiten(outputs, f0)[peer.index], peer.weights))
-    exact = f"{sum(miss <= 1e-10 for miss in misses)} of the first {count}"
-    rows.append(["cbaseline", exact, f"{max(misses):.1e}", count - len(misses)])
+        residuals.append(residual(whiten(outputs, f0)[peer.index], peer.weights))
+    n_exact = np.sum(np.array(residuals) <= EXACT_RESIDUAL)
+    rows.append(
+        [
+            "cbaseline",
+            f"{n_exact} of the first {n_problems}",
+            f"{max(residuals):.1e}",
+            n_problems - len(residuals),
+        ]
+    )
     return table(["Method", "Within 1e-10", "Worst residual", "Errors"], rows)
 
 
@@ -132,8 +146,7 @@ def unreachable():
     """Unreachable f0
 
     The same random problems, with `f0` between 1e-6 and 1 standard deviations beyond
-    the outermost row in a random direction. The target is a refusal every time, at
-    about the cost of a normal fit.
+    the outermost row in a random direction.
     """
 
     def is_refused(outputs, f0, weighting):
@@ -143,27 +156,25 @@ def unreachable():
             return True
         return False
 
-    rng, rows = np.random.default_rng(0), []
-    large = rng.normal(size=(100_000, 10))
+    n_problems = sized(200, tiny=2)
+    rng = np.random.default_rng(0)
+    large = rng.normal(size=(sized(100_000, tiny=2000), 10))
+    rows = []
     for weighting in ("equal", "kernel", "calibrated"):
-        refused = 0
-        for seed in range(200):
+        n_refused = 0
+        for seed in range(n_problems):
             outputs, _ = random_problem(seed)
-            direction = rng.normal(size=outputs.shape[1]) / outputs.std(axis=0)
+            spread = outputs.std(axis=0)
+            direction = rng.normal(size=outputs.shape[1]) / spread
             outermost = outputs[np.argmax(outputs @ direction)]
             outward = outermost - outputs.mean(axis=0)
-            step = 10 ** rng.uniform(-6, 0) / np.linalg.norm(
-                outward / outputs.std(axis=0)
-            )
-            refused += is_refused(outputs, outermost + step * outward, weighting)
-        refusal, fit = (
-            seconds(is_refused, large, np.full(10, f0), weighting, repeats=5)
-            for f0 in (2.0, 0.3)
-        )
-        rows.append([weighting, f"{refused} of 200", f"{refusal / fit:.2f}"])
-    return table(
-        ["Weighting", "Refused", "Refusal time / fit time, 100,000 × 10"], rows
-    )
+            step = 10 ** rng.uniform(-6, 0) / np.linalg.norm(outward / spread)
+            n_refused += is_refused(outputs, outermost + step * outward, weighting)
+        refusal = seconds(is_refused, large, np.full(10, 2.0), weighting, repeats=5)
+        fit = seconds(is_refused, large, np.full(10, 0.3), weighting, repeats=5)
+        rows.append([weighting, f"{n_refused} of {n_problems}", f"{refusal / fit:.2f}"])
+    header = ["Weighting", "Refused", f"Refusal time / fit time, {len(large):,} × 10"]
+    return table(header, rows)
 
 
 def speed():
@@ -173,29 +184,30 @@ def speed():
     default neighbourhood for calibrated weights is the larger of the two.
     """
     rows = []
-    for shape, weighting, target in [
-        ((1_000_000, 1), "equal", 8),
-        ((1_000_000, 1), "calibrated", 8),
-        ((100_000, 10), "equal", 60),
-        ((1_000, 1), "equal", None),
-        ((2_000, 10), "equal", None),
-        ((5_000, 20), "equal", None),
+    for n_rows, n_outputs, weighting in [
+        (1_000_000, 1, "equal"),
+        (1_000_000, 1, "calibrated"),
+        (100_000, 10, "equal"),
+        (1_000, 1, "equal"),
+        (2_000, 10, "equal"),
+        (5_000, 20, "equal"),
     ]:
-        outputs = np.random.default_rng(0).normal(size=shape).squeeze()
-        arguments = (outputs, np.full(shape[1], 0.3), blank(outputs))
-        ours = seconds(background, *arguments, weighting=weighting, repeats=5)
-        peer = seconds(cbaseline.background, *arguments, weighting=weighting, repeats=5)
+        n_rows = sized(n_rows, tiny=1000)
+        outputs = np.random.default_rng(0).normal(size=(n_rows, n_outputs)).squeeze()
+        arguments = (outputs, np.full(n_outputs, 0.3), blank(outputs))
+        options = {"weighting": weighting, "repeats": 5}
+        our_time = seconds(background, *arguments, **options)
+        peer_time = seconds(cbaseline.background, *arguments, **options)
         rows.append(
             [
-                f"{shape[0]:,} × {shape[1]}",
+                f"{n_rows:,} × {n_outputs}",
                 weighting,
-                f"{1000 * ours:.0f} ms",
-                f"{1000 * peer:.0f} ms",
-                f"{peer / ours:.1f}",
-                f"{target}: {met(peer / ours >= target)}" if target else "",
+                f"{1000 * our_time:.0f} ms",
+                f"{1000 * peer_time:.0f} ms",
+                f"{peer_time / our_time:.1f}",
             ]
         )
-    return table(["Outputs", "Weighting", "Time", "cbaseline", "Ratio", "Target"], rows)
+    return table(["Outputs", "Weighting", "Time", "cbaseline", "Ratio"], rows)
 
 
 def growth():
@@ -205,17 +217,15 @@ def growth():
     copy of it would show.
     """
     rows = []
-    for n_rows in (40_000, 400_000, 4_000_000):
+    for n_rows in sized((40_000, 400_000, 4_000_000), tiny=(1000,)):
         outputs = np.random.default_rng(0).normal(size=(n_rows, 3))
         arguments = (outputs, np.full(3, 0.3), np.broadcast_to(0.0, (n_rows, 100)))
-        rows.append([f"{n_rows:,}"])
+        row = [f"{n_rows:,}"]
         for weighting in ("equal", "calibrated"):
-            taken = seconds(background, *arguments, weighting=weighting, repeats=3)
-            tracemalloc.start()
-            background(*arguments, weighting=weighting)
-            _, peak = tracemalloc.get_traced_memory()
-            tracemalloc.stop()
-            rows[-1] += [f"{1000 * taken:.0f} ms", f"{peak / n_rows:.0f}"]
+            call = partial(background, *arguments, weighting=weighting)
+            taken = seconds(call, repeats=3)
+            row += [f"{1000 * taken:.0f} ms", f"{peak_bytes(call) / n_rows:.0f}"]
+        rows.append(row)
     return table(["Rows", "Equal", "Bytes a row", "Calibrated", "Bytes a row"], rows)
 
 
@@ -223,20 +233,23 @@ def explanations():
     """Explanations
 
     Calibrated backgrounds and five explained rows. The base value is checked against
-    `f0_`, with a target of 1e-6, and values plus base against `model_output`. Sampling
-    error is the largest change in any value when 8,000 orders replace the default 500,
-    as a share of the row's largest value.
+    `f0_`, and values plus base against `model_output`. Sampling error is the largest
+    change in any value when 8,000 orders replace the default 500, as a share of the
+    row's largest value.
     """
+    n_explained = sized(5, tiny=1)
+    n_finer_orders = sized(8000, tiny=100)
     rows = []
     for name, model, X, y, f0 in explained_models():
         reference = ReferenceBackground(model, f0=f0, weighting="calibrated").fit(X, y)
         reference.explain(X[:1])  # imports shap
         start = time.process_time()
-        explanation = reference.explain(X[:5])
-        taken = (time.process_time() - start) / 5
+        explanation = reference.explain(X[:n_explained])
+        taken = (time.process_time() - start) / n_explained
         base = np.abs(explanation.base_values - reference.f0_).max()
         total = explanation.values.sum(axis=1) + explanation.base_values
-        finer = reference.explain(X[:1], n_permutations=8000).values[0]
+        gap = np.abs(total - reference.model_output(X[:n_explained])).max()
+        finer = reference.explain(X[:1], n_permutations=n_finer_orders).values[0]
         error = np.abs(explanation.values[0] - finer).max() / np.abs(finer).max()
         rows.append(
             [
@@ -244,18 +257,18 @@ def explanations():
                 reference.scale_,
                 len(reference.background_),
                 f"{base:.0e}",
-                f"{np.abs(total - reference.model_output(X[:5])).max():.0e}",
+                f"{gap:.0e}",
                 "exact" if error < 1e-9 else f"{error:.1%}",
                 f"{1000 * taken:.0f} ms",
-                met(base <= 1e-6),
             ]
         )
-    header = ["Model", "Scale", "Rows", "Base", "Sum", "Sampling", "Per row", "Met"]
+    header = ["Model", "Scale", "Rows", "Base", "Sum", "Sampling", "Per row"]
     return table(header, rows)
 
 
 def main():
-    warnings.simplefilter("ignore")  # the misses are what is being measured
+    argument_parser(__doc__).parse_args()
+    warnings.simplefilter("ignore")  # they are about residuals, which the page gives
     parts = [
         "Times are on one core. Residuals and distances are in whitened standard "
         "deviations of the outputs."

@@ -12,18 +12,24 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier
 
+from benchmarks.command import TINY, sized
 from sklearn_baseline import Probability, ReferenceBackground
 
 CANCER = datasets.load_breast_cancer(return_X_y=True)
 DIABETES = datasets.load_diabetes(return_X_y=True)
-DIGITS = datasets.load_digits(return_X_y=True)
+DIGITS = datasets.load_digits(n_class=sized(10, tiny=3), return_X_y=True)
 WINE = datasets.load_wine(return_X_y=True)
+if TINY:  # an exact explanation of the SVR tries every subset of the features
+    DIABETES = DIABETES[0][:, :4], DIABETES[1]
 
+N_TREES = sized(30, tiny=3)
 LOGISTIC = make_pipeline(StandardScaler(), LogisticRegression())
-NETWORK = make_pipeline(StandardScaler(), MLPClassifier((30,), random_state=0))
-FOREST = ensemble.RandomForestClassifier(random_state=0)
-XGBOOST = XGBClassifier(n_estimators=30, n_jobs=1)
-LIGHTGBM = {"n_estimators": 30, "n_jobs": 1, "verbose": -1}
+NETWORK = make_pipeline(
+    StandardScaler(), MLPClassifier((30,), max_iter=sized(200, tiny=10), random_state=0)
+)
+FOREST = ensemble.RandomForestClassifier(sized(100, tiny=10), random_state=0)
+XGBOOST = XGBClassifier(n_estimators=N_TREES, n_jobs=1)
+LIGHTGBM = {"n_estimators": N_TREES, "n_jobs": 1, "verbose": -1}
 
 
 def outputs_and_f0(model, data, f0="mean_score"):
@@ -58,6 +64,7 @@ def continuous_cases():
         yield name, *outputs_and_f0(model, data, f0), size
     rng = np.random.default_rng(0)
     for n_rows, n_outputs in [(10**6, 1), (20_000, 3), (100_000, 10), (5_000, 20)]:
+        n_rows = sized(n_rows, tiny=1000)
         outputs = rng.normal(size=(n_rows, n_outputs))
         yield f"Normal, {n_rows:,} × {n_outputs}", outputs, np.full(n_outputs, 0.3), 100
     yield (
@@ -113,7 +120,7 @@ def random_problem(seed):
 
 def explained_models():
     """Yield a name, the model, X, y and f0."""
-    boosting = ensemble.HistGradientBoostingRegressor(max_iter=30)
+    boosting = ensemble.HistGradientBoostingRegressor(max_iter=N_TREES)
     yield "Diabetes, ridge", Ridge(), *DIABETES, 140
     yield "Diabetes, histogram boosting", boosting, *DIABETES, "mean_outcome"
     yield "Diabetes, SVR", SVR(), *DIABETES, "mean_score"

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks.command import TINY
+
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 
 
@@ -26,7 +28,7 @@ def processor() -> str:
 def write_page(
     name: str, title: str, command: str, body: str, peers: Sequence[str] = ()
 ) -> None:
-    """Print the page, and save it as docs/figures/<name>.md."""
+    """Print the page, and save it as docs/figures/<name>.md unless it is tiny."""
     packages = ("scikit-learn", "numpy", "scipy", *peers)
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
     page = (
@@ -35,4 +37,5 @@ def write_page(
         f"{body.strip()}\n"
     )
     print(page)
-    (FIGURES / f"{name}.md").write_text(page, encoding="utf-8")
+    if not TINY:
+        (FIGURES / f"{name}.md").write_text(page, encoding="utf-8")

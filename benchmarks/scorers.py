@@ -1,8 +1,6 @@
 """What a scorer without a kernel costs, and how good its interval is."""
 
-import time
 import warnings
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,10 +9,20 @@ from sklearn import metrics, set_config
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import TimeSeriesSplit, cross_val_predict
 
+from benchmarks.command import argument_parser, sized
 from benchmarks.page import table, write_page
+from benchmarks.timing import cpu_seconds
 from sklearn_baseline import BaselineComparator, compare_predictions
 
-N_ROWS, N_STUDIES, SMALL = 2000, 100, 300
+N_ROWS = sized(2000, tiny=60)  # when a fit is timed
+N_STUDY_ROWS = sized(300, tiny=60)  # when a scorer is set against its kernel
+GROUP_SIZE = sized(20, tiny=4)
+N_KERNEL_STUDIES = sized(50, tiny=2)
+N_QUERY_STUDIES = sized(300, tiny=2)
+N_CORRELATION_STUDIES = sized(200, tiny=2)
+# The defaults, ours and SciPy's.
+N_RESAMPLES = sized(2000, tiny=50)
+N_SCIPY_RESAMPLES = sized(9999, tiny=50)
 
 
 def absolute(y, predicted):
@@ -50,12 +58,6 @@ def sample(seed, n_rows):
     return X, y, np.digitize(y, [-1, 0.5])
 
 
-def seconds(run: Callable[[], object]) -> float:
-    start = time.process_time()
-    run()
-    return time.process_time() - start
-
-
 def cost(name, function, classify=False, cv=5, **data):
     """Count the calls of one `fit`, and time it against SciPy."""
     X, amounts, classes = sample(0, N_ROWS)
@@ -67,21 +69,25 @@ def cost(name, function, classify=False, cv=5, **data):
         return function(y, predicted)
 
     scorer = metrics.make_scorer(counted)
-    comparator = BaselineComparator(model, scoring=scorer, cv=cv, random_state=0)
-    ours = seconds(lambda: comparator.fit(X, y, **data))
+    comparator = BaselineComparator(
+        model, scoring=scorer, cv=cv, n_resamples=N_RESAMPLES, random_state=0
+    )
+    our_time = cpu_seconds(lambda: comparator.fit(X, y, **data))
     pair = y, cross_val_predict(model, X, y)
     peer = partial(stats.bootstrap, pair, function, paired=True, vectorized=False)
-    default = seconds(peer)
-    least = seconds(partial(peer, n_resamples=2000, method="percentile"))
-    ratios = f"{ours / default:.2f}", f"{ours / least:.1f}"
-    return name, f"{len(calls):,}", f"{ours:.2f}", *ratios
+    default_time = cpu_seconds(partial(peer, n_resamples=N_SCIPY_RESAMPLES))
+    cheapest_time = cpu_seconds(
+        partial(peer, n_resamples=N_RESAMPLES, method="percentile")
+    )
+    ratios = f"{our_time / default_time:.2f}", f"{our_time / cheapest_time:.1f}"
+    return name, f"{len(calls):,}", f"{our_time:.2f}", *ratios
 
 
 def kernel_time(name, scorer):
     X, _, classes = sample(0, N_ROWS)
     y = classes if "F1" in name else classes == 0
     comparator = BaselineComparator(LogisticRegression(), scoring=scorer)
-    return name, f"{seconds(lambda: comparator.fit(X, y)):.2f}"
+    return name, f"{cpu_seconds(lambda: comparator.fit(X, y)):.2f}"
 
 
 def summary(name, intervals, truth):
@@ -99,18 +105,22 @@ def summary(name, intervals, truth):
 def against_kernel(name, function, kernel, classify=False, **data):
     """Compare the interval of the difference with the kernel's, on the same studies."""
     ratios, agree = [], []
-    scoring = {"own": metrics.make_scorer(function), "kernel": kernel}
-    for seed in range(N_STUDIES // 2):
-        X, amounts, classes = sample(seed, SMALL)
+    scoring = {"custom": metrics.make_scorer(function), "kernel": kernel}
+    for seed in range(N_KERNEL_STUDIES):
+        X, amounts, classes = sample(seed, N_STUDY_ROWS)
         X[:, 0] += 3 * np.roll(X[:, 1], 1)  # so that the verdict is in doubt
         model, y = (LogisticRegression(), classes) if classify else (Ridge(), amounts)
         comparator = BaselineComparator(
-            model, scoring=scoring, refit=False, random_state=seed
+            model,
+            scoring=scoring,
+            n_resamples=N_RESAMPLES,
+            refit=False,
+            random_state=seed,
         )
         result = comparator.fit(X, y, **data).comparison_
-        own, exact = result["own"].difference, result["kernel"].difference
-        ratios.append((own.high - own.low) / (exact.high - exact.low))
-        agree.append(result["own"].verdict == result["kernel"].verdict)
+        custom, exact = result["custom"].difference, result["kernel"].difference
+        ratios.append((custom.high - custom.low) / (exact.high - exact.low))
+        agree.append(result["custom"].verdict == result["kernel"].verdict)
     low, middle, high = np.quantile(ratios, [0.1, 0.5, 0.9])
     return name, f"{middle:.2f}", f"{low:.2f} to {high:.2f}", f"{np.mean(agree):.0%}"
 
@@ -124,8 +134,9 @@ def per_query(n_queries):
         return -errors[errors > 0].mean()
 
     scorer = metrics.make_scorer(worst).set_score_request(groups=True)
-    query, intervals = np.arange(6 * n_queries) // 6, []
-    for seed in range(3 * N_STUDIES):
+    query = np.arange(n_queries).repeat(6)
+    intervals = []
+    for seed in range(N_QUERY_STUDIES):
         X, y, _ = sample(seed, len(query))
         result = compare_predictions(
             y,
@@ -137,7 +148,7 @@ def per_query(n_queries):
             random_state=seed,
         )
         intervals.append(result.model)
-    errors = np.abs(np.random.default_rng(0).normal(size=(10**6, 6)))
+    errors = np.abs(np.random.default_rng(0).normal(size=(sized(10**6, tiny=1000), 6)))
     return summary(
         f"Worst error of each of {n_queries} queries",
         intervals,
@@ -148,7 +159,7 @@ def per_query(n_queries):
 def useless_correlation():
     scorer = metrics.make_scorer(lambda y, p: np.corrcoef(y, p)[0, 1])
     intervals = []
-    for seed in range(2 * N_STUDIES):
+    for seed in range(N_CORRELATION_STUDIES):
         X, y, _ = sample(seed, 100)
         result = compare_predictions(
             y, X[:, 1], scoring=scorer, n_resamples=400, random_state=seed
@@ -158,11 +169,12 @@ def useless_correlation():
 
 
 def main():
+    argument_parser(__doc__).parse_args()
     warnings.simplefilter("ignore")
     set_config(enable_metadata_routing=True)
     costs = [
         cost("Cubed error", cubed),
-        cost("Cubed error, 100 groups", cubed, groups=np.arange(N_ROWS) // 20),
+        cost("Cubed error, 100 groups", cubed, groups=np.arange(N_ROWS) // GROUP_SIZE),
         cost("Cubed error, forward splits", cubed, cv=TimeSeriesSplit(5)),
         cost("Spearman's correlation", spearman),
         cost("Macro F1, against a random guess", macro_f1, True),
@@ -184,7 +196,10 @@ def main():
     twins = [
         against_kernel("Absolute error", absolute, mae),
         against_kernel(
-            "Absolute error, 15 groups", absolute, mae, groups=np.arange(SMALL) // 20
+            "Absolute error, 15 groups",
+            absolute,
+            mae,
+            groups=np.arange(N_STUDY_ROWS) // GROUP_SIZE,
         ),
         against_kernel("Median error", median, "neg_median_absolute_error"),
         against_kernel("Macro F1, against a random guess", macro_f1, "f1_macro", True),
@@ -206,18 +221,18 @@ These have kernels:
 
 ## Against a kernel
 
-The same metric as a custom scorer and by its kernel, in {N_STUDIES // 2} studies of
-{SMALL} rows with five folds and a weak model. Width is that of the scorer's interval of
-the difference, as a share of the kernel's.
+The same metric as a custom scorer and by its kernel, in {N_KERNEL_STUDIES} studies of
+{N_STUDY_ROWS} rows with five folds and a weak model. Width is that of the scorer's
+interval of the difference, as a share of the kernel's.
 
 {table(["Metric", "Median width", "10th to 90th percentile", "Same verdict"], twins)}
 
 ## Against the truth
 
 Held-out 95% intervals, so each end should miss in 2.5% of studies. Width is the median
-half-width in units of 1.96 true standard errors. The queries have {3 * N_STUDIES}
-studies each and 500 resamples; the correlation has {2 * N_STUDIES} studies of 100 rows
-and 400 resamples.
+half-width in units of 1.96 true standard errors. The queries have {N_QUERY_STUDIES}
+studies each and 500 resamples; the correlation has {N_CORRELATION_STUDIES} studies of
+100 rows and 400 resamples.
 
 {table(["Score", "Lower end too high", "Upper end too low", "Width"], errors)}
 """

@@ -4,11 +4,13 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.special import expit, softmax
 
+from benchmarks.command import sized
 from benchmarks.page import table
 from sklearn_baseline import compare_predictions
 
 N_ROWS = 12_000
-N_SEEDS = 12
+N_SEEDS = sized(12, tiny=2)
+N_RESAMPLES = sized(1000, tiny=50)
 
 
 def binary(n_positive):
@@ -54,41 +56,45 @@ SCENARIOS = [
 ]
 
 
-def ends(scoring, data, resampling, seed):
-    """Return the ends of the model's interval, which a rare class limits most."""
-    _, low, high = compare_predictions(
-        **data,
-        scoring=scoring,
-        resampling=resampling,
-        n_resamples=1000,
-        random_state=seed,
-    ).model
-    return low, high
+def interval_ends(scoring, data, resampling):
+    """Return each seed's ends of the model's interval, which rare classes limit."""
+
+    def ends(seed):
+        comparison = compare_predictions(
+            **data,
+            scoring=scoring,
+            resampling=resampling,
+            n_resamples=N_RESAMPLES,
+            random_state=seed,
+        )
+        return comparison.model.low, comparison.model.high
+
+    tasks = (delayed(ends)(seed) for seed in range(N_SEEDS))
+    return np.array(Parallel(-1, prefer="threads")(tasks))
 
 
 def buckets():
     lines = []
     for name, scoring, make, arguments in SCENARIOS:
         data = make(*arguments)
-        by_row, by_bucket = (
-            np.array(
-                Parallel(-1, prefer="threads")(
-                    delayed(ends)(scoring, data, resampling, seed)
-                    for seed in range(N_SEEDS)
-                )
-            )
-            for resampling in ("rows", "buckets")
-        )
+        by_row = interval_ends(scoring, data, "rows")
+        by_bucket = interval_ends(scoring, data, "buckets")
+
+        # For each end, as a share of the width.
         width = np.diff(by_row).mean()
         shifts = (by_bucket.mean(axis=0) - by_row.mean(axis=0)) / width
-        variances = [
-            found.var(axis=0, ddof=1) / width**2 for found in (by_row, by_bucket)
-        ]
-        errors = np.sqrt(sum(variances) / N_SEEDS)
+        row_variances = by_row.var(axis=0, ddof=1) / width**2
+        bucket_variances = by_bucket.var(axis=0, ddof=1) / width**2
+        errors = np.sqrt((row_variances + bucket_variances) / N_SEEDS)
         lines.append(
-            [name, f"`{scoring}`"]
-            + [f"{s:+.1%} ± {e:.1%}" for s, e in zip(shifts, errors, strict=True)]
-            + [f"{np.sqrt(variance.mean()):.1%}" for variance in variances]
+            [
+                name,
+                f"`{scoring}`",
+                f"{shifts[0]:+.1%} ± {errors[0]:.1%}",
+                f"{shifts[1]:+.1%} ± {errors[1]:.1%}",
+                f"{np.sqrt(row_variances.mean()):.1%}",
+                f"{np.sqrt(bucket_variances.mean()):.1%}",
+            ]
         )
     header = [
         "Data",
@@ -102,6 +108,7 @@ def buckets():
 
 How far each end of the model's interval moves when buckets replace rows, as a share of
 the interval's width: the mean of {N_SEEDS} seeds, and its standard error. The noise is
-the standard deviation of an end from seed to seed. {N_ROWS:,} rows, 1,000 resamples.
+the standard deviation of an end from seed to seed. {N_ROWS:,} rows,
+{N_RESAMPLES:,} resamples.
 
 {table(header, lines)}"""

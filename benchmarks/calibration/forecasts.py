@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -12,15 +12,22 @@ from scipy.signal import lfilter
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import TimeSeriesSplit
 
+from benchmarks.command import sized
 from benchmarks.page import table
 from sklearn_baseline import BaselineComparator, compare_predictions
 
-from .runs import is_flagged, repeat
+from .runs import HIGH_ERROR_RATE, fewer, is_flagged, repeat
 
 MAE, MSE = "neg_mean_absolute_error", "neg_mean_squared_error"
 N_SERIES = 10
 # The cosine test gives the intervals, so the resamples need only allow a verdict.
 OPTIONS = {"n_resamples": 50}
+# The studies that find the standard error by which a winning model is to lead.
+N_PILOTS = sized(300, tiny=5)
+# The runs with a real win are cut by this factor.
+WINS_FACTOR = 3
+# The summary gives separate figures for series of at least this many periods.
+LONG = 200
 
 
 class Column(RegressorMixin, BaseEstimator):
@@ -88,22 +95,30 @@ class Contest:
 
     def shrink_for_a_win(self) -> float:
         """Return the factor on the model's errors that leads by 2.5 standard errors."""
-        rng, power = np.random.default_rng(0), 2 if self.metric == MSE else 1
-        errors = [self._errors(rng, self.n_periods) for _ in range(300)]
-        error = np.std([self._gains(own).mean() for own in errors])
-        return max(1 - 2.5 * error / np.mean(np.abs(errors) ** power), 0.05) ** (
-            1 / power
-        )
+        rng = np.random.default_rng(0)
+        power = 2 if self.metric == MSE else 1
+        pilots = [self._errors(rng, self.n_periods) for _ in range(N_PILOTS)]
+        standard_error = np.std([self._gains(errors).mean() for errors in pilots])
+        mean_loss = np.mean(np.abs(pilots) ** power)
+        loss_ratio = max(1 - 2.5 * standard_error / mean_loss, 0.05)
+        return loss_ratio ** (1 / power)
 
     def run(self, shrink: float, rng: np.random.Generator) -> list[float]:
-        n, split = self.n_periods, self.kind in ("forward splits", "undated panel")
-        errors = self._errors(rng, n + n // 5 * split) * [shrink, 1]
+        """Judge a model whose errors are scaled by `shrink`.
+
+        The outcomes are our verdict, the difference with its two ends, whether a note
+        flags it, and the peer's verdict at each horizon.
+        """
+        has_splits = self.kind in ("forward splits", "undated panel")
+        # Five forward splits only train on the first sixth of the periods.
+        n_unscored = self.n_periods // 5 if has_splits else 0
+        errors = self._errors(rng, n_unscored + self.n_periods) * [shrink, 1]
         periods, series = np.divmod(np.arange(errors.size // 2), errors.shape[1])
         y = rng.normal(size=len(periods))
         X = y[:, np.newaxis] - errors.reshape(-1, 2)
         groups = series if "panel" in self.kind else None
         options = {"scoring": self.metric, "random_state": 0, **OPTIONS}
-        if split:
+        if has_splits:
             comparator = BaselineComparator(
                 Column(0),
                 baselines=Column(1),
@@ -111,9 +126,9 @@ class Contest:
                 refit=False,
                 **options,
             )
-            found = comparator.fit(X, y, groups=groups).comparison_
+            result = comparator.fit(X, y, groups=groups).comparison_
         else:
-            found = compare_predictions(
+            result = compare_predictions(
                 y,
                 X[:, 0],
                 baselines={"rival": X[:, 1]},
@@ -121,9 +136,9 @@ class Contest:
                 periods=periods,
                 **options,
             )
-        gains = self._gains(errors[-n:])
-        peers = [diebold_mariano(gains, h) < 0.025 for h in self.horizons]
-        return [found.beats_baseline, *found.difference, is_flagged(found), *peers]
+        gains = self._gains(errors[n_unscored:])
+        peer = [diebold_mariano(gains, horizon) < 0.025 for horizon in self.horizons]
+        return [result.beats_baseline, *result.difference, is_flagged(result), *peer]
 
 
 LENGTHS, MEMORIES = (12, 50, 200, 1000, 10_000), (0.0, 0.5, 0.9)
@@ -138,117 +153,141 @@ CONTESTS = [
 ]
 
 
-def measure(contest: Contest, runs: int, n_jobs: int) -> dict[str, Any]:
+class Cell(NamedTuple):
+    """The rates of one contest, ours and the peer's."""
+
+    contest: Contest
+    false_wins: float
+    noted: float  # the share of the false wins that carried a note
+    width: float
+    real_wins: float
+    peer_false_wins: float  # at the usual horizon
+    peer_real_wins: float | None  # None if no horizon keeps the peer's error rate
+
+
+def measure(contest: Contest, runs: int, n_jobs: int) -> Cell:
     name = f"{contest} {contest.metric}"
     print(name, file=sys.stderr, flush=True)
-    better, estimate, low, high, flagged, *peers = repeat(
-        partial(contest.run, 1.0), name, runs, n_jobs
-    ).T
-    wins = repeat(
-        partial(contest.run, contest.shrink_for_a_win()),
-        f"{name}, win",
-        runs // 3,
-        n_jobs,
-    ).mean(axis=0)
-    rates = np.mean(peers, axis=1)
+    ties = repeat(partial(contest.run, 1.0), name, runs, n_jobs)
+    better, estimate, low, high, flagged, *peer_better = ties.T
+    peer_false_wins = np.mean(peer_better, axis=1)
+
+    winning_run = partial(contest.run, contest.shrink_for_a_win())
+    wins = repeat(winning_run, f"{name}, win", fewer(runs, WINS_FACTOR), n_jobs)
+    real_wins, _, _, _, _, *peer_wins_by_horizon = wins.mean(axis=0)
+
     # The peer is given hindsight: the shortest horizon that keeps its error rate here.
-    valid = np.flatnonzero(rates <= 0.04) if contest.metric in (MAE, MSE) else []
-    return {
-        "contest": contest,
-        "false": better.mean(),
-        "noted": flagged[better > 0].sum() / max(better.sum(), 1),
-        "width": np.median(high - low) / 2 / (1.96 * estimate.std()),
-        "wins": wins[0],
-        "plain": rates[1],
-        "peer": wins[5 + valid[0]] if len(valid) else np.nan,
-    }
+    # It tests a mean, so it has no answer for the median.
+    valid_horizons = np.flatnonzero(peer_false_wins <= HIGH_ERROR_RATE)
+    peer_real_wins = None
+    if contest.metric in (MAE, MSE) and len(valid_horizons):
+        peer_real_wins = peer_wins_by_horizon[valid_horizons[0]]
+    return Cell(
+        contest,
+        false_wins=better.mean(),
+        noted=flagged[better > 0].sum() / max(better.sum(), 1),
+        width=np.median(high - low) / 2 / (1.96 * estimate.std()),
+        real_wins=real_wins,
+        peer_false_wins=peer_false_wins[1],
+        peer_real_wins=peer_real_wins,
+    )
+
+
+def _widths(cells: list[Cell]) -> str:
+    widths = [cell.width for cell in cells]
+    return f"{np.median(widths):.2f}; {max(widths):.2f}"
+
+
+def _real_wins(cells: list[Cell]) -> list[str]:
+    """Return our mean power and the peer's."""
+    return [
+        f"{np.mean([cell.real_wins for cell in cells]):.0%}",
+        f"{np.mean([cell.peer_real_wins for cell in cells]):.0%}",
+    ]
+
+
+def _summary_table(cells: list[Cell]) -> str:
+    worst = max(cells, key=lambda cell: cell.false_wins)
+    peer_false_wins = [cell.peer_false_wins for cell in cells]
+    long = [cell for cell in cells if cell.contest.n_periods >= LONG]
+    forward = [cell for cell in long if cell.contest.kind == "forward splits"]
+    held_out = [cell for cell in long if cell.contest.kind != "forward splits"]
+    with_peer = [cell for cell in cells if cell.peer_real_wins is not None]
+    long_with_peer = [cell for cell in with_peer if cell.contest.n_periods >= LONG]
+    rows = [
+        [
+            f'False "better", mean of {len(cells)} cells',
+            f"{np.mean([cell.false_wins for cell in cells]):.1%}",
+            f"{np.mean(peer_false_wins):.1%}",
+        ],
+        [
+            "The same, worst cell",
+            f"{worst.false_wins:.1%}: {worst.contest}",
+            f"{max(peer_false_wins):.1%}",
+        ],
+        [f"Width from {LONG} periods, held out: median; widest", _widths(held_out), ""],
+        ["The same, with forward splits", _widths(forward), ""],
+        [
+            f"Real wins found, in the {len(with_peer)} cells where the peer can keep "
+            "its error rate",
+            *_real_wins(with_peer),
+        ],
+        [f"The same, from {LONG} periods", *_real_wins(long_with_peer)],
+    ]
+    return table(["Figure", "Ours", "Diebold-Mariano"], rows)
+
+
+def _cells_table(cells: list[Cell]) -> str:
+    rows = []
+    for cell in cells:
+        false_wins = f"{100 * cell.false_wins:.1f}"
+        if cell.false_wins > HIGH_ERROR_RATE:
+            false_wins += f" ({cell.noted:.0%} noted)"
+        peer_wins = ""
+        if cell.peer_real_wins is not None:
+            peer_wins = f"{100 * cell.peer_real_wins:.0f}"
+        rows.append(
+            [
+                cell.contest,
+                f"`{cell.contest.metric}`",
+                false_wins,
+                f"{cell.width:.2f}",
+                f"{100 * cell.real_wins:.0f}",
+                peer_wins,
+            ]
+        )
+    header = ["Situation", "Metric", 'False "better"', "Width", "Wins", "Peer's wins"]
+    return table(header, rows)
 
 
 def report(runs: int, n_jobs: int) -> str:
     """Return the page's tables."""
     cells = [measure(contest, runs, n_jobs) for contest in CONTESTS]
-    worst = max(cells, key=lambda cell: cell["false"])
-
-    def false(key: str, how: Any) -> str:
-        return f"{how([cell[key] for cell in cells]):.1%}"
-
-    def widths(forward: bool) -> str:
-        found = [
-            c["width"]
-            for c in cells
-            if c["contest"].n_periods >= 200
-            and (c["contest"].kind == "forward splits") == forward
-        ]
-        return f"{np.median(found):.2f}; {max(found):.2f}"
-
-    def wins(least: int) -> list[str]:
-        some = [
-            c
-            for c in cells
-            if c["peer"] == c["peer"] and c["contest"].n_periods >= least
-        ]
-        return [f"{np.mean([c[key] for c in some]):.0%}" for key in ("wins", "peer")]
-
-    summary = [
-        [
-            f'False "better", mean of {len(cells)} cells',
-            "at most 3%",
-            false("false", np.mean),
-            false("plain", np.mean),
-        ],
-        [
-            "The same, worst cell",
-            "at most 5%",
-            f"{worst['false']:.1%}: {worst['contest']}",
-            false("plain", np.max),
-        ],
-        [
-            "Width from 200 periods, held out: median; widest",
-            "at most 1.2",
-            widths(False),
-            "",
-        ],
-        ["The same, with forward splits", "at most 1.2", widths(True), ""],
-        [
-            "Real wins found, where the peer can keep its error rate",
-            "within 5 points",
-            *wins(0),
-        ],
-        ["The same, from 200 periods", "within 5 points", *wins(200)],
-    ]
-    every = [
-        [
-            c["contest"],
-            f"`{c['contest'].metric}`",
-            f"{100 * c['false']:.1f}"
-            + f" ({c['noted']:.0%} noted)" * bool(c["false"] > 0.04),
-            f"{c['width']:.2f}",
-            f"{100 * c['wins']:.0f}",
-            f"{100 * c['peer']:.0f}".replace("nan", ""),
-        ]
-        for c in cells
-    ]
-    header = ["Situation", "Metric", 'False "better"', "Width", "Wins", "Peer's wins"]
+    win_runs = fewer(runs, WINS_FACTOR)
     return f"""
 Two forecasts have independent errors with the autocorrelation shown. They tie in
-{runs:,} studies a cell, and in {runs // 3} more the model leads by about 2.5 standard
+{runs:,} studies a cell, and in {win_runs} more the model leads by about 2.5 standard
 errors. A panel has {N_SERIES} series, which share half of their errors' variance; an
 undated one has `groups` and a time splitter but no `periods`. "Biased" forecasts are
 both far too low, so the differences are as persistent as the errors. **Width** is the
 median half-width over 1.96 true standard errors.
 
 The peer is the Diebold-Mariano test, with Harvey, Leybourne and Newbold's correction,
-on each period's mean difference. Its error rates are for the usual horizon of `n ** (1
-/ 3)`. For its wins it has hindsight: in each cell it gets the shortest of four horizons
-that keeps its error rate within 4%, and the cell is left out if none does.
+on each period's mean difference. Its error rates are for the usual horizon of
+`n ** (1 / 3)`. For its wins it has hindsight: in each cell it gets the shortest of four
+horizons that keeps its error rate within {HIGH_ERROR_RATE:.0%}, and the cell is left
+out if none does.
 
 ## Summary
 
-{table(["Figure", "Target", "Ours", "Diebold-Mariano"], summary)}
+The nominal rate of a false "better" is 2.5%.
+
+{_summary_table(cells)}
 
 ## Every cell
 
-All but the width are percentages.
+All but the width are percentages. Where a false "better" is above
+{HIGH_ERROR_RATE:.0%}, "noted" is the share of those errors that carried a note.
 
-{table(header, every)}
+{_cells_table(cells)}
 """

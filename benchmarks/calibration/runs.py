@@ -5,7 +5,7 @@ import warnings
 import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Memory, Parallel, delayed
@@ -13,15 +13,20 @@ from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import get_scorer
 
+from benchmarks.command import sized
 from sklearn_baseline import BaselineComparator, Comparison
 
 from .scenarios import CLUSTERING, Scenario
 from .worlds import Sample, World
 
-POPULATION = 400_000
+POPULATION = sized(400_000, tiny=1000)
 # Half the default, to save time. Fewer resamples only add noise to an interval's ends.
-N_RESAMPLES = 1000
-FEW_RESAMPLES = 100
+N_RESAMPLES = sized(1000, tiny=50)
+FEW_RESAMPLES = sized(100, tiny=50)
+USUAL_RESAMPLES = sized(500, tiny=50)
+FEWEST_RUNS = 2  # that have a standard deviation
+# The pages single out a cell with more false wins than this. The nominal rate is 2.5%.
+HIGH_ERROR_RATE = 0.04
 # A run is flagged if a note tells the reader not to take its interval at face value.
 FLAGS = {
     *("too_few_units", "undefined_score", "mostly_undefined", "no_variation"),
@@ -30,9 +35,25 @@ FLAGS = {
 }
 
 # Name a folder in this variable to keep finished cells, and resume an interrupted run.
-_SAVED = Memory(os.environ.get("CALIBRATION_CACHE"), verbose=0)
+_SAVED = Memory(sized(os.environ.get("CALIBRATION_CACHE"), tiny=None), verbose=0)
 
 Run = Callable[[np.random.Generator], Any]
+
+
+class Verdict(NamedTuple):
+    """What one study concluded for one metric."""
+
+    better: bool
+    flagged: bool
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def fewer(n_runs: int, factor: int) -> int:
+    """Return the number of runs cut by a factor, but still enough to summarise."""
+    return max(n_runs // factor, FEWEST_RUNS)
 
 
 @_SAVED.cache(ignore=["run", "n_jobs"])
@@ -54,11 +75,10 @@ def is_flagged(comparison: Comparison) -> bool:
     return any(note.code in FLAGS for note in comparison.notes)
 
 
-def verdicts(comparison: Comparison) -> list[tuple[bool, bool]]:
-    """For each metric: whether the model was called better, and whether flagged."""
-    return [
-        (comparison[m].beats_baseline, is_flagged(comparison[m])) for m in comparison
-    ]
+def verdicts(comparison: Comparison) -> list[Verdict]:
+    """Return the verdict for each metric."""
+    by_metric = [comparison[metric] for metric in comparison]
+    return [Verdict(result.beats_baseline, is_flagged(result)) for result in by_metric]
 
 
 def options(world: World, usual: bool) -> dict[str, Any]:
@@ -70,37 +90,35 @@ def options(world: World, usual: bool) -> dict[str, Any]:
         "baselines": DummyClassifier() if world.classifies else DummyRegressor(),
         "method": "percentile",
         "resampling": "rows",
-        "n_resamples": 500,
+        "n_resamples": USUAL_RESAMPLES,
     }
 
 
 def _comparator(scenario: Scenario, seed: int, usual: bool) -> BaselineComparator:
-    own = options(scenario.world, usual)
+    recipe = options(scenario.world, usual)
     if scenario.metrics == CLUSTERING:
-        own["n_resamples"] = FEW_RESAMPLES
+        recipe["n_resamples"] = FEW_RESAMPLES
     return BaselineComparator(
         scenario.estimator(),
         scoring=list(scenario.metrics),
         cv="skip" if scenario.splits == "held out" else scenario.cv(seed),
         random_state=seed,
-        **own,
+        **recipe,
     )
 
 
 def study(
     scenario: Scenario, signal: float, usual: bool, rng: np.random.Generator
-) -> Any:
+) -> list[Verdict]:
     """Draw data, fit and judge. Held-out rows follow as many training rows."""
-    comparator, n = (
-        _comparator(scenario, int(rng.integers(2**31)), usual),
-        scenario.n_rows,
-    )
+    comparator = _comparator(scenario, draw_seed(rng), usual)
+    n_rows = scenario.n_rows
     if scenario.splits != "held out":
-        sample = scenario.world.draw(rng, n, signal)
+        sample = scenario.world.draw(rng, n_rows, signal)
         return verdicts(comparator.set_params(refit=False).fit(*sample).comparison_)
-    sample = scenario.world.draw(rng, 2 * n, signal)
-    comparator.fit(*sample.rows(slice(n)))
-    return verdicts(comparator.compare(*sample.rows(slice(n, None))))
+    sample = scenario.world.draw(rng, 2 * n_rows, signal)
+    comparator.fit(*sample.rows(slice(n_rows)))
+    return verdicts(comparator.compare(*sample.rows(slice(n_rows, None))))
 
 
 def fixed_model_run(scenario: Scenario) -> Run:
@@ -144,17 +162,18 @@ def _retest(
     truths: list[float],
     rng: np.random.Generator,
 ) -> Any:
-    """For each metric: better, flagged, and whether the interval missed the truth."""
-    comparator.set_params(random_state=int(rng.integers(2**31)))
-    result = comparator.compare(
-        *scenario.world.draw(rng, scenario.n_rows, scenario.signal)
-    )
-    return [
-        (
-            *verdict,
-            result[m].model.low > truth,
-            result[m].model.high < truth,
-            np.isnan(result[m].model.low),
-        )
-        for m, verdict, truth in zip(result, verdicts(result), truths, strict=True)
-    ]
+    """Judge a fitted model on new rows.
+
+    Each metric gives its verdict, then whether the model's interval is above the
+    truth, below it, or undefined.
+    """
+    comparator.set_params(random_state=draw_seed(rng))
+    sample = scenario.world.draw(rng, scenario.n_rows, scenario.signal)
+    comparison = comparator.compare(*sample)
+    outcomes = []
+    for metric, verdict, truth in zip(
+        comparison, verdicts(comparison), truths, strict=True
+    ):
+        _, low, high = comparison[metric].model
+        outcomes.append((*verdict, low > truth, high < truth, np.isnan(low)))
+    return outcomes

@@ -10,6 +10,8 @@ from sklearn.metrics import get_scorer_names
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from benchmarks.command import TINY
+
 from .worlds import World
 
 
@@ -42,6 +44,8 @@ CLUSTERING = (
     *("normalized_mutual_info_score", "homogeneity_score", "completeness_score"),
     *("rand_score", "adjusted_rand_score", "fowlkes_mallows_score"),
 )
+if TINY:
+    CLUSTERING = CLUSTERING[:1]
 MULTILABEL = ("accuracy", "f1_macro", "average_precision", *_averages("samples"))
 VALUES = ("neg_mean_squared_error", "neg_mean_absolute_error")
 ALL_VALUES = (
@@ -78,9 +82,9 @@ class Scenario:
         """The factor by which the runs are cut, where each takes long."""
         if self.metrics == CLUSTERING:
             return 10
-        return (
-            2 if self.splits in ("3 × 5 folds", "10 shuffles", "leave one out") else 1
-        )
+        if self.splits in ("3 × 5 folds", "10 shuffles", "leave one out"):
+            return 2
+        return 1
 
     def estimator(self) -> Any:
         tree = {"min_samples_leaf": 10, "random_state": 0}
@@ -140,10 +144,11 @@ HELD_OUT = [
     Scenario(World("normal", "AR(0.9)"), 1000, "linear", VALUES[:1]),
 ]
 
-POWER_TARGET = Scenario(balanced, 200, "logistic", (*FEW_BINARY, "f1"), "5 folds", 0.7)
+# Its power is in the page's summary, so it is measured with all of the runs.
+MODEST_SIGNAL = Scenario(balanced, 200, "logistic", (*FEW_BINARY, "f1"), "5 folds", 0.7)
 OUT_OF_FOLD = [
     Scenario(balanced, 50, "linear", (*FEW_BINARY, "average_precision"), "5 folds"),
-    POWER_TARGET,
+    MODEST_SIGNAL,
     Scenario(balanced, 200, "neighbours", FEW_BINARY, "5 folds"),
     Scenario(balanced, 1000, "tree", ("roc_auc",), "5 folds"),
     Scenario(rare, 200, "linear", BINARY[1:], "5 folds", 2.0),

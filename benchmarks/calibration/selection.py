@@ -1,8 +1,8 @@
 """Choosing among many models: false claims, power, ties, optimism and cost."""
 
-import time
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -10,14 +10,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
+from benchmarks.command import sized
 from benchmarks.page import table
+from benchmarks.timing import cpu_seconds
 from sklearn_baseline import BaselineComparator, compare_models, compare_search
 
-from .runs import repeat
+from .runs import FEWEST_RUNS, draw_seed, repeat
 
 N_ROWS = 200
-N_CANDIDATES = 50
-N_RESAMPLES = 500
+N_CANDIDATES = sized(50, tiny=6)
+N_CLOSE = sized(9, tiny=2)  # candidates that are nearly as good as the best
+N_RESAMPLES = sized(500, tiny=250)
+N_TIMED_ROWS = sized(10_000, tiny=200)
+N_TIMED_MODELS = sized(100, tiny=3)
 CORRELATIONS = {"independent": 0.0, "correlated": 0.9}
 
 
@@ -71,6 +76,23 @@ def draw(
     return noise + np.sqrt(2) * ndtri(aucs) * y[:, np.newaxis], y
 
 
+class Outcome(NamedTuple):
+    """What one contest showed, or an array of that for many.
+
+    Each `usual_` field is the one before it by the uncorrected recipe.
+    """
+
+    false_win: float  # a useless candidate was called better
+    usual_false_win: float
+    real_win: float  # the truly best was called better
+    usual_real_win: float
+    best_is_tied: float  # the truly best was not told apart from the winner
+    usual_best_is_tied: float
+    n_tied: float
+    optimism: float  # the winner's AUC less its true AUC
+    usual_optimism: float
+
+
 @dataclass(frozen=True)
 class Contest:
     """Candidates of known worth, of which the first is the best or shares the lead."""
@@ -79,8 +101,9 @@ class Contest:
     correlation: float
     splits: str = "5 folds"
 
-    def __call__(self, rng: np.random.Generator) -> list[float]:
-        aucs, seed = np.array(self.aucs), int(rng.integers(2**31))
+    def __call__(self, rng: np.random.Generator) -> Outcome:
+        aucs = np.array(self.aucs)
+        seed = draw_seed(rng)
         X, y = draw(rng, N_ROWS, aucs, self.correlation)
         models = [OneColumn(column) for column in range(len(aucs))]
         if self.splits == "held out":
@@ -104,17 +127,19 @@ class Contest:
         lead = compare_models(pair, X, y, **options).difference(*pair)
         truth = aucs[names.index(ranking.best)]
         useless = {name for name, auc in zip(names, aucs, strict=True) if auc == 0.5}
-        return [
-            bool(useless & set(ranking.beating_baseline)),
-            ranking.best in useless and alone.comparison_.beats_baseline,
-            names[0] in ranking.beating_baseline,
-            ranking.best == names[0] and alone.comparison_.beats_baseline,
-            np.isin(names, ranking.tied_with_best)[aucs == aucs[0]].mean(),
-            lead.low <= 0,
-            len(ranking.tied_with_best),
-            ranking.selection_adjusted_score - truth,
-            ranking[ranking.best].model.estimate - truth,
-        ]
+        winner_alone_is_better = alone.comparison_.beats_baseline
+        is_tied = np.isin(names, ranking.tied_with_best)
+        return Outcome(
+            false_win=bool(useless & set(ranking.beating_baseline)),
+            usual_false_win=ranking.best in useless and winner_alone_is_better,
+            real_win=names[0] in ranking.beating_baseline,
+            usual_real_win=ranking.best == names[0] and winner_alone_is_better,
+            best_is_tied=is_tied[aucs == aucs[0]].mean(),
+            usual_best_is_tied=lead.low <= 0,
+            n_tied=len(ranking.tied_with_best),
+            optimism=ranking.selection_adjusted_score - truth,
+            usual_optimism=ranking[ranking.best].model.estimate - truth,
+        )
 
 
 def _share(hits: np.ndarray) -> str:
@@ -135,46 +160,61 @@ def _cut(adjusted: np.ndarray, raw: np.ndarray) -> str:
 
 
 def simulate(runs: int, n_jobs: int) -> str:
-    """Return the tables of error rates. Slow contests get a part of the `runs`."""
-    useless = (0.5,) * N_CANDIDATES
-    fields = [
-        ("50 useless", useless, "5 folds", 0.15),
-        ("50 useless", useless, "held out", 0.25),
-        ("50 useless", useless, "search, top=5", 0.04),
-        ("1 at 0.75, 49 useless", (0.75, *useless[1:]), "5 folds", 0.06),
-        ("1 at 0.75, 9 at 0.745", (0.75, *(0.745,) * 9), "5 folds", 0.1),
-        ("1 at 0.75, 9 at 0.745", (0.75, *(0.745,) * 9), "held out", 0.2),
-    ]
-    claims, found, ties, optimism = [], [], [], []
-    for name, aucs, splits, part in fields:
+    """Return the tables of error rates. Slow contests get a share of the `runs`."""
+    all_useless = f"{N_CANDIDATES} useless"
+    one_real = f"1 at 0.75, {N_CANDIDATES - 1} useless"
+    all_close = f"1 at 0.75, {N_CLOSE} at 0.745"
+    true_aucs = {
+        all_useless: (0.5,) * N_CANDIDATES,
+        one_real: (0.75,) + (0.5,) * (N_CANDIDATES - 1),
+        all_close: (0.75,) + (0.745,) * N_CLOSE,
+    }
+    false_wins, real_wins, ties, optimism = [], [], [], []
+    for field, splits, share_of_runs in [
+        (all_useless, "5 folds", 0.15),
+        (all_useless, "held out", 0.25),
+        (all_useless, "search, top=5", 0.04),
+        (one_real, "5 folds", 0.06),
+        (all_close, "5 folds", 0.1),
+        (all_close, "held out", 0.2),
+    ]:
+        n_runs = max(round(runs * share_of_runs), FEWEST_RUNS)
         for kind, correlation in CORRELATIONS.items():
-            n_runs = max(round(runs * part), 2)
-            key = [name, kind, splits, n_runs]
-            contest = Contest(aucs, correlation, splits)
-            out = repeat(contest, f"{name} {kind} {splits}", n_runs, n_jobs).T
-            if 0.5 in aucs:
-                claims.append([*key, _share(out[0]), _share(out[1])])
-            if aucs[0] > aucs[1] == 0.5:
-                found.append([*key, _share(out[2]), _share(out[3])])
+            contest = Contest(true_aucs[field], correlation, splits)
+            results = repeat(contest, f"{field} {kind} {splits}", n_runs, n_jobs)
+            outcome = Outcome(*results.T)
+            label = [field, kind, splits, n_runs]
+            if field != all_close:
+                shares = _share(outcome.false_win), _share(outcome.usual_false_win)
+                false_wins.append([*label, *shares])
+            if field == one_real:
+                shares = _share(outcome.real_win), _share(outcome.usual_real_win)
+                real_wins.append([*label, *shares])
             if "top" not in splits:
-                ties.append(
-                    [*key, _share(out[4]), _share(out[5]), f"{out[6].mean():.1f}"]
+                shares = (
+                    _share(outcome.best_is_tied),
+                    _share(outcome.usual_best_is_tied),
                 )
-            cut = _cut(out[7], out[8]) if aucs == useless else ""
-            optimism.append([*key, _mean(out[7]), _mean(out[8]), cut])
-    head = ["True AUCs", "Candidates", "Splits", "Runs"]
-    both = [*head, "Corrected", "Uncorrected"]
+                ties.append([*label, *shares, f"{outcome.n_tied.mean():.1f}"])
+            cut = ""
+            if field == all_useless:
+                cut = _cut(outcome.optimism, outcome.usual_optimism)
+            means = _mean(outcome.optimism), _mean(outcome.usual_optimism)
+            optimism.append([*label, *means, cut])
+
+    header = ["True AUCs", "Candidates", "Splits", "Runs", "Corrected", "Uncorrected"]
     return "\n\n".join(
         [
-            "## Any useless candidate is called better (target: at most 4%)",
-            table(both, claims),
-            "## The one real candidate is found (target: at least 70%)",
-            table(both, found),
-            "## The truly best is in `tied_with_best` (target: at least 93%)",
+            "## Any useless candidate is called better",
+            "The nominal rate is 2.5%.",
+            table(header, false_wins),
+            "## The one real candidate is found",
+            table(header, real_wins),
+            "## The truly best is in `tied_with_best`",
             "Where all are equal, the hardest case, each counts as the truly best.",
-            table([*both, "Mean number tied"], ties),
-            "## The winner's AUC less its true AUC (target: cut by two thirds)",
-            table([*both, "Cut by"], optimism),
+            table([*header, "Mean number tied"], ties),
+            "## The winner's AUC less its true AUC",
+            table([*header, "Cut by"], optimism),
         ]
     )
 
@@ -197,18 +237,11 @@ def count_fits() -> str:
     return table(["10 candidates and 5 folds, searching over", "Model fits"], rows)
 
 
-def _seconds(
-    models: dict[str, Any], X: np.ndarray, y: np.ndarray, metric: str
-) -> float:
-    start = time.process_time()
-    compare_models(models, X, y, scoring=metric, random_state=0)
-    return time.process_time() - start
-
-
 def time_inference() -> str:
-    """Return the cost of ranking 100 frozen models, as a multiple of that for one."""
-    rng, rows = np.random.default_rng(0), []
-    X, y = draw(rng, 10_000, np.linspace(0.75, 0.6, 100), 0.5)
+    """Return the cost of ranking many frozen models, as a multiple of that for one."""
+    rng = np.random.default_rng(0)
+    X, y = draw(rng, N_TIMED_ROWS, np.linspace(0.75, 0.6, N_TIMED_MODELS), 0.5)
+    rows = []
     X = np.asfortranarray(X)
     for metric, kind, target in [
         ("roc_auc", OneColumn, y),
@@ -218,11 +251,16 @@ def time_inference() -> str:
         ("r2", OneSlope, y + rng.normal(size=len(y))),
         ("neg_mean_absolute_error", OneSlope, y + rng.normal(size=len(y))),
     ]:
-        models = {str(i): FrozenEstimator(kind(i).fit(X, target)) for i in range(100)}
-        one = min(_seconds({"0": models["0"]}, X, target, metric) for _ in range(3))
-        many = min(_seconds(models, X, target, metric) for _ in range(2))
+        models = {
+            str(column): FrozenEstimator(kind(column).fit(X, target))
+            for column in range(N_TIMED_MODELS)
+        }
+        rank = partial(compare_models, X=X, y=target, scoring=metric, random_state=0)
+        one = cpu_seconds(partial(rank, {"0": models["0"]}), repeats=3)
+        many = cpu_seconds(partial(rank, models), repeats=2)
         rows.append([f"`{metric}`", f"{one:.3f}", f"{many:.3f}", f"{many / one:.0f}"])
-    return table(["Metric", "1 model (CPU s)", "100 models (CPU s)", "Ratio"], rows)
+    header = ["Metric", "1 model (CPU s)", f"{N_TIMED_MODELS} models (CPU s)", "Ratio"]
+    return table(header, rows)
 
 
 def report(runs: int, n_jobs: int) -> str:
@@ -235,13 +273,14 @@ def report(runs: int, n_jobs: int) -> str:
             "uncorrected recipe takes a percentile interval for the winner as though "
             "it were the only model. Each ± is one Monte Carlo standard error.",
             simulate(runs, n_jobs),
-            "## Fits in a search (target: the same)",
+            "## Fits in a search",
             count_fits(),
-            "## Inference on 10,000 rows (target: a ratio of at most 30)",
+            f"## Inference on {N_TIMED_ROWS:,} rows",
             "The models are frozen, so nothing is fitted. The times are for the whole "
             "call with default options, every pairwise interval included. For a "
             "metric of labels, one model's rows merge into a few cells, which is "
-            "impossible for 100, so accuracy and F1 miss the target.",
+            f"impossible for {N_TIMED_MODELS}, so accuracy and F1 have the highest "
+            "ratios.",
             time_inference(),
         ]
     )

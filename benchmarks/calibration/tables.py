@@ -1,10 +1,11 @@
 """Out-of-fold intervals on studies from public tables, beside two classic tests."""
 
 import sys
+import warnings
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,12 +19,13 @@ from sklearn.model_selection import KFold, RepeatedKFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from benchmarks.command import TINY, sized
 from benchmarks.page import table
 from sklearn_baseline import BaselineComparator
 
-from .runs import N_RESAMPLES, is_flagged, repeat
+from .runs import HIGH_ERROR_RATE, N_RESAMPLES, draw_seed, is_flagged, repeat
 
-POPULATION = 10_000
+POPULATION = sized(10_000, tiny=1000)
 # Package, table, the target, and the features.
 TABLES = {
     "diamonds": ("ggplot2", "price", "carat cut color clarity depth"),
@@ -38,7 +40,9 @@ TABLES = {
     "HI": ("Ecdat", "whi == 'yes'", "whrswk hhi experience kidslt6 husby"),
 }
 TUNING = ("diamonds", "flights")
-SIZES = (100, 400, 2000)
+SIZES = sized((100, 400, 2000), tiny=(100,))
+# A second look at a cell takes this many times its runs.
+SECOND_LOOK_FACTOR = 3
 VALUES = ("neg_mean_absolute_error", "neg_mean_squared_error")
 CLASSES = ("accuracy", "roc_auc", "neg_brier_score", "f1")
 _TREE = {"min_samples_leaf": 5, "random_state": 0}
@@ -114,6 +118,32 @@ def leads(model: Any, X: np.ndarray, y: np.ndarray, y_study: np.ndarray) -> list
     ]
 
 
+def corrected_t(fold_leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each metric's centre and half-width, from leads of shape (5, metrics).
+
+    Nadeau and Bengio (2003): the variance of k folds' mean is (1/k + test/train) s².
+    """
+    error = fold_leads.std(axis=0, ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    return fold_leads.mean(axis=0), stats.t.isf(0.025, 4) * error
+
+
+def five_by_two(
+    model: Any, X: np.ndarray, y: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each metric's centre and half-width, from five splits into halves.
+
+    Dietterich (1998): the first difference, over the root of five variances.
+    """
+    half_leads = []
+    halves = RepeatedKFold(n_splits=2, n_repeats=5, random_state=seed)
+    for train, test in halves.split(X):
+        fitted = clone(model).fit(X[train], y[train])
+        half_leads.append(leads(fitted, X[test], y[test], y))
+    by_repeat = np.reshape(half_leads, (5, 2, -1))
+    error = np.sqrt(by_repeat.var(axis=1, ddof=1).mean(axis=0))
+    return by_repeat[0, 0], stats.t.isf(0.025, 5) * error
+
+
 @dataclass(frozen=True)
 class Study:
     """Rows drawn with replacement from a table, and five folds of them."""
@@ -129,182 +159,227 @@ class Study:
     def metrics(self) -> tuple[str, ...]:
         return CLASSES if " " in TABLES[self.table][1] else VALUES
 
-    def run(self, rng: np.random.Generator, peers: bool = True) -> np.ndarray:
-        """Return (metrics, figures): the truth, then our result, then the peers'."""
+    def run(self, rng: np.random.Generator, with_halves: bool = True) -> np.ndarray:
+        """Return (metrics, figures): the truth, then our result, then the peers'.
+
+        The 5×2 test takes ten more fits, and is left undefined unless `with_halves`.
+        """
         X_all, y_all = population(self.table)
-        rows, seed = (
-            rng.integers(POPULATION, size=self.n_rows),
-            int(rng.integers(2**31)),
-        )
-        X, y, model = (
-            X_all[rows],
-            y_all[rows],
-            MODELS[self.model][self.metrics == CLASSES],
-        )
+        rows = rng.integers(POPULATION, size=self.n_rows)
+        X, y = X_all[rows], y_all[rows]
+        seed = draw_seed(rng)
+        regressor, classifier = MODELS[self.model]
+        model = classifier if self.metrics == CLASSES else regressor
         splits = list(KFold(shuffle=True, random_state=seed).split(X))
+
         Recorded.fitted.clear()
-        comparison = (
-            BaselineComparator(
-                Recorded(model),
-                scoring=list(self.metrics),
-                cv=splits,
-                n_resamples=N_RESAMPLES,
-                refit=False,
-                random_state=seed,
+        comparator = BaselineComparator(
+            Recorded(model),
+            scoring=list(self.metrics),
+            cv=splits,
+            n_resamples=N_RESAMPLES,
+            refit=False,
+            random_state=seed,
+        )
+        comparison = comparator.fit(X, y).comparison_
+        results = []
+        for metric in self.metrics:
+            result = comparison[metric]
+            factor = result.results[0].fold_factor
+            results.append(
+                [*result.difference, result.beats_baseline, factor, is_flagged(result)]
             )
-            .fit(X, y)
-            .comparison_
-        )
-        fits = Recorded.fitted[:5]
-        truth = np.mean([leads(own, X_all, y_all, y) for own in fits], axis=0)
-        ours = [
-            [
-                *own.difference,
-                own.beats_baseline,
-                own.results[0].fold_factor,
-                is_flagged(own),
-            ]
-            for own in map(comparison.__getitem__, self.metrics)
-        ]
-        by_fold = np.array(
-            [
-                leads(own, X[test], y[test], y)
-                for own, (_, test) in zip(fits, splits, strict=True)
-            ]
-        )
-        # Nadeau and Bengio (2003): the variance of k folds' mean is (1/k + test/train)
-        # s².
-        error = by_fold.std(axis=0, ddof=1) * np.sqrt(1 / 5 + 1 / 4)
-        corrected = [by_fold.mean(axis=0), stats.t.isf(0.025, 4) * error]
-        # Dietterich (1998): the first difference, over the root of five variances.
-        halves = RepeatedKFold(n_splits=2, n_repeats=5, random_state=seed).split(X)
-        by_half = np.array(
-            [leads(clone(model).fit(X[a], y[a]), X[b], y[b], y) for a, b in halves]
-            if peers
-            else np.full((10, len(truth)), np.nan)
-        ).reshape(5, 2, -1)
-        error = np.sqrt(by_half.var(axis=1, ddof=1).mean(axis=0))
-        five_by_two = [by_half[0, 0], stats.t.isf(0.025, 5) * error]
-        return np.column_stack([truth, ours, *corrected, *five_by_two])
+
+        # The later fits are those that measure the fold factor.
+        fold_models = Recorded.fitted[: len(splits)]
+        true_leads = []
+        fold_leads = []
+        for fitted, (_, test) in zip(fold_models, splits, strict=True):
+            true_leads.append(leads(fitted, X_all, y_all, y))
+            fold_leads.append(leads(fitted, X[test], y[test], y))
+        truth = np.mean(true_leads, axis=0)
+        by_folds = corrected_t(np.array(fold_leads))
+        if with_halves:
+            by_halves = five_by_two(model, X, y, seed)
+        else:
+            by_halves = np.full((2, len(truth)), np.nan)
+        return np.column_stack([truth, results, *by_folds, *by_halves])
 
 
-def summarise(study: Study, metric: str, runs: np.ndarray) -> dict[str, Any]:
+class Rates(NamedTuple):
+    """How one method's intervals did in one cell."""
+
+    above: float  # the share that lie above the truth
+    below: float
+    width: float  # the median half-width, over 1.96 true standard errors
+    wins: float  # the share of real wins that were found
+
+
+class Cell(NamedTuple):
+    """One metric in one study."""
+
+    study: Study
+    metric: str
+    fold_factor: float  # the median
+    has_signal: bool  # whether the true lead averages over one standard error
+    noted: float  # the share of our intervals above the truth that carried a note
+    rates: dict[str, Rates]  # for each of METHODS
+
+
+def summarise(study: Study, metric: str, runs: np.ndarray) -> Cell:
     """Return one cell's rates and widths, from its (runs, figures)."""
     truth, estimate, low, high, better, factor, flagged, *peers = runs.T
-    ends = {"Ours": (low, high)}
-    for name, centre, half in zip(METHODS[1:], peers[::2], peers[1::2], strict=True):
-        ends[name] = centre - half, centre + half
-    error = np.nanstd(estimate - truth)
-    cell = {
-        "study": study,
-        "metric": metric,
-        "runs": len(runs),
-        "factor": np.median(factor),
-        "signal": truth.mean() / error,
-    }
-    cell["noted"] = flagged[low > truth].sum() / max((low > truth).sum(), 1)
-    for name, (least, most) in ends.items():
-        wins = better if name == "Ours" else least > 0
-        cell[name, "above"], cell[name, "below"] = (
-            np.mean(least > truth),
-            np.mean(most < truth),
+    t_centre, t_half_width, halves_centre, halves_half_width = peers
+    standard_error = np.nanstd(estimate - truth)
+    is_real_win = truth > 0
+
+    def rates(low: np.ndarray, high: np.ndarray, better: np.ndarray) -> Rates:
+        return Rates(
+            above=np.mean(low > truth),
+            below=np.mean(high < truth),
+            width=np.nanmedian(high - low) / 2 / (1.96 * standard_error),
+            wins=better[is_real_win].mean() if is_real_win.any() else np.nan,
         )
-        cell[name, "width"] = np.nanmedian(most - least) / 2 / (1.96 * error)
-        cell[name, "wins"] = wins[truth > 0].mean() if (truth > 0).any() else np.nan
-    return cell
+
+    def peer_rates(centre: np.ndarray, half_width: np.ndarray) -> Rates:
+        return rates(centre - half_width, centre + half_width, centre > half_width)
+
+    is_above = low > truth
+    return Cell(
+        study,
+        metric,
+        fold_factor=np.median(factor),
+        has_signal=truth.mean() / standard_error > 1,
+        noted=flagged[is_above].sum() / max(is_above.sum(), 1),
+        rates={
+            "Ours": rates(low, high, better),
+            "Corrected t": peer_rates(t_centre, t_half_width),
+            "5×2": peer_rates(halves_centre, halves_half_width),
+        },
+    )
 
 
-def cells_of(study: Study, runs: int, n_jobs: int) -> list[dict[str, Any]]:
+def cells_of(study: Study, runs: int, n_jobs: int) -> list[Cell]:
     print(study, file=sys.stderr, flush=True)
-    found = repeat(study.run, str(study), runs, n_jobs)
-    cells = [summarise(study, m, found[:, i]) for i, m in enumerate(study.metrics)]
-    for i, cell in enumerate(cells):
-        cell["again"] = None
-        if cell["Ours", "above"] > 0.04:  # among so many cells, that can be chance
-            fresh = repeat(
-                partial(study.run, peers=False), f"{study}, again", 3 * runs, n_jobs
-            )
-            cell["again"] = summarise(study, cell["metric"], fresh[:, i])
-    return cells
+    results = repeat(study.run, str(study), runs, n_jobs)
+    return [
+        summarise(study, metric, results[:, column])
+        for column, metric in enumerate(study.metrics)
+    ]
+
+
+def look_again(cell: Cell, runs: int, n_jobs: int) -> Cell:
+    """Return the same cell, measured on fresh runs."""
+    study = cell.study
+    run = partial(study.run, with_halves=False)
+    results = repeat(run, f"{study}, again", runs, n_jobs)
+    column = study.metrics.index(cell.metric)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "All-NaN slice")  # of the 5×2 test
+        return summarise(study, cell.metric, results[:, column])
 
 
 def _percent(share: float) -> str:
     return "" if np.isnan(share) else f"{100 * share:.1f}"
 
 
+def _summary_row(label: str, cells: list[Cell], figure: str, combine: Any) -> list[str]:
+    """Return one field of `Rates` for each method, combined over the cells."""
+    row = [label]
+    for method in METHODS:
+        value = combine([getattr(cell.rates[method], figure) for cell in cells])
+        row.append(f"{value:.2f}" if figure == "width" else f"{_percent(value)}%")
+    return row
+
+
+def _summary_table(cells: list[Cell]) -> str:
+    with_signal = [cell for cell in cells if cell.has_signal]
+    largest = max(SIZES)
+    stable = [
+        cell
+        for cell in with_signal
+        if cell.study.model == "linear" and cell.study.n_rows == largest
+    ]
+    rows = [
+        _summary_row(
+            f"Width, median of {len(with_signal)} cells with real signal",
+            with_signal,
+            "width",
+            np.median,
+        ),
+        _summary_row(
+            f"The same, {len(stable)} linear cells of {largest:,} rows",
+            stable,
+            "width",
+            np.median,
+        ),
+        _summary_row(
+            f"Lower end above the truth, mean of {len(cells)} cells",
+            cells,
+            "above",
+            np.mean,
+        ),
+        _summary_row(
+            "The same, worst cell, before any second look", cells, "above", np.max
+        ),
+        _summary_row("Upper end below the truth, mean", cells, "below", np.mean),
+        _summary_row(
+            "Real wins found, mean of the cells with real signal",
+            with_signal,
+            "wins",
+            np.mean,
+        ),
+    ]
+    return table(["Figure", *METHODS], rows)
+
+
+def _second_look_table(cells: list[Cell], runs: int, n_jobs: int) -> str:
+    """Measure again each cell with many errors, which among so many can be chance."""
+    suspects = [cell for cell in cells if cell.rates["Ours"].above > HIGH_ERROR_RATE]
+    if TINY:  # so few runs may give no error, or one in many cells
+        suspects = cells[:1]
+    rows = []
+    for cell in suspects:
+        fresh = look_again(cell, runs, n_jobs)
+        rows.append(
+            [
+                f"`{cell.metric}` ({cell.study})",
+                _percent(cell.rates["Ours"].above),
+                _percent(fresh.rates["Ours"].above),
+                f"{fresh.noted:.0%}",
+            ]
+        )
+    header = ["Cell", "First (%)", "Fresh (%)", "Errors that carried a note"]
+    return table(header, rows) if rows else "None."
+
+
+def _cells_table(cells: list[Cell]) -> str:
+    rows = []
+    for cell in cells:
+        rates = cell.rates["Ours"]
+        row = [
+            cell.study if cell.metric == cell.study.metrics[0] else "",
+            f"`{cell.metric}`",
+            f"{cell.fold_factor:.2f}",
+            f"{rates.width:.2f}",
+            _percent(rates.above),
+            _percent(rates.below),
+        ]
+        for method in METHODS:
+            row.append(_percent(cell.rates[method].wins) if cell.has_signal else "")
+        rows.append(row)
+    header = ["Study", "Metric", "Factor", "Width", "Above", "Below", *METHODS]
+    return table(header, rows)
+
+
 def report(runs: int, n_jobs: int) -> str:
     """Return the page's tables."""
     names = [name for name in TABLES if name not in TUNING]
-    cells = [
-        cell
-        for parts in product(names, MODELS, SIZES)
-        for cell in cells_of(Study(*parts), runs, n_jobs)
-    ]
-    real = [cell for cell in cells if cell["signal"] > 1]
-    stable = [
-        c for c in real if (c["study"].model, c["study"].n_rows) == ("linear", 2000)
-    ]
-
-    def line(label: str, target: str, key: str, some: list, how: Any = np.mean) -> list:
-        values = [how([cell[name, key] for cell in some]) for name in METHODS]
-        shown = [f"{v:.2f}" if key == "width" else f"{_percent(v)}%" for v in values]
-        return [label, target, *shown]
-
-    summary = [
-        line(
-            f"Width, median of {len(real)} cells with real signal",
-            "at most 1.2",
-            "width",
-            real,
-            np.median,
-        ),
-        line(
-            f"The same, {len(stable)} linear cells of 2,000 rows",
-            "at most 1.12",
-            "width",
-            stable,
-            np.median,
-        ),
-        line(
-            f"Lower end above the truth, mean of {len(cells)} cells",
-            "at most 2.5%",
-            "above",
-            cells,
-        ),
-        line(
-            "The same, worst cell, before any second look", "", "above", cells, np.max
-        ),
-        line("Upper end below the truth, mean", "", "below", cells),
-        line(
-            "Real wins found, mean of the cells with real signal",
-            "above each peer",
-            "wins",
-            real,
-        ),
-    ]
-    second = [
-        [
-            f"`{c['metric']}` ({c['study']})",
-            _percent(c["Ours", "above"]),
-            _percent(again["Ours", "above"]),
-            f"{again['noted']:.0%}",
-        ]
-        for c in cells
-        if (again := c["again"])
-    ]
-    every = [
-        [
-            c["study"] if c["metric"] == c["study"].metrics[0] else "",
-            f"`{c['metric']}`",
-            f"{c['factor']:.2f}",
-            f"{c['Ours', 'width']:.2f}",
-            *(_percent(c["Ours", key]) for key in ("above", "below")),
-            *(_percent(c[name, "wins"]) if c["signal"] > 1 else "" for name in METHODS),
-        ]
-        for c in cells
-    ]
+    cells = []
+    for name, model, n_rows in product(names, MODELS, SIZES):
+        cells += cells_of(Study(name, model, n_rows), runs, n_jobs)
+    fresh_runs = SECOND_LOOK_FACTOR * runs
     sources = ", ".join(f"`{name}` ({TABLES[name][0]})" for name in names)
-    looks = ["Cell", "First (%)", "Fresh (%)", "Misses that carried a note"]
     return f"""
 {POPULATION:,} rows of each table are the population, and each of {runs} studies a cell
 draws from them with replacement and uses five folds and {N_RESAMPLES:,} resamples. The
@@ -321,19 +396,21 @@ The method was tried out on `diamonds` and `flights`, which are not among them.
 
 ## Summary
 
-{table(["Figure", "Target", *METHODS], summary)}
+The nominal rate at each end is 2.5%.
 
-## A second look at cells above 4%
+{_summary_table(cells)}
 
-With {runs} runs, a true 2.5% often shows as over 4%. These cells got {3 * runs} fresh
-runs.
+## A second look at cells above {HIGH_ERROR_RATE:.0%}
 
-{table(looks, second) if second else "None."}
+With {runs} runs, a true 2.5% often shows as over {HIGH_ERROR_RATE:.0%}. These cells got
+{fresh_runs} fresh runs.
+
+{_second_look_table(cells, fresh_runs, n_jobs)}
 
 ## Every cell
 
 "Above" and "Below" are the percentages of our intervals that lie above and below the
 truth. The last three columns are the percentages of real wins found.
 
-{table(["Study", "Metric", "Factor", "Width", "Above", "Below", *METHODS], every)}
+{_cells_table(cells)}
 """
