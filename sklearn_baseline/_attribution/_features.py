@@ -1,24 +1,29 @@
 """Features: the columns that are explained, each alone or several as one."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._utils._inputs import is_integer
+from .._utils._types import Label, UserData
 from .._utils._warn import brief
 
 
 class Features(NamedTuple):
-    """The features' names, the columns' names, and the feature of each column."""
+    """The features' names, the columns' names, and which feature has each column."""
 
     names: tuple[str, ...]
     columns: tuple[str, ...]
-    owners: tuple[int, ...]
+    feature_of_column: tuple[int, ...]
 
 
-def group_columns(columns: Sequence[str], groups: Any) -> Features:
-    """Return each group as a feature, at its first column, and the rest alone."""
+def group_columns(columns: Sequence[str], groups: object) -> Features:
+    """Return the features that result from the user's `features` option, `groups`.
+
+    The option is None, or maps a name to the columns to join under it. A joined feature
+    stands where its first column stood, and every other column is a feature by itself.
+    """
     if groups is None:
         return Features(tuple(columns), tuple(columns), tuple(range(len(columns))))
     if not isinstance(groups, Mapping):
@@ -26,80 +31,128 @@ def group_columns(columns: Sequence[str], groups: Any) -> Features:
             "features must map a name to the columns that it stands for, such as "
             f"{{'colour': ['colour_red', 'colour_blue']}}, got {brief(groups)}."
         )
-    places = {column: place for place, column in enumerate(columns)}
-    names, first = list(columns), np.arange(len(columns))
-    taken: set[int] = set()
+
+    # For now, a feature is known by the position of its first column.
+    first_column = np.arange(len(columns))
+    name_at = list(columns)
+    position_of = {column: position for position, column in enumerate(columns)}
+    already_joined: set[int] = set()
     for name, members in groups.items():
-        if isinstance(members, str) or not isinstance(members, Iterable):
-            members = [members]
-        if not (
-            chosen := [_place(name, member, places, len(columns)) for member in members]
-        ):
-            raise ValueError(f"features[{brief(name)}] is empty. List its columns.")
-        if shared := taken.intersection(chosen):
+        positions = _find_columns(name, members, position_of, len(columns))
+        repeated = already_joined.intersection(positions)
+        if repeated:
             raise ValueError(
-                f"The column {brief(columns[min(shared)])} is in two groups of "
+                f"The column {brief(columns[min(repeated)])} is in two groups of "
                 "features. Leave it in only one."
             )
-        taken.update(chosen)
-        first[chosen], names[min(chosen)] = min(chosen), str(name)
-    leaders, owners = np.unique(first, return_inverse=True)
-    names = [names[leader] for leader in leaders]
-    if clashes := [name for name in groups if names.count(str(name)) > 1]:
-        raise ValueError(
-            f"features names a group {brief(clashes[0])}, as is a column outside that "
-            "group. Rename the group, or add the column to it."
-        )
-    return Features(tuple(names), tuple(columns), tuple(owners.tolist()))
+        already_joined.update(positions)
+        first_column[positions] = min(positions)
+        name_at[min(positions)] = str(name)
+
+    firsts, feature_of_column = np.unique(first_column, return_inverse=True)
+    names = [name_at[first] for first in firsts]
+    for name in groups:
+        if names.count(str(name)) > 1:
+            raise ValueError(
+                f"features names a group {brief(name)}, as is a column outside that "
+                "group. Rename the group, or add the column to it."
+            )
+    return Features(tuple(names), tuple(columns), tuple(feature_of_column.tolist()))
 
 
-def _place(group: Any, member: Any, places: dict[str, int], n_columns: int) -> int:
-    if str(member) in places:
-        return places[str(member)]
-    if is_integer(member) and 0 <= member < n_columns:
-        return int(member)
-    raise ValueError(
-        f"features[{brief(group)}] lists {brief(member)}, which is not a column. Use "
-        f"positions below {n_columns}, or the names {brief(list(places))}."
-    )
+def _find_columns(
+    feature: Label, members: UserData, position_of: dict[str, int], n_columns: int
+) -> list[int]:
+    """Return the positions of a feature's columns, given by name or by position."""
+    if isinstance(members, str) or not isinstance(members, Iterable):
+        members = [members]
+    positions = []
+    for member in members:
+        if str(member) in position_of:
+            positions.append(position_of[str(member)])
+        elif is_integer(member) and 0 <= member < n_columns:
+            positions.append(int(member))
+        else:
+            raise ValueError(
+                f"features[{brief(feature)}] lists {brief(member)}, which is not a "
+                f"column. Use positions below {n_columns}, or the names "
+                f"{brief(list(position_of))}."
+            )
+    if not positions:
+        raise ValueError(f"features[{brief(feature)}] is empty. List its columns.")
+    return positions
 
 
-def rank_distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct labels within each row of shape (n, width).
-
-    Return each entry's number, and each row's distinct labels, padded with zeros.
-    """
-    row = np.arange(len(labels))[:, None]
-    order = labels.argsort(axis=1)
-    ordered = labels[row, order]
-    ranks = (np.diff(ordered, axis=1, prepend=ordered[:, :1]) > 0).cumsum(axis=1)
-    numbers, distinct = np.empty_like(ranks), np.zeros((len(row), ranks.max() + 1), int)
-    numbers[row, order], distinct[row, ranks] = ranks, ordered
-    return numbers, distinct
-
-
-def feature_values(columns: list[np.ndarray], features: Features) -> list[np.ndarray]:
+def shown_values(columns: list[np.ndarray], features: Features) -> list[np.ndarray]:
     """Return what to show as each feature's value, given each column's (n_rows,)."""
-    members: list[list[int]] = [[] for _ in features.names]
-    for column, owner in enumerate(features.owners):
-        members[owner].append(column)
-    return [
-        _joined([columns[j] for j in group], [features.columns[j] for j in group])
-        for group in members
-    ]
+    columns_of_feature: list[list[int]] = [[] for _ in features.names]
+    for position, feature in enumerate(features.feature_of_column):
+        columns_of_feature[feature].append(position)
+
+    shown = []
+    for positions in columns_of_feature:
+        members = [columns[position] for position in positions]
+        if len(members) == 1:
+            shown.append(members[0])
+        elif _are_indicators(members):
+            names = [features.columns[position] for position in positions]
+            shown.append(_name_of_set_indicator(members, names))
+        else:
+            shown.append(_listed_values(members))
+    return shown
 
 
-def _joined(columns: list[np.ndarray], names: list[str]) -> np.ndarray:
-    """Return a group's values as text: for indicators, the one that is set."""
-    if len(columns) == 1:
-        return columns[0]
-    if all(column.dtype != object for column in columns):
-        cells = np.column_stack(columns)
-        if np.isin(cells, (0, 1)).all() and (cells.sum(axis=1) <= 1).all():
-            shown = np.array(["none", *names], dtype=object)
-            return shown[(cells @ np.arange(1, len(shown))).astype(int)]
-    texts = [
-        ", ".join(f"{v:g}" if isinstance(v, float) else str(v) for v in row)
-        for row in zip(*columns, strict=True)
-    ]
+def _are_indicators(columns: list[np.ndarray]) -> bool:
+    """Return whether the columns are zeros and ones, with at most one 1 in a row."""
+    if any(column.dtype == object for column in columns):
+        return False
+    table = np.column_stack(columns)
+    return bool(np.isin(table, (0, 1)).all() and (table.sum(axis=1) <= 1).all())
+
+
+def _name_of_set_indicator(columns: list[np.ndarray], names: list[str]) -> np.ndarray:
+    """Return, for each row, the name of the column that is 1, or else "none"."""
+    labels = np.array(["none", *names], dtype=object)
+    codes = np.column_stack(columns) @ np.arange(1, len(labels))
+    return labels[codes.astype(int)]
+
+
+def _listed_values(columns: list[np.ndarray]) -> np.ndarray:
+    """Return each row's values as one text, such as "Ely, 41.5"."""
+    texts = []
+    for row in zip(*columns, strict=True):
+        words = [f"{item:g}" if isinstance(item, float) else str(item) for item in row]
+        texts.append(", ".join(words))
     return np.array(texts, dtype=object)
+
+
+def assign_slots(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct features in each row of `features` from zero, in order.
+
+    A path in a tree, or a sparse row, involves only a few of the features. Numbering
+    those few, as *slots*, keeps the arrays that are indexed by them narrow.
+
+    Returns
+    -------
+    slots : ndarray of the shape of `features`
+        The slot of each entry. Entries with the same feature share one.
+    feature_of_slot : ndarray of shape (n_rows, n_slots)
+        Each row's distinct features, padded with zeros.
+
+    Examples
+    --------
+    >>> slots, feature_of_slot = assign_slots(np.array([[7, 2, 7], [5, 5, 5]]))
+    >>> slots.tolist(), feature_of_slot.tolist()
+    ([[1, 0, 1], [0, 0, 0]], [[2, 7], [5, 0]])
+    """
+    row = np.arange(len(features))[:, None]
+    order = features.argsort(axis=1)
+    sorted_features = features[row, order]
+    is_new = np.diff(sorted_features, axis=1, prepend=sorted_features[:, :1]) > 0
+    sorted_slots = is_new.cumsum(axis=1)
+
+    slots = np.empty_like(sorted_slots)
+    slots[row, order] = sorted_slots
+    feature_of_slot = np.zeros((len(features), sorted_slots.max() + 1), dtype=int)
+    feature_of_slot[row, sorted_slots] = sorted_features
+    return slots, feature_of_slot

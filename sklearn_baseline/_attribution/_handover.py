@@ -1,142 +1,189 @@
-"""Values in the forms that users take away: SHAP's objects, and a table of reasons."""
+"""Contributions in the forms that users take away: SHAP's objects, and reasons."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from .._utils._extras import import_extra
-from .._utils._tables import is_pandas
-from ._explainer import Attribution
-from ._features import Features, feature_values
-from ._tables import as_cells, columns_of, is_categorical
+from .._utils._types import UserData
+from . import _tuning
+from ._features import Features, shown_values
+from ._records import Attribution
+from ._tables import as_dense, categories_by_column, columns_of, is_numeric
+
+if TYPE_CHECKING:
+    from ._explanation import Explanation
+
+_MISSING_AS_TEXT = ("nan", "<NA>", "NaT")
 
 
 def as_explanation(
-    found: Attribution,
+    attribution: Attribution,
     base: np.ndarray,
-    X: Any,
+    X: UserData,
     features: Features,
-    index: Any,
+    index: UserData | None,
     output_names: Sequence[str] | None,
-) -> Any:
-    """Return a `shap.Explanation`, with no axis for outputs unless they are named."""
-    from ._explanation import Explanation
+) -> "Explanation":
+    """Return the contributions for the rows `X` as a `shap.Explanation`.
+
+    `base` of shape (n_outputs,) is the background's mean output, and `index` is the
+    rows' pandas index, if any. Without `output_names` there is one output, which gets
+    no axis.
+    """
+    from ._explanation import Explanation  # shap is optional, so not at the top
+
+    columns = shown_values(columns_of(X), features)
+    if all(column.dtype != object for column in columns):
+        data = np.array(columns, dtype=float).T
+        display_data = None
+    else:
+        data, labels = _codes_and_labels(columns, _category_orders(X, features))
+        display_data = _wrap_labels(labels, data)
 
     outputs = slice(None) if output_names else 0
-    data, shown = _data(
-        feature_values(columns_of(X), features), _category_orders(X, features)
-    )
-    display_data = None
-    if shown is not None:
-        # SHAP's container would visit every cell of an object array to find its shape.
-        slicer = import_extra("slicer", extra="shap", needed_by="explain")
-        display_data = slicer.Obj(data)
-        display_data.o = shown
     explanation = Explanation(
-        found.values[..., outputs],
+        attribution.values[..., outputs],
         base_values=np.tile(base, (len(data), 1))[:, outputs],
         data=data,
         display_data=display_data,
         feature_names=list(features.names),
         output_names=list(output_names) if output_names else None,
-        error_std=found.errors[..., outputs],
+        error_std=attribution.errors[..., outputs],
     )
     explanation.instance_names = None if index is None else index.tolist()
-    explanation.route = found.route
+    explanation.route = attribution.route
     return explanation
 
 
-def _category_orders(X: Any, features: Features) -> dict[int, list[str]]:
+def _category_orders(X: UserData, features: Features) -> dict[int, list[str]]:
     """Return the categories of each feature that is a pandas categorical, in order."""
-    dtypes = X.dtypes if is_pandas(X) else ()
-    return {
-        owner: list(map(str, dtype.categories))
-        for owner, dtype in zip(features.owners, dtypes, strict=False)
-        if is_categorical(dtype)
-    }
+    orders = {}
+    for position, categories in categories_by_column(X).items():
+        feature = features.feature_of_column[position]
+        orders[feature] = [str(category) for category in categories]
+    return orders
 
 
-def _data(
-    columns: list[np.ndarray], orders: dict[int, list[str]]
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return numbers for SHAP's plots to draw, and the values to label them with."""
-    if all(column.dtype != object for column in columns):
-        return np.array(columns, dtype=float).T, None
-    data = np.empty((len(columns), len(columns[0])))
-    shown = np.empty(data.shape, dtype=object)
-    for j, column in enumerate(columns):
+def _codes_and_labels(
+    columns: list[np.ndarray], category_orders: dict[int, list[str]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return numbers for SHAP's plots to draw, and the values to label them with.
+
+    Both have shape (n_rows, n_features). A numeric column is itself in both. Any other
+    is labelled by its texts, which are numbered in the order of its categories, if it
+    has any, and then alphabetically.
+    """
+    numbers = np.empty((len(columns), len(columns[0])))
+    labels = np.empty(numbers.shape, dtype=object)
+    for feature, column in enumerate(columns):
         if column.dtype != object:
-            data[j] = shown[j] = column
+            numbers[feature] = column
+            labels[feature] = column
             continue
         # The plots take a column for categorical only if every value is a string.
-        texts = [value if type(value) is str else _text(value) for value in column]
-        seen = set(texts)
-        order = [text for text in orders.get(j, ()) if text in seen]
-        order += sorted(seen.difference(order))
-        codes = {text: code for code, text in enumerate(order)}
-        data[j], shown[j] = list(map(codes.__getitem__, texts)), texts
-    return data.T, shown.T
+        texts = [value if type(value) is str else _as_text(value) for value in column]
+        present = set(texts)
+        order = [text for text in category_orders.get(feature, ()) if text in present]
+        order += sorted(present.difference(order))
+        code_of = {text: code for code, text in enumerate(order)}
+        numbers[feature] = [code_of[text] for text in texts]
+        labels[feature] = texts
+    return numbers.T, labels.T
 
 
-def _text(value: Any) -> str:
-    return "missing" if (text := str(value)) in ("nan", "<NA>", "NaT") else text
+def _as_text(value: object) -> str:
+    """Return a value as a string, with "missing" for each kind of missing value."""
+    text = str(value)
+    return "missing" if text in _MISSING_AS_TEXT else text
+
+
+def _wrap_labels(labels: np.ndarray, numbers: np.ndarray) -> object:
+    """Return `labels` in SHAP's container, which learns their shape from `numbers`."""
+    # Given an array of objects, it would visit every entry to find the shape. That
+    # takes 0.7 s for a million entries, and this takes no time.
+    slicer = import_extra("slicer", extra="shap", needed_by="explain")
+    container = slicer.Obj(numbers)
+    container.o = labels
+    return container
 
 
 def as_reasons(
-    found: Attribution,
+    attribution: Attribution,
     f0: np.ndarray,
-    X: Any,
+    X: UserData,
     features: Features,
-    index: Any,
+    index: UserData | None,
     outputs: np.ndarray,
     top: int,
-) -> Any:
-    """Return the `top` features of each row, for its entry in `outputs` (n_rows,)."""
+) -> UserData:
+    """Return a pandas frame of the `top` reasons for each row of `X`.
+
+    A row's reasons are the features that push its output furthest to the side of `f0`
+    on which it lies. `outputs` of shape (n_rows,) says which output that is for each
+    row, and `index` is the rows' pandas index, if any.
+    """
     pandas = import_extra("pandas", extra="pandas", needed_by="reasons")
-    rows, top = np.arange(len(outputs)), min(top, len(features.names))
-    values, errors = found.values[rows, :, outputs], found.errors[rows, :, outputs]
-    side = np.where(found.scores[rows, outputs] >= f0[outputs], 1, -1)
-    best = np.argsort(-side[:, None] * values, axis=1, kind="stable")[:, :top].ravel()
-    rows, shown = rows.repeat(top), np.empty(len(best), dtype=object)
-    columns = feature_values(columns_of(X), features)
-    for feature in np.unique(best):
-        shown[best == feature] = columns[feature][rows[best == feature]]
+    n_rows = len(outputs)
+    n_reasons = min(top, len(features.names))
+    rows = np.arange(n_rows)
+    contributions = attribution.values[rows, :, outputs]
+    errors = attribution.errors[rows, :, outputs]
+
+    side = np.where(attribution.scores[rows, outputs] >= f0[outputs], 1, -1)
+    pushes = side[:, None] * contributions
+    strongest_first = np.argsort(-pushes, axis=1, kind="stable")
+
+    # The frame has a line for each reason of each row.
+    row_of_line = rows.repeat(n_reasons)
+    feature_of_line = strongest_first[:, :n_reasons].ravel()
+    columns = shown_values(columns_of(X), features)
+    shown = np.empty(len(feature_of_line), dtype=object)
+    for feature in np.unique(feature_of_line):
+        lines = feature_of_line == feature
+        shown[lines] = columns[feature][row_of_line[lines]]
+    row_labels = rows if index is None else index.to_flat_index()
+
     return pandas.DataFrame(
         {
-            "row": rows if index is None else index.to_flat_index()[rows],
-            "rank": np.tile(np.arange(1, top + 1), len(outputs)),
-            "feature": np.array(features.names, dtype=object)[best],
+            "row": row_labels[row_of_line],
+            "rank": np.tile(np.arange(1, n_reasons + 1), n_rows),
+            "feature": np.array(features.names, dtype=object)[feature_of_line],
             "value": pandas.Series(shown, dtype=object),
-            "contribution": values[rows, best],
-            "standard_error": errors[rows, best],
+            "contribution": contributions[row_of_line, feature_of_line],
+            "standard_error": errors[row_of_line, feature_of_line],
         }
     )
 
 
 def as_masker(
-    rows: Any, weights: np.ndarray, is_reproduced: Callable[[Any], bool]
-) -> Any:
-    """Return a SHAP masker that holds every one of these equally weighted rows."""
+    rows: UserData, weights: np.ndarray, is_reproduced: Callable[[np.ndarray], bool]
+) -> object:
+    """Return a SHAP masker that holds every one of these equally weighted rows.
+
+    ``is_reproduced(dense)`` says whether the model gives the background's outputs for
+    the same rows as a dense array.
+    """
     shap = import_extra("shap", extra="shap", needed_by="masker")
-    if np.ptp(weights) > 1e-12:
+    if np.ptp(weights) > _tuning.EQUAL_WEIGHTS_ATOL:
         raise ValueError(
             "SHAP's maskers take no weights, and without them this background is not "
             "neutral. Use explain, which honours the weights, or weighting='equal'."
         )
-    cells = as_cells(rows)
-    if cells.dtype.kind not in "biuf" or cells.ndim != 2:
+    dense = as_dense(rows)
+    if not is_numeric(dense.dtype) or dense.ndim != 2:
         raise ValueError(
             "SHAP's maskers take only numeric columns. Use explain, which handles "
             "strings, categoricals and texts."
         )
-    if sparse.issparse(rows) and not is_reproduced(cells):
+    if sparse.issparse(rows) and not is_reproduced(dense):
         raise ValueError(
             "SHAP's maskers hold dense rows, which this model scores differently "
             "from sparse ones, as XGBoost does. Use explain, which keeps them sparse."
         )
     if hasattr(rows, "columns"):
         pandas = import_extra("pandas", extra="shap", needed_by="masker")
-        cells = pandas.DataFrame(cells, columns=rows.columns)
-    return shap.maskers.Independent(cells, max_samples=len(weights))
+        dense = pandas.DataFrame(dense, columns=rows.columns)
+    return shap.maskers.Independent(dense, max_samples=len(weights))

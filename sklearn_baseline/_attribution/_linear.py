@@ -1,26 +1,58 @@
-"""Exact Shapley values of a linear model: slopes times departures from the mean row."""
+"""Exact Shapley values of a linear model.
 
-from typing import Any
+An encoded column adds the same to the output whichever other columns are replaced. So,
+with weights w_b on the background rows b, column c of a row x contributes
+
+    slope_c * (x_c - sum over b of w_b * b_c),
+
+and a feature contributes the sum over the columns that come from it (Lundberg and Lee,
+NeurIPS 2017).
+"""
+
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 from sklearn.naive_bayes import ComplementNB, MultinomialNB
 
-from ._readers import DOUBLE, SINGLE
-from ._tables import as_cells
+from .._utils._types import Estimator, UserData
+from ._tables import as_dense
+
+Matrix: TypeAlias = np.ndarray | sparse.spmatrix | sparse.sparray
 
 
-def read_slopes(model: Any) -> np.ndarray | None:
-    """Return slopes of shape (n_encoded, n_raw_outputs), if the model has any."""
-    counts = isinstance(model, ComplementNB | MultinomialNB)
-    slopes = getattr(model, "feature_log_prob_" if counts else "coef_", None)
-    return None if slopes is None else np.atleast_2d(as_cells(slopes)).T
+def read_slopes(model: Estimator) -> np.ndarray | None:
+    """Return the model's slopes (n_encoded, n_raw), or None if it has none."""
+    # These two add up counts times log probabilities, and so are linear too.
+    if isinstance(model, ComplementNB | MultinomialNB):
+        slopes = getattr(model, "feature_log_prob_", None)
+    else:
+        slopes = getattr(model, "coef_", None)
+    if slopes is None:
+        return None
+    return np.atleast_2d(as_dense(slopes)).T
 
 
 class LinearRoute:
-    """The values of `slopes`, against background rows in the model's own encoding.
+    """The contributions under a linear model, against one background.
 
-    `origins` of shape (n_encoded,) gives the feature that each column comes from.
+    Parameters
+    ----------
+    slopes : ndarray of shape (n_encoded, n_outputs)
+        The slopes, on the explained scale.
+    feature_of_encoded : ndarray of shape (n_encoded,)
+        The feature that each encoded column comes from.
+    n_features : int
+        The number of features, some of which the model may not see.
+    background : table of shape (n_background, n_encoded)
+        The background's rows, encoded.
+    precision : float
+        The relative error that rounding may leave in the model's own outputs.
+
+    Attributes
+    ----------
+    magnitude : float
+        The largest sum of absolute terms in a background row's output.
     """
 
     name = "linear"
@@ -28,36 +60,51 @@ class LinearRoute:
     def __init__(
         self,
         slopes: np.ndarray,
-        origins: np.ndarray,
+        feature_of_encoded: np.ndarray,
         n_features: int,
-        background: Any,
-        is_single: bool,
+        background: UserData,
+        precision: float,
     ) -> None:
-        self.slopes, self.shape = slopes, (n_features, slopes.shape[1])
-        column, output = np.indices(slopes.shape).reshape(2, -1)
-        places = (column, origins[column] * slopes.shape[1] + output)
-        shape = (len(slopes), n_features * slopes.shape[1])
-        self.spread = sparse.csr_matrix((slopes.ravel(), places), shape)
-        cells = self.read(background)
-        self.background = cells @ self.spread
-        self.magnitude = (abs(cells) @ np.abs(slopes)).max()
-        self.precision = SINGLE if is_single else DOUBLE
+        self.slopes = slopes
+        self.n_features = n_features
+        self.precision = precision
+        self.to_terms = _map_to_terms(slopes, feature_of_encoded, n_features)
+        inputs = self.read_inputs(background)
+        self.background_terms = inputs @ self.to_terms
+        self.magnitude = (abs(inputs) @ np.abs(slopes)).max()
 
-    def read(self, encoded: Any) -> Any:
-        """Return the cells as floats, of shape (n_rows, n_encoded), sparse or not."""
-        return (encoded if sparse.issparse(encoded) else as_cells(encoded)).astype(
-            float
-        )
+    def read_inputs(self, encoded: UserData) -> Matrix:
+        """Return encoded rows as floats (n_rows, n_encoded), sparse if they were."""
+        if sparse.issparse(encoded):
+            return encoded.astype(float)
+        return as_dense(encoded).astype(float)
 
-    def outputs(self, cells: Any) -> np.ndarray:
+    def outputs(self, inputs: Matrix) -> np.ndarray:
         """Return the outputs up to a constant, of shape (n_rows, n_outputs)."""
-        return cells @ self.slopes
+        return inputs @ self.slopes
 
-    def values(self, cells: Any, weights: np.ndarray) -> np.ndarray:
-        """Return values of shape (n_rows, n_features, n_outputs, n_parts).
+    def contributions(self, inputs: Matrix, weights: np.ndarray) -> np.ndarray:
+        """Return contributions of shape (n_rows, n_features, n_outputs, n_parts).
 
-        `weights` of shape (n_background, n_parts) weighs the rows once for each part.
+        `weights` of shape (n_background, n_parts) weighs the background in each part.
         """
-        terms = as_cells(cells @ self.spread)[..., None]
-        values = terms * weights.sum(axis=0) - self.background.T @ weights
-        return values.reshape(len(values), *self.shape, -1)
+        terms = as_dense(inputs @ self.to_terms)
+        part_totals = weights.sum(axis=0)
+        by_part = terms[..., None] * part_totals - self.background_terms.T @ weights
+        n_outputs = self.slopes.shape[1]
+        return by_part.reshape(len(terms), self.n_features, n_outputs, -1)
+
+
+def _map_to_terms(
+    slopes: np.ndarray, feature_of_encoded: np.ndarray, n_features: int
+) -> sparse.csr_matrix:
+    """Return the matrix that turns encoded rows into each feature's term per output.
+
+    A term is the sum of slope times value over the feature's columns. The matrix has
+    shape (n_encoded, n_features * n_outputs).
+    """
+    n_encoded, n_outputs = slopes.shape
+    column, output = np.indices(slopes.shape).reshape(2, -1)
+    term = feature_of_encoded[column] * n_outputs + output
+    shape = (n_encoded, n_features * n_outputs)
+    return sparse.csr_matrix((slopes.ravel(), (column, term)), shape)

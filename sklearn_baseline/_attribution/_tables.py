@@ -1,7 +1,8 @@
-"""Rows as columns that can be mixed, in whatever container the model expects."""
+"""Reading rows and columns from any container, and matching rows to a background's."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from types import ModuleType, NoneType
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +11,42 @@ from .._utils._extras import import_extra
 from .._utils._inputs import count_rows, take_rows
 from .._utils._layers import comes_from
 from .._utils._tables import column_names, is_pandas
+from .._utils._types import Label, UserData
 from .._utils._warn import brief
 
 
-def _library(rows: Any) -> Any:
+class _ColumnType(Protocol):
+    """A dtype of NumPy or of pandas."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def kind(self) -> str: ...
+
+
+def is_numeric(dtype: _ColumnType) -> bool:
+    """Return whether this is a dtype of booleans, integers or floats."""
+    return dtype.kind in "biuf"
+
+
+def is_categorical(dtype: _ColumnType) -> bool:
+    """Return whether this is the dtype of a pandas categorical."""
+    return dtype.name == "category"
+
+
+def categories_by_column(X: UserData) -> dict[int, Sequence[Label]]:
+    """Map the position of each pandas categorical in `X`, if any, to its categories."""
+    if not is_pandas(X):
+        return {}
+    return {
+        position: dtype.categories
+        for position, dtype in enumerate(X.dtypes)
+        if is_categorical(dtype)
+    }
+
+
+def frame_library(rows: UserData) -> ModuleType | None:
     """Return the module of a pandas or polars frame, or None for anything else."""
     for name in ("pandas", "polars"):
         if comes_from(name, rows):
@@ -21,81 +54,110 @@ def _library(rows: Any) -> Any:
     return None
 
 
-def column_labels(data: Any) -> tuple[str, ...]:
+def column_labels(data: UserData) -> tuple[str, ...]:
     """Return the names of a frame's columns, or none for any other container."""
-    return (
-        tuple(map(str, column_names(data))) if _library(data) and data.shape[1:] else ()
-    )
+    if frame_library(data) is None or len(data.shape) < 2:
+        return ()
+    return tuple(str(name) for name in column_names(data))
 
 
-def has_columns(rows: Any) -> bool:
+def has_columns(rows: UserData) -> bool:
     """Return whether `rows` is a table, rather than texts or other single objects."""
     if hasattr(rows, "shape"):
         return len(rows.shape) == 2
     return np.ndim(rows[0]) == 1
 
 
-def is_categorical(dtype: Any) -> bool:
-    """Return whether this is the dtype of a pandas categorical."""
-    return dtype.name == "category"
-
-
-def rows_of(X: Any, indices: np.ndarray) -> Any:
+def rows_of(X: UserData, indices: np.ndarray) -> UserData:
     """Return the rows at these positions, in the container and sparse format of X."""
     if not sparse.issparse(X):
         return take_rows(X, indices)
-    sliceable = X.format in ("csr", "csc", "lil", "dok")
-    return (X if sliceable else X.tocsr())[indices].asformat(X.format)
+    can_be_indexed = X.format in ("csr", "csc", "lil", "dok")
+    indexable = X if can_be_indexed else X.tocsr()
+    return indexable[indices].asformat(X.format)
 
 
-def as_cells(rows: Any) -> np.ndarray:
+def by_name(X: UserData, labels: tuple[str, ...]) -> UserData:
+    """Return the columns of `X` that have these labels, in the labels' order.
+
+    If there are no labels, or `X` has none, it is returned as it is.
+    """
+    given = column_labels(X)
+    if not labels or not given or given == labels:
+        return X
+    # Labels are strings, but the frame's own keys may be numbers or tuples.
+    key_of_label = dict(zip(given, X.columns, strict=True))
+    missing = [label for label in labels if label not in key_of_label]
+    if missing:
+        raise ValueError(
+            f"X lacks the columns {brief(missing)}. Pass the same columns as to fit."
+        )
+    return X[[key_of_label[label] for label in labels]]
+
+
+# Turning tables into arrays
+
+
+def as_dense(rows: UserData) -> np.ndarray:
     """Return rows from any container as a dense array, of numbers if they all are."""
     if sparse.issparse(rows):
         return rows.toarray()
-    if is_pandas(rows) and all(d.kind in "biuf" for d in rows.dtypes):
+    if is_pandas(rows) and all(is_numeric(dtype) for dtype in rows.dtypes):
         return rows.to_numpy(dtype=float, na_value=np.nan)
-    if _library(rows):
+    if frame_library(rows) is not None:
         return np.array(columns_of(rows)).T
-    cells = np.asarray(rows)
-    # NumPy would turn the numbers in a list of mixed rows into strings.
-    is_mixed = cells.dtype.kind == "U" and not isinstance(rows, np.ndarray)
-    return np.asarray(rows, dtype=object) if is_mixed else cells
+
+    array = np.asarray(rows)
+    if array.dtype.kind == "U" and not isinstance(rows, np.ndarray):
+        # NumPy has turned any numbers in this list of mixed rows into strings.
+        return np.asarray(rows, dtype=object)
+    return array
 
 
-def columns_of(rows: Any) -> list[np.ndarray]:
-    """Return each column as numbers, or else as objects with NaN where missing."""
+def columns_of(rows: UserData) -> list[np.ndarray]:
+    """Return each column as numbers, or else as objects, with NaN where missing."""
     if is_pandas(rows):
-        columns = [_from_pandas(column) for _, column in rows.items()]
+        columns = [_series_as_array(series) for _, series in rows.items()]
     elif comes_from("polars", rows):
-        columns = [column.to_numpy() for column in rows.get_columns()]
+        columns = [series.to_numpy() for series in rows.get_columns()]
     else:
-        columns = list(as_cells(rows).T)
-    return [c if c.dtype.kind in "biuf" else _from_objects(c) for c in columns]
+        columns = list(as_dense(rows).T)
+    return [_as_numbers_or_objects(column) for column in columns]
 
 
-def _from_pandas(column: Any) -> np.ndarray:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return column.to_numpy()
-    if column.dtype.kind in "biuf":
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    return np.where(column.isna(), np.nan, column.to_numpy(dtype=object))
+def _series_as_array(series: UserData) -> np.ndarray:
+    """Return a pandas series as an array, with NaN for each kind of missing value."""
+    if not is_numeric(series.dtype):
+        return np.where(series.isna(), np.nan, series.to_numpy(dtype=object))
+    if isinstance(series.dtype, np.dtype):
+        return series.to_numpy()
+    return series.to_numpy(dtype=float, na_value=np.nan)  # a nullable type, like Int64
 
 
-def _from_objects(column: np.ndarray) -> np.ndarray:
+def _as_numbers_or_objects(column: np.ndarray) -> np.ndarray:
+    """Return a column as numbers if it holds nothing else, and with NaN for None."""
+    if is_numeric(column.dtype):
+        return column
     column = column.astype(object, copy=False)
-    kinds = set(map(type, column))
-    if all(issubclass(kind, int | float | np.number | None) for kind in kinds):
+    types = set(map(type, column))
+    if all(issubclass(held, int | float | np.number | NoneType) for held in types):
         return column.astype(float)
-    if type(None) in kinds:
+    if NoneType in types:
         return np.where([value is None for value in column], np.nan, column)
     return column
 
 
-def conform(X: Any, background: Any) -> Any:
-    """Return the rows to explain in a form that can be mixed with the background's."""
-    library = _library(background) if has_columns(background) else None
+# Matching the rows to explain with the background's
+
+
+def conform(X: UserData, background: UserData) -> UserData:
+    """Return the rows to explain in a form that can be mixed with the background's.
+
+    They get the background's columns, in its order. If it is a frame, they become a
+    frame of the same library, whose types of column suit both. A dict is one row.
+    """
     if isinstance(X, Mapping):
-        X = _one_row(X, background, library)
+        X = _dict_as_row(X, background)
     if isinstance(X, str) or not count_rows(X):
         raise ValueError("X has no rows. Pass a table or a list of at least one row.")
     if not has_columns(background):
@@ -106,121 +168,72 @@ def conform(X: Any, background: Any) -> Any:
             "X[[0]] or X.iloc[[0]], or pass a dict of its columns."
         )
     X = by_name(X, column_labels(background))
-    if (width := np.shape(X[:1] if isinstance(X, list) else X)[1]) != (
-        expected := np.shape(background)[1]
-    ):
-        raise ValueError(
-            f"X has {width} features, but the background has {expected}. Pass the "
-            "same columns as to fit."
-        )
+    _check_width(X, background)
+
+    library = frame_library(background)
     if library is None:
         return X.tocsr() if sparse.issparse(X) else X
     if comes_from("polars", background):
         if not comes_from("polars", X):
-            X = library.DataFrame(
-                as_cells(X).tolist(), background.columns, orient="row"
-            )
+            listed = as_dense(X).tolist()
+            X = library.DataFrame(listed, background.columns, orient="row")
+        # Stacking it under an empty background gives each column a common type.
         return library.concat([background.head(0), X], how="vertical_relaxed")
     if not is_pandas(X):
-        X = library.DataFrame(as_cells(X), columns=background.columns).infer_objects()
-    return _with_categories(X, background)
+        X = library.DataFrame(as_dense(X), columns=background.columns).infer_objects()
+    return _with_background_categories(X, background)
 
 
-def by_name(X: Any, labels: tuple[str, ...]) -> Any:
-    """Return the columns of a frame that have these labels, in their order."""
-    given = column_labels(X)
-    if not labels or not given or given == labels:
-        return X
-    places = dict(zip(given, X.columns, strict=True))
-    if missing := [label for label in labels if label not in places]:
+def _check_width(X: UserData, background: UserData) -> None:
+    """Refuse rows with another number of columns than the background has."""
+    # np.shape would convert the whole of a list.
+    sample: UserData = X[:1] if isinstance(X, list) else X
+    width = np.shape(sample)[1]
+    expected = np.shape(background)[1]
+    if width != expected:
         raise ValueError(
-            f"X lacks the columns {brief(missing)}. Pass the same columns as to fit."
+            f"X has {width} features, but the background has {expected}. Pass the "
+            "same columns as to fit."
         )
-    return X[[places[label] for label in labels]]
 
 
-def _one_row(row: Mapping[Any, Any], background: Any, library: Any) -> Any:
+def _dict_as_row(row: Mapping[Hashable, UserData], background: UserData) -> UserData:
+    """Return a dict as a frame of one row, or as a list of one if rows are objects."""
     if not has_columns(background):
         return [row]
-    if library is None or any(np.ndim(value) for value in row.values()):
+    library = frame_library(background)
+    if library is None or any(np.ndim(value) > 0 for value in row.values()):
         raise ValueError(
             "A dict is read as one row, with one value for each named column of the "
             "frame that the background came from. Otherwise pass a table of rows."
         )
     X = library.DataFrame({name: [value] for name, value in row.items()})
     if is_pandas(background):
-        # A lone missing value says nothing about the type of its column.
-        for name in X.columns[X.isna().iloc[0]].intersection(background.columns):
-            X[name] = background[name].iloc[:0].reset_index(drop=True).reindex([0])
+        # A lone missing value says nothing about the type of its column. Extending an
+        # empty column of the background gives a missing value of the right type.
+        missing = X.columns[X.isna().iloc[0]]
+        for name in missing.intersection(background.columns):
+            empty = background[name].iloc[:0].reset_index(drop=True)
+            X[name] = empty.reindex([0])
     return X
 
 
-def _with_categories(X: Any, background: Any) -> Any:
-    """Return a pandas frame whose categoricals start with the background's codes."""
-    X = X.copy(deep=False)
-    for place, (dtype, own) in enumerate(zip(background.dtypes, X.dtypes, strict=True)):
-        if not is_categorical(dtype):
-            continue
-        if not is_categorical(own) or not own.categories.equals(dtype.categories):
-            column = X.iloc[:, place].astype(object)
-            seen = dict.fromkeys([*dtype.categories, *column.dropna().unique()])
-            if len(seen) > len(dtype.categories):
-                dtype = type(dtype)(list(seen), dtype.ordered)
-            X.isetitem(place, column.astype(dtype))
-    return X
+def _with_background_categories(X: UserData, background: UserData) -> UserData:
+    """Return a pandas frame whose categoricals start with the background's categories.
 
-
-class Table:
-    """The background's rows, followed by rows that `conform` to them.
-
-    Attributes
-    ----------
-    cells : ndarray of shape (n_rows, n_columns)
-        The values: numbers if they all are, or else objects. Missing values are NaN.
+    A code then means the same in both frames. New categories come after those.
     """
-
-    def __init__(self, background: Any, X: Any) -> None:
-        self.is_sparse, self._library = (
-            sparse.issparse(background),
-            _library(background),
-        )
-        if self._library is None:
-            self.cells = np.concatenate([as_cells(background), as_cells(X)])
-            return
-        if comes_from("polars", background):
-            frame = self._library.concat([background, X], how="vertical_relaxed")
-        else:
-            pairs = zip(background.items(), X.items(), strict=True)
-            stacked = [self._stack(first, second) for (_, first), (_, second) in pairs]
-            frame = self._library.concat(stacked, axis=1)
-        self._frame, self.cells = frame, as_cells(frame)
-
-    def _stack(self, first: Any, second: Any) -> Any:
-        # Concatenation forgets categoricals unless their categories agree.
-        if is_categorical(first.dtype):
-            first = first.astype(second.dtype)
-        return self._library.concat([first, second], ignore_index=True).rename(
-            first.name
-        )
-
-    def mix(self, sources: np.ndarray, columns: np.ndarray) -> Any:
-        """Return rows in which row i has `columns[i, j]` from row `sources[i, j]`.
-
-        Only a sparse table may leave columns out or reorder them.
-        """
-        if self._library is None:
-            cells = self.cells[sources, columns]
-            if not self.is_sparse:
-                return cells
-            row, place = np.nonzero(cells)
-            positions = (row.astype(np.int32), columns[row, place].astype(np.int32))
-            shape = (len(cells), self.cells.shape[1])
-            return sparse.csr_matrix((cells[row, place], positions), shape)
-        if comes_from("polars", self._frame):
-            pairs = zip(self._frame.get_columns(), sources.T, strict=True)
-            return self._library.DataFrame([column.gather(at) for column, at in pairs])
-        series = [
-            column.take(at).reset_index(drop=True)
-            for (_, column), at in zip(self._frame.items(), sources.T, strict=True)
-        ]
-        return self._library.concat(series, axis=1)
+    X = X.copy(deep=False)
+    dtypes = zip(background.dtypes, X.dtypes, strict=True)
+    for position, (wanted, given) in enumerate(dtypes):
+        if not is_categorical(wanted):
+            continue
+        if is_categorical(given) and given.categories.equals(wanted.categories):
+            continue
+        column = X.iloc[:, position].astype(object)
+        # A dict drops the repeats, and keeps the order.
+        categories = dict.fromkeys([*wanted.categories, *column.dropna().unique()])
+        if len(categories) > len(wanted.categories):
+            wanted = type(wanted)(list(categories), wanted.ordered)
+        X.isetitem(position, column.astype(wanted))
+    return X

@@ -22,7 +22,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_baseline import BaselineComparator, background
-from sklearn_baseline._attribution import _explainer, _trees
+from sklearn_baseline._attribution import _exact, _trees, _tuning
 
 from ._helpers import FRAME, SIGNAL, TARGETS, X, by_definition, check, fit, pd, shapley
 
@@ -275,7 +275,7 @@ def test_a_row_in_any_form(form, model):
 def test_rows_are_worked_through_in_chunks(monkeypatch):
     reference = fit(DecisionTreeRegressor(max_depth=4), X, SIGNAL)
     expected = reference.explain(X).values
-    monkeypatch.setattr(_explainer, "_CELLS_PER_CHUNK", 100)
+    monkeypatch.setattr(_tuning, "ENTRIES_PER_CHUNK", 100)
     assert_allclose(reference.explain(X).values, expected, atol=1e-14)
 
 
@@ -285,8 +285,8 @@ def test_work_is_done_once_stays_out_of_pickles_and_ends_with_a_refit(monkeypatc
     first = reference.explain(X[:2]).values
     assert len(pickle.dumps(reference)) == size
     with monkeypatch.context() as patch:
-        patch.setattr(_explainer, "read_forest", None)
-        patch.setattr(_trees, "_summary", None)
+        patch.setattr(_exact, "read_forest", None)
+        patch.setattr(_trees, "summarise_background", None)
         assert_array_equal(reference.explain(X[:2]).values, first)
     check(reference.fit(X, -(SIGNAL**2)), X[:2], "tree")
 

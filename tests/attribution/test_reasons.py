@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from sklearn_baseline._attribution import _trees
+from sklearn_baseline._attribution import _tuning
 
 from ._helpers import FRAME, SIGNAL, TARGETS, X, fit, pd
 
@@ -88,7 +88,9 @@ def test_a_regressor_of_several_outputs_must_be_told_which():
     "model", [Ridge(), DecisionTreeRegressor(random_state=0), SVR()]
 )
 def test_with_one_row_in_each_part_the_error_is_that_of_a_mean(model, monkeypatch):
-    monkeypatch.setattr(_trees, "_LARGEST_TABLE", 80)  # tables, and histograms too
+    monkeypatch.setattr(
+        _tuning, "LARGEST_SHARE_TABLE", 80
+    )  # tables, and histograms too
     frozen = FrozenEstimator(model.fit(X, SIGNAL))
     each = [fit(frozen, X[[i]], None).explain(X[-1:]).values[0] for i in range(10)]
     reference = fit(frozen, X[:10], None, weighting="equal", size=10)

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sklearn_baseline import background
-from sklearn_baseline._attribution import _explainer, _trees
+from sklearn_baseline._attribution import _exact, _tuning
 from sklearn_baseline._attribution._readers import read_forest
 
 from ._helpers import (
@@ -236,13 +236,13 @@ def test_splits_that_float32_cannot_see_and_outputs_far_from_zero():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_paths_that_test_more_features_than_fit_in_a_word(seed, monkeypatch):
+def test_paths_that_test_more_features_than_fit_in_a_byte(seed, monkeypatch):
     for name, value in [
-        ("_LEAVES_PER_GROVE", 300),
-        ("_ROWS_PER_PASS", 2),
-        ("_KEPT_BYTES", 10**5),
+        ("LEAVES_PER_SECTION", 300),
+        ("ROWS_PER_PASS", 2),
+        ("KEPT_BYTES", 10**5),
     ]:
-        monkeypatch.setattr(_trees, name, value)
+        monkeypatch.setattr(_tuning, name, value)
     rng = np.random.default_rng(seed)
     wide = (rng.random((600, 11)) < 0.25).astype(float)
     model = ensemble.ExtraTreesRegressor(3, random_state=seed)
@@ -280,7 +280,7 @@ def test_a_misread_model_is_not_trusted(monkeypatch):
                 **{k: f(getattr(forest, k)) for k, f in changes.items()}
             )
 
-        monkeypatch.setattr(_explainer, "read_forest", read)
+        monkeypatch.setattr(_exact, "read_forest", read)
         return fit(make("forest"), X, SIGNAL)
 
     check(misread(threshold=lambda cuts: cuts + 0.1), X[:2], "enumeration")
