@@ -19,9 +19,6 @@ from ._games import explain_by_mixing
 from ._records import Attribution, BackgroundRows, ExplainedChunk, OutputReader
 from ._tables import rows_of
 
-Baseline = BackgroundRows
-Scoring = OutputReader
-
 
 class Explainer:
     """Finds contributions for one model, background and choice of features.

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._attribution._explainer import Baseline, Explainer, Scoring
+from .._attribution._explainer import Explainer
 from .._attribution._features import group_columns
 from .._attribution._handover import as_explanation, as_reasons
+from .._attribution._records import BackgroundRows, OutputReader
 from .._attribution._tables import by_name, column_labels, conform, has_columns
 from .._utils._calls import call
 from .._utils._extras import import_extra
@@ -38,7 +39,7 @@ class Subject:
             self.vectoriser, self.scored = _split_off_vectoriser(model, scale)
             rows = call(self.vectoriser, "transform", rows)
             self.columns = tuple(map(str, self.vectoriser.get_feature_names_out()))
-        self.baseline = Baseline(
+        self.baseline = BackgroundRows(
             rows,
             background.weights,
             background.outputs.reshape(len(background), -1),
@@ -132,9 +133,9 @@ class Subject:
         return matches[0], 1
 
 
-def _scoring(scale: Scale) -> Scoring:
+def _scoring(scale: Scale) -> OutputReader:
     link = None if callable(scale.name) else partial(linear_part, scale)
-    return Scoring(partial(_read_columns, scale), link, scale.source == "booster")
+    return OutputReader(partial(_read_columns, scale), link, scale.source == "booster")
 
 
 def _read_columns(scale: Scale, model: Any, X: Any) -> np.ndarray:
