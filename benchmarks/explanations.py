@@ -111,7 +111,7 @@ def on_thresholds(model, rows):
     """Return the rows with each number moved to a threshold of the model's trees."""
     rows, rng = rows.copy(), np.random.default_rng(0)
     is_pipeline = hasattr(model, "steps")
-    forest = read_forest(model[-1] if is_pipeline else model, summed=True)
+    forest = read_forest(model[-1] if is_pipeline else model, reads_raw_outputs=True)
     names = model[0].get_feature_names_out() if is_pipeline else rows.columns
     for column, name in enumerate(names if forest else ()):
         cuts = forest.threshold[(forest.column == column) & (forest.left >= 0)]

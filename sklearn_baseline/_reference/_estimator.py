@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._attribution._handover import as_masker
-from .._attribution._tables import by_name, column_labels
+from .._attribution._tables import column_labels, select_columns
 from .._utils._calls import fit_clone
 from .._utils._inputs import (
     as_array,
@@ -275,7 +275,7 @@ class ReferenceBackground(Wrapper):
         if callable(self.scale_) or comes_from("lightgbm", innermost(model)):
             fitted_columns = column_labels(self.background_.rows)
             if sorted(column_labels(X)) == sorted(fitted_columns):
-                X = by_name(X, fitted_columns)
+                X = select_columns(X, fitted_columns)
         return read_outputs(model, X, self._fitted_scale()).astype(float)
 
     def transform(self, X: UserData) -> np.ndarray:

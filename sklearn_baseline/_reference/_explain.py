@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._attribution._explainer import Baseline, Explainer, Scoring
-from .._attribution._features import Features, group_columns
+from .._attribution._explainer import Explainer
+from .._attribution._features import Features, define_features
 from .._attribution._handover import as_explanation, as_reasons
-from .._attribution._tables import by_name, column_labels, conform, has_columns
+from .._attribution._records import BackgroundRows, OutputReader
+from .._attribution._tables import column_labels, conform, has_columns, select_columns
 from .._utils._calls import call
 from .._utils._extras import import_extra
 from .._utils._inputs import is_integer
@@ -57,7 +58,7 @@ class ExplainedModel:
         The fitted model.
     scale : Scale
         The way to read it that gives the background's outputs.
-    background : Baseline
+    background : BackgroundRows
         The background's rows, weights and outputs.
     f0 : float or ndarray of shape (n_outputs,)
         The reference prediction.
@@ -80,7 +81,7 @@ class ExplainedModel:
         self,
         model: Estimator,
         scale: Scale,
-        background: Baseline,
+        background: BackgroundRows,
         f0: float | np.ndarray,
         output_names: tuple[str, ...],
     ) -> None:
@@ -136,7 +137,7 @@ class ExplainedModel:
         attribution = explainer.attribute(table, n_permutations, n_jobs, verbose)
         return as_explanation(
             attribution,
-            explainer.base,
+            explainer.base_output,
             table,
             explainer.features,
             _pandas_index(X),
@@ -169,7 +170,7 @@ class ExplainedModel:
         attribution = explainer.attribute(
             table, n_permutations, n_jobs, verbose, jackknife=True
         )
-        output_of_row = np.broadcast_to(choice.positions, len(attribution.scores))
+        output_of_row = np.broadcast_to(choice.positions, len(attribution.outputs))
         frame = as_reasons(
             attribution,
             self.f0,
@@ -195,12 +196,15 @@ class ExplainedModel:
         if not column_names:
             n_columns = np.shape(self.table_background.rows)[1]
             column_names = tuple(f"x{column}" for column in range(n_columns))
-        grouped = group_columns(column_names, features)
+        grouped = define_features(column_names, features)
 
         explainer = self.explainers.get(grouped)
         if explainer is None:
             explainer = Explainer(
-                self.table_model, _scoring(self.scale), self.table_background, grouped
+                self.table_model,
+                _output_reader(self.scale),
+                self.table_background,
+                grouped,
             )
             # The dict is replaced, not changed, as another thread may be reading it.
             entries = [*self.explainers.items(), (grouped, explainer)]
@@ -279,14 +283,14 @@ def _vectorising_pipeline(model: Estimator, scale: Scale) -> Pipeline:
     )
 
 
-def _scoring(scale: Scale) -> Scoring:
+def _output_reader(scale: Scale) -> OutputReader:
     """Tell an `Explainer` how to read outputs on this scale."""
     # Nothing is known of the user's function, which rules out the exact routes.
     link = None if callable(scale.name) else partial(changes_on_scale, scale)
-    return Scoring(
+    return OutputReader(
         read=partial(_read_output_matrix, scale),
         link=link,
-        is_margin=scale.source == "booster",
+        reads_raw_outputs=scale.source == "booster",
     )
 
 
@@ -300,7 +304,7 @@ def _read_output_matrix(scale: Scale, model: Estimator, X: UserData) -> np.ndarr
 
 
 def matching_scale(
-    model: Estimator, background: Baseline, output_names: tuple[str, ...]
+    model: Estimator, background: BackgroundRows, output_names: tuple[str, ...]
 ) -> Scale:
     """Return the way to read `model` that gives the background's stored outputs."""
     scales: Iterable[Scale]
@@ -330,11 +334,11 @@ def _call_function(
     """Return ``function(X)``, with any named columns in the order of `output_names`."""
     outputs = function(X)
     if set(column_labels(outputs)) == set(output_names):
-        return by_name(outputs, output_names)
+        return select_columns(outputs, output_names)
     return outputs
 
 
-def reproduces_outputs(background: Baseline, outputs: np.ndarray) -> bool:
+def reproduces_outputs(background: BackgroundRows, outputs: np.ndarray) -> bool:
     """Return whether `outputs` are those the background stores, but for rounding."""
     outputs = outputs.reshape(len(outputs), -1)
     if outputs.shape != background.outputs.shape:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._attribution._explainer import Baseline
+from .._attribution._records import BackgroundRows
 from .._display._background import background_chart, background_report
 from .._display._chart import Chart
 from .._display._matplotlib import draw
@@ -235,9 +235,9 @@ class Background(Outputs, Versioned):
         vars(self)[_CACHE] = explained  # the class is frozen
         return explained
 
-    def _for_attribution(self) -> Baseline:
+    def _for_attribution(self) -> BackgroundRows:
         """Return this background in the form that Shapley values are computed from."""
-        return Baseline(
+        return BackgroundRows(
             rows=self.rows,
             weights=self.weights,
             outputs=self.outputs.reshape(len(self), -1),

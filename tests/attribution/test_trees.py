@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sklearn_baseline import background
-from sklearn_baseline._attribution import _explainer, _trees
+from sklearn_baseline._attribution import _exact, _tuning
 from sklearn_baseline._attribution._readers import read_forest
 
 from ._helpers import (
@@ -81,7 +81,7 @@ def test_missing_values_that_training_never_saw(family):
 @pytest.mark.parametrize("family", [*FAMILIES, "boosting"])
 def test_rows_on_and_beside_thresholds(family):
     reference = fit(make(family), X.round(1), SIGNAL)
-    forest = read_forest(reference.estimator_, summed=False)
+    forest = read_forest(reference.estimator_, reads_raw_outputs=False)
     rng = np.random.default_rng(0)
     cuts = [
         forest.threshold[(forest.column == j) & (forest.left >= 0)] for j in range(4)
@@ -236,13 +236,13 @@ def test_splits_that_float32_cannot_see_and_outputs_far_from_zero():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_paths_that_test_more_features_than_fit_in_a_word(seed, monkeypatch):
+def test_paths_that_test_more_features_than_fit_in_a_byte(seed, monkeypatch):
     for name, value in [
-        ("_LEAVES_PER_GROVE", 300),
-        ("_ROWS_PER_PASS", 2),
-        ("_KEPT_BYTES", 10**5),
+        ("LEAVES_PER_SECTION", 300),
+        ("ROWS_PER_PASS", 2),
+        ("KEPT_BYTES", 10**5),
     ]:
-        monkeypatch.setattr(_trees, name, value)
+        monkeypatch.setattr(_tuning, name, value)
     rng = np.random.default_rng(seed)
     wide = (rng.random((600, 11)) < 0.25).astype(float)
     model = ensemble.ExtraTreesRegressor(3, random_state=seed)
@@ -280,7 +280,7 @@ def test_a_misread_model_is_not_trusted(monkeypatch):
                 **{k: f(getattr(forest, k)) for k, f in changes.items()}
             )
 
-        monkeypatch.setattr(_explainer, "read_forest", read)
+        monkeypatch.setattr(_exact, "read_forest", read)
         return fit(make("forest"), X, SIGNAL)
 
     check(misread(threshold=lambda cuts: cuts + 0.1), X[:2], "enumeration")
@@ -290,6 +290,6 @@ def test_a_misread_model_is_not_trusted(monkeypatch):
 
 def test_private_attributes_that_have_moved_give_no_forest():
     model = make("histogram").fit(X, SIGNAL)
-    assert read_forest(model, summed=False).n_trees == 6
+    assert read_forest(model, reads_raw_outputs=False).n_trees == 6
     del model._predictors
-    assert read_forest(model, summed=False) is None
+    assert read_forest(model, reads_raw_outputs=False) is None
