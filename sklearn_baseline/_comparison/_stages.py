@@ -7,7 +7,7 @@ from .._inference._estimates import Estimates
 from .._inference._multiplicity import decide_segments
 from .._inference._replicates import Criterion
 from .._inference._verdicts import decide
-from .._predictions._predictions import Predictions
+from .._predictions._predictions import Predictions, segment_predictions
 from .._resampling._resample import resample
 from .._results._comparison import Comparison
 from .._results._note import WARNS, Note
@@ -49,7 +49,7 @@ def _with_segments(
     """Add a comparison within each segment, all corrected for their number."""
     estimated, unscored = {}, []
     for name, rows in predictions.segments.items():
-        if (own := predictions.within(rows)) is None:
+        if (own := segment_predictions(predictions, rows)) is None:
             unscored.append(name)
         else:
             estimated[name] = estimate(own, options)

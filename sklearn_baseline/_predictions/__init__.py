@@ -1,1 +1,7 @@
-"""Stage 1: from data and models to their stored predictions."""
+"""Stage 1: from data and models to their stored predictions.
+
+A `Task` holds the checked inputs. Three modules turn one into `Predictions`:
+`_out_of_fold` cross-validates estimators, `_held_out` asks fitted ones about new rows,
+and `_stored` reads predictions that the user made. All end in `_assembly`, which adds
+the baselines that ignore the features.
+"""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -22,24 +21,34 @@ from .._utils._inputs import (
 )
 from .._utils._layers import estimator_type
 from .._utils._tables import index_notes, output_names
+from .._utils._types import Estimator, Metadata, UserData
 from .._utils._warn import brief
-from ._coding import label_notes
+from ._label_coding import label_notes
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """`X`, `y` and `metadata` as the user gave them, and what we score by."""
+    """The rows as the user gave them, for the models, and encoded, for the scores.
 
-    X: Any
-    y: Any
-    metadata: dict[str, Any]
+    Attributes
+    ----------
+    X, y : As given. `X` is None for stored predictions.
+    metadata : The keywords that came with the rows.
+    target : `y` and its weights, encoded.
+    groups : (rows,) each row's group, numbered from zero in order of appearance.
+    notes : On how the inputs were paired and read.
+    """
+
+    X: UserData
+    y: UserData
+    metadata: Metadata
     target: Target
-    groups: np.ndarray | None  # each row's group, numbered from zero
-    notes: Sequence[Note] = ()  # on how the inputs were paired and read
+    groups: np.ndarray | None
+    notes: Sequence[Note] = ()
 
 
-def classifies(estimators: Iterable[Any]) -> bool:
-    """Return whether these estimators are all classifiers, or all regressors."""
+def classifies(estimators: Iterable[Estimator]) -> bool:
+    """Return True for classifiers and False for regressors; refuse any other mix."""
     kinds = set()
     for estimator in estimators:
         if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
@@ -55,21 +64,21 @@ def classifies(estimators: Iterable[Any]) -> bool:
                 "Inherit from ClassifierMixin or RegressorMixin, or use "
                 "compare_predictions on its predictions."
             )
-        kinds.add(kind == "classifier")
+        kinds.add(kind)
     if len(kinds) > 1:
         raise ValueError(
             "The models and baselines mix classifiers and regressors. Use one kind."
         )
-    return kinds.pop()
+    return kinds.pop() == "classifier"
 
 
 def read_data(
-    X: Any,
-    y: Any,
-    metadata: dict[str, Any],
+    X: UserData,
+    y: UserData,
+    metadata: Metadata,
     *,
     classify: bool,
-    fitted: Iterable[Any] = (),
+    fitted: Iterable[Estimator] = (),
     outputs: Sequence[str] = (),
 ) -> Data:
     """Check the rows. The classes are those of `y` and of any `fitted` estimators.
@@ -79,55 +88,82 @@ def read_data(
     labels = read_labels("y", y, outputs)
     check_length("y", labels, count_rows(X))
     notes = index_notes({"X": X, "y": y, **metadata})
+
     classes: tuple[np.ndarray, ...] = ()
     if classify:
-        if is_interval(to_numpy(take_rows(y, np.arange(1))).flat[0]):
+        first_row = to_numpy(take_rows(y, np.arange(1)))
+        if is_interval(first_row.flat[0]):
             y = labels  # as text, since classifiers refuse those of `pandas.cut`
-        known = [(model, _as_rows(model.classes_, labels)) for model in fitted]
-        for model, own in known:
-            label_notes(f"{type(model).__name__}.classes_", own, labels, None)
-        classes = find_classes(labels, *(own for _, own in known))
-    data = make_data(X, y, labels, classes, outputs or output_names(y), metadata)
+        classes = _classes_with_those_learnt(labels, list(fitted))
+    if not outputs:
+        outputs = output_names(y)
+    data = make_data(X, y, labels, classes, outputs, metadata)
     return replace(data, notes=notes)
 
 
+def _classes_with_those_learnt(
+    labels: np.ndarray, models: Sequence[Estimator]
+) -> tuple[np.ndarray, ...]:
+    """Return each output's classes, among the `labels` and the fitted `models`' own."""
+    learnt = [_classes_as_rows(model.classes_, labels) for model in models]
+    for model, model_labels in zip(models, learnt, strict=True):
+        # Without scorers this gives no note: it raises if the codings differ.
+        label_notes(f"{type(model).__name__}.classes_", model_labels, labels, None)
+    return find_classes(labels, *learnt)
+
+
+def _classes_as_rows(classes: UserData, labels: np.ndarray) -> np.ndarray:
+    """Return rows shaped like `labels` in which each of a model's `classes_` occurs."""
+    has_one_output = labels.size == len(labels)
+    if has_one_output:
+        return as_array("classes_", classes)
+    if not isinstance(classes, list):
+        # A multilabel model lists its column numbers, so it adds no class.
+        return labels[:1]
+    # Each output has its own classes. The shorter lists are repeated to one length.
+    n_rows = max(len(of_output) for of_output in classes)
+    columns = [
+        np.resize(as_array("classes_", of_output), n_rows) for of_output in classes
+    ]
+    return np.column_stack(columns)
+
+
 def make_data(
-    X: Any,
-    y: Any,
+    X: UserData,
+    y: UserData,
     labels: np.ndarray,
     classes: tuple[np.ndarray, ...],
     outputs: Sequence[str],
-    metadata: dict[str, Any],
+    metadata: Metadata,
 ) -> Data:
     """Encode the `labels` that were read from `y`, with their weights and groups."""
     weights = as_weights(metadata.get("sample_weight"), len(labels))
-    target = replace(make_target(labels, weights, classes), outputs=tuple(outputs))
+    target = make_target(labels, weights, classes)
+    target = replace(target, outputs=tuple(outputs))
+
     metadata = {**metadata, "sample_weight": weights}
-    if isinstance(groups := metadata.get("groups"), list | tuple):
+    if isinstance(metadata.get("groups"), list | tuple):
         # A splitter would take a list of tuples for a table.
-        groups = metadata["groups"] = group_names(groups)
-    return Data(X, y, metadata, target, read_groups(groups, len(labels)))
+        metadata["groups"] = group_names(metadata["groups"])
+    groups = read_groups(metadata.get("groups"), len(labels))
+    return Data(X, y, metadata, target, groups)
 
 
-def _as_rows(classes: Any, labels: np.ndarray) -> np.ndarray:
-    """Return rows of labels in which each of a model's `classes_` appears."""
-    if labels.size == len(labels):
-        return as_array("classes_", classes)
-    if not isinstance(classes, list):  # the column numbers of a multilabel model
-        return labels[:1]
-    longest = max(map(len, classes))
-    return np.column_stack(
-        [np.resize(as_array("classes_", c), longest) for c in classes]
-    )
+def gather_metadata(arguments: Mapping[str, UserData]) -> Metadata:
+    """Return all that comes with the rows, among the arguments of an entry point.
 
-
-def gather_metadata(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Return all that comes with the rows, among the arguments of an entry point."""
+    That is the weights, groups, periods and segments, and the contents of `params`.
+    """
     names = ("sample_weight", "groups", "periods", "segments")
-    metadata, params = {k: arguments.get(k) for k in names}, arguments["params"] or {}
+    metadata = {name: arguments.get(name) for name in names}
+    params = arguments["params"]
+    if not params:
+        return metadata
+
     for name in names:
         # A model may have `periods` or `segments` of its own.
-        if name in params and (name in names[:2] or metadata[name] is not None):
+        may_be_the_models = name in ("periods", "segments") and metadata[name] is None
+        if name in params and not may_be_the_models:
             raise ValueError(
                 f"params holds {name!r}, which the scores need too. Pass it only as "
                 f"the argument {name}=."

@@ -1,126 +1,251 @@
-"""Fitting each model on each split and storing its predictions, once."""
+"""Fitting each estimator on each split and storing its responses, once."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import joblib
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing, get_tags, parallel
+from sklearn.utils import _safe_indexing, get_tags, parallel  # all documented as public
 
 from .._metrics._lookup import Metric, methods_needed
-from .._metrics._responses import StoredResponses, ask
+from .._metrics._responses import Predictor, StoredResponses, ask
 from .._metrics._scorers import check_stored
 from .._metrics._target import Target
 from .._utils._calls import private_copy
 from .._utils._inputs import count_rows, is_per_row, take_rows
 from .._utils._layers import components, is_search, responder
+from .._utils._types import Estimator, Metadata, UserData
+from ._splits import Split
 from ._task import Task
 
+# The level at which joblib reports each job that finishes.
+_JOBLIB_PROGRESS = 10
 
-def has_frozen_part(estimator: Any) -> bool:
-    """Return whether any of `estimator` was fitted elsewhere."""
-    return any(isinstance(part, FrozenEstimator) for part in components(estimator))
+# What one estimator gave on one split: its responses, or the error that it raised.
+_Outcome: TypeAlias = StoredResponses | Exception
 
 
-def check_methods(metrics: Sequence[Metric], estimator: Any, name: str) -> None:
+class Answers(NamedTuple):
+    """The estimators that answered on every split, and the models that failed."""
+
+    models: list[Predictor]
+    rivals: list[Predictor]
+    errors: dict[str, Exception]  # the first error of each failed model, by name
+
+
+class _Recipe(NamedTuple):
+    """How to come by one estimator's fit on each split."""
+
+    estimator: Estimator
+    fit_params: Metadata | None  # None if it is fitted already
+    fitted: Sequence[Estimator] | None  # if so, its fit on each split
+    may_fail: bool
+
+
+def check_methods(metrics: Sequence[Metric], estimator: Estimator, name: str) -> None:
     """Refuse, before it is fitted, an estimator that cannot supply some metric."""
     # A stack gains its methods by fitting, and a search may pick a model with more.
-    if hasattr(estimator, "predict") and not any(map(is_search, components(estimator))):
-        methods_needed(metrics, estimator, name)
+    if not hasattr(estimator, "predict"):
+        return
+    if any(is_search(part) for part in components(estimator)):
+        return
+    methods_needed(metrics, estimator, name)  # raises if one is missing
 
 
 def store_responses(
-    model: Any, X: Any, target: Target, metrics: Sequence[Metric], *, check: bool = True
+    model: Estimator,
+    X: UserData,
+    target: Target,
+    metrics: Sequence[Metric],
+    *,
+    check: bool = True,
 ) -> StoredResponses:
-    """Ask a fitted model for what the metrics read."""
+    """Ask a fitted model for what the metrics read.
+
+    With `check`, refuse a scorer that cannot be computed from those responses.
+    """
     methods = methods_needed(metrics, responder(model), type(model).__name__)
-    answers = ask(model, X, methods, target)
-    callables = [metric for metric in metrics if metric.parts is None]
+    responses = ask(model, X, methods, target)
+
     # Only a plain callable can need the model again, so no other keeps it in memory.
-    stored = StoredResponses(answers, model if callables else None)
-    for metric in callables if check else ():
-        check_stored(metric, stored, private_copy(X), target)
+    plain_callables = [metric for metric in metrics if metric.parts is None]
+    if not plain_callables:
+        return StoredResponses(responses)
+    stored = StoredResponses(responses, model)
+    if check:
+        for metric in plain_callables:
+            check_stored(metric, stored, private_copy(X), target)
     return stored
 
 
-def cross_predict(
-    estimators: Sequence[Any],
-    task: Task,
-    pairs: Sequence[tuple[np.ndarray, np.ndarray]],
-    n_may_fail: int = 0,
-    *,
-    check: bool = True,
-) -> list[list[StoredResponses | Exception]]:
-    """Return each estimator's answers on each split; the first few may fail.
+def predict_all_rows(
+    task: Task, models: Mapping[str, Estimator], *, models_may_fail: bool
+) -> Answers:
+    """Ask the models and the task's rivals, all fitted already, about every row."""
+    data = task.data
+    model_outcomes: dict[str, list[_Outcome]] = {}
+    for name, model in models.items():
+        try:
+            model_outcomes[name] = [
+                store_responses(model, data.X, data.target, task.metrics)
+            ]
+        except Exception as error:
+            if not models_may_fail:
+                raise
+            model_outcomes[name] = [error]
+    rival_outcomes = {
+        name: [store_responses(rival, data.X, data.target, task.metrics)]
+        for name, rival in task.baselines.models.items()
+    }
+    return _as_answers(model_outcomes, rival_outcomes)
 
-    A list among the `estimators` holds one that is already fitted for each split.
+
+def cross_predict(
+    task: Task,
+    models: Mapping[str, Estimator],
+    splits: Sequence[Split],
+    *,
+    fitted: Mapping[str, Sequence[Estimator]] | None = None,
+    models_may_fail: bool,
+    rivals_may_fail: bool,
+    check_scorers: bool,
+) -> Answers:
+    """Fit the models and the task's rivals on each split, and predict its test rows.
+
+    A model that is named in `fitted` has its fit on each split there. An estimator that
+    may fail is left out if it raises. With `check_scorers`, each plain callable is
+    tried on the responses of the first split.
     """
-    data, options = task.data, task.options
-    params = [None if isinstance(e, list) else task.fit_params(e) for e in estimators]
-    # scikit-learn's brings its settings to workers by resetting the warning filters,
-    # which in this process would race with the caller's other threads.
-    runner = parallel if joblib.effective_n_jobs(options.n_jobs) > 1 else joblib
-    results = runner.Parallel(options.n_jobs, verbose=10 * bool(options.verbose))(
-        runner.delayed(_fit_and_ask)(
-            estimator[split] if params[i] is None else clone(estimator),
-            data.X,
-            data.y,
-            params[i],
-            pair,
-            data.target.take(pair[1]),
-            task.metrics,
-            check=check and split == 0,
-            may_fail=i < n_may_fail,
-        )
-        for i, estimator in enumerate(estimators)
-        for split, pair in enumerate(pairs)
+    rivals = task.baselines.models
+    recipes = []
+    for name, model in models.items():
+        if fitted is not None and name in fitted:
+            recipes.append(_Recipe(model, None, fitted[name], models_may_fail))
+        else:
+            fit_params = task.fit_params(model)
+            recipes.append(_Recipe(model, fit_params, None, models_may_fail))
+    for rival in rivals.values():
+        recipes.append(_Recipe(rival, task.fit_params(rival), None, rivals_may_fail))
+
+    # scikit-learn's Parallel brings its settings to workers by resetting the warning
+    # filters, which in this process would race with the caller's other threads.
+    n_jobs = task.options.n_jobs
+    library = parallel if joblib.effective_n_jobs(n_jobs) > 1 else joblib
+    verbose = _JOBLIB_PROGRESS if task.options.verbose else 0
+    jobs = _jobs(task, recipes, splits, check_scorers)
+    outcomes = library.Parallel(n_jobs, verbose=verbose)(
+        library.delayed(job)() for job in jobs
     )
-    return [results[i : i + len(pairs)] for i in range(0, len(results), len(pairs))]
+
+    # The outcomes come in the order of the jobs: all splits of one recipe together.
+    starts = range(0, len(outcomes), len(splits))
+    by_recipe = [outcomes[start : start + len(splits)] for start in starts]
+    model_outcomes = dict(zip(models, by_recipe[: len(models)], strict=True))
+    rival_outcomes = dict(zip(rivals, by_recipe[len(models) :], strict=True))
+    return _as_answers(model_outcomes, rival_outcomes)
+
+
+def _jobs(
+    task: Task, recipes: Sequence[_Recipe], splits: Sequence[Split], check_scorers: bool
+) -> Iterator[Callable[[], _Outcome]]:
+    """Yield a job for each recipe and split, lazily, so that few fits are in memory."""
+    data = task.data
+    for recipe in recipes:
+        for number, split in enumerate(splits):
+            if recipe.fitted is None:
+                model = clone(recipe.estimator)
+            else:
+                model = recipe.fitted[number]
+            yield partial(
+                _fit_and_ask,
+                model,
+                data.X,
+                data.y,
+                recipe.fit_params,
+                split,
+                data.target.take(split.test),
+                task.metrics,
+                check=check_scorers and number == 0,
+                may_fail=recipe.may_fail,
+            )
 
 
 def _fit_and_ask(
-    model: Any,
-    X: Any,
-    y: Any,
-    params: Mapping[str, Any] | None,  # None if the model is fitted already
-    pair: tuple[np.ndarray, np.ndarray],
-    tested: Target,
+    model: Estimator,
+    X: UserData,
+    y: UserData,
+    fit_params: Metadata | None,
+    split: Split,
+    test_target: Target,
     metrics: Sequence[Metric],
     *,
     check: bool,
     may_fail: bool,
-) -> StoredResponses | Exception:
-    train, test = pair
+) -> _Outcome:
+    """Fit `model` on a split, unless `fit_params` is None; predict the test rows."""
     n_rows = count_rows(X)
     try:
-        if params is not None:
-            params = {
-                key: take_rows(own, train)
-                if is_per_row(own, n_rows)
-                else private_copy(own)
-                for key, own in params.items()
-            }
-            model.fit(_rows_for(model, X, train, train), take_rows(y, train), **params)
-        X_test = _rows_for(model, X, test, train)
-        return store_responses(model, X_test, tested, metrics, check=check)
+        if fit_params is not None:
+            train_params = _params_of_rows(fit_params, split.train, n_rows)
+            X_train = _features_of_rows(model, X, split.train, split.train)
+            model.fit(X_train, take_rows(y, split.train), **train_params)
+        X_test = _features_of_rows(model, X, split.test, split.train)
+        return store_responses(model, X_test, test_target, metrics, check=check)
     except Exception as error:
         if may_fail:
             return error
         raise
 
 
-def _rows_for(model: Any, X: Any, rows: np.ndarray, train: np.ndarray) -> Any:
-    """Return these rows; of a precomputed kernel, only the `train` columns."""
+def _params_of_rows(fit_params: Metadata, rows: np.ndarray, n_rows: int) -> Metadata:
+    """Take these `rows` of each keyword that has a value per row; copy the others."""
+    taken = {}
+    for name, value in fit_params.items():
+        if is_per_row(value, n_rows):
+            taken[name] = take_rows(value, rows)
+        else:
+            taken[name] = private_copy(value)
+    return taken
+
+
+def _features_of_rows(
+    model: Estimator, X: UserData, rows: np.ndarray, train: np.ndarray
+) -> UserData:
+    """Return these rows of X; of a precomputed kernel, only the `train` columns."""
     if not get_tags(model).input_tags.pairwise:
         return take_rows(X, rows)
-    if np.shape(X) != (count_rows(X),) * 2:
+    n_rows = count_rows(X)
+    if np.shape(X) != (n_rows, n_rows):
         raise ValueError(
             "A precomputed kernel or distance matrix must be square, but X has shape "
             f"{np.shape(X)}. Pass the matrix between all of the rows."
         )
-    taken = take_rows(X, rows)
-    return _safe_indexing(
-        np.asarray(taken) if isinstance(X, list) else taken, train, axis=1
-    )
+    kernel_rows = take_rows(X, rows)
+    if isinstance(X, list):
+        kernel_rows = np.asarray(kernel_rows)
+    return _safe_indexing(kernel_rows, train, axis=1)
+
+
+def _as_answers(
+    model_outcomes: Mapping[str, Sequence[_Outcome]],
+    rival_outcomes: Mapping[str, Sequence[_Outcome]],
+) -> Answers:
+    """Separate the estimators that answered on every split from those that failed."""
+    errors = {}
+    for name, outcomes in model_outcomes.items():
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Exception)]
+        if failures:
+            errors[name] = failures[0]
+    return Answers(_succeeded(model_outcomes), _succeeded(rival_outcomes), errors)
+
+
+def _succeeded(outcomes_by_name: Mapping[str, Sequence[_Outcome]]) -> list[Predictor]:
+    """Return a predictor for each estimator that answered on every split."""
+    predictors = []
+    for name, outcomes in outcomes_by_name.items():
+        responses = [item for item in outcomes if isinstance(item, StoredResponses)]
+        if len(responses) == len(outcomes):
+            predictors.append(Predictor(name, responses))
+    return predictors

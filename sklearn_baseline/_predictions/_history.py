@@ -1,15 +1,17 @@
 """Putting training rows and held-out rows on one timeline."""
 
-from typing import Any, TypedDict
+from collections.abc import Sequence
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from .. import _tuning
 from .._baselines._timeline import Timeline
 from .._metrics._target import Target
 from .._utils._columns import distinct_values
 from .._utils._groups import hash_groups, names_by_code, read_groups
+from .._utils._types import Label, UserData
 from ._data import Data
+from ._period_grid import PeriodGrid, find_grid
 from ._periods import Periods, comparable_periods
 
 
@@ -22,158 +24,221 @@ class History(TypedDict):
     periods: np.ndarray | None  # (rows,) as in `Periods.values`
 
 
-def hashed_names(groups: Any, codes: np.ndarray) -> np.ndarray:
-    """Return the (groups,) hash of each name, so that a saved model holds none."""
-    return hash_groups(names_by_code(groups, codes))
+class _JointPeriods(NamedTuple):
+    """The periods of the history's rows and then the data's, as a `Timeline` needs."""
+
+    ranks: np.ndarray  # (rows,)
+    labels: Sequence[Label] | None  # (periods,) with None for the history's own
+    grid: PeriodGrid
+
+
+class _JointRanks(NamedTuple):
+    """Two columns, one after the other, numbered by their sorted distinct values."""
+
+    ranks: np.ndarray  # (rows,) positions in `values`
+    values: np.ndarray
 
 
 def as_history(
     y: np.ndarray,
     weights: np.ndarray | None = None,
-    groups: Any = None,
+    groups: UserData = None,
     periods: Periods | None = None,
 ) -> History:
-    """Return the record of some training rows."""
+    """Return the record of some training rows, whose `groups` are their series."""
+    history = History(y=y, weights=weights, series=None, periods=None)
     codes = read_groups(groups, len(y))
-    return History(
-        y=y,
-        weights=weights,
-        series=None if codes is None else hashed_names(groups, codes)[codes],
-        periods=None if periods is None else periods.values[periods.ranks],
-    )
+    if codes is not None:
+        history["series"] = _hashed_names(groups, codes)[codes]
+    if periods is not None:
+        history["periods"] = periods.values[periods.ranks]
+    return history
+
+
+def _hashed_names(groups: UserData, codes: np.ndarray) -> np.ndarray:
+    """Return the (groups,) hash of each name, so that a saved model holds none."""
+    return hash_groups(names_by_code(groups, codes))
 
 
 def make_timeline(
     data: Data, periods: Periods | None, history: History | None
 ) -> Timeline:
     """Return the rows of `history`, then those of `data`, as series in time."""
-    series, target = data.groups, data.target
-    if periods is not None:
-        timeline = Timeline(
-            target, series, periods.ranks, periods.labels, **_grid(periods.values)
-        )
-    elif series is not None:
-        timeline = _implied_panel(target, series)
-    else:
-        timeline = Timeline(target, None, np.arange(len(target)), None)
+    data_timeline = _timeline_of_data(data, periods)
     if history is None:
-        return timeline
+        return data_timeline
 
-    if history["series"] is not None or series is not None:
-        if any(
-            v is None for v in (series, periods, history["series"], history["periods"])
-        ):
-            raise ValueError(
-                "A panel needs groups and periods for its training rows and for its "
-                "held-out rows. Pass both to fit and to compare, or pass groups_train "
-                "and periods_train with y_train."
-            )
-        assert series is not None
-        series = _joint_codes(
-            history["series"], hashed_names(data.metadata["groups"], series), series
-        )[0]
     n_earlier = len(history["y"])
-    grid: dict[str, Any] = {}
+    series = _joint_series(history, data, periods)
     if history["periods"] is None:
-        ranks = np.r_[:n_earlier, n_earlier + timeline.periods]
-        labels: Any = periods and [None] * n_earlier + list(periods.labels)
-        if timeline.steps is not None:
-            grid = {"steps": np.r_[:n_earlier, n_earlier + timeline.steps]}
-        grid["is_uneven"] = timeline.is_uneven
+        joint = _after_undated_history(n_earlier, data_timeline)
     elif periods is None:
-        earlier = np.unique(history["periods"], return_inverse=True)[1]
-        ranks, labels = np.r_[earlier, earlier.max() + 1 + timeline.periods], None
+        joint = _undated_after_history(history["periods"], data_timeline)
     else:
-        kinds = {
-            v.dtype.kind.translate(str.maketrans("uf", "ii"))
-            for v in (history["periods"], periods.values)
-        }
-        if len(kinds) > 1:
-            raise ValueError(
-                f"The training periods are {history['periods'].dtype} but the held-out "
-                f"ones are {periods.values.dtype}. Use one kind of value for both."
-            )
-        ranks, values = _joint_codes(history["periods"], periods.values, periods.ranks)
-        labels, grid = [None] * len(values), _grid(values)
-        places = np.searchsorted(values, periods.values)
-        for place, label in zip(places, periods.labels, strict=True):
-            labels[place] = label
-    weights = history["weights"]
-    joined = Target(
-        np.concatenate([target.encode("the training targets", history["y"]), target.y]),
-        None if weights is None else np.r_[weights, np.ones(len(target))],
-        target.classes,
+        joint = _merge_dates(history["periods"], periods)
+    timeline = Timeline(
+        target=_joint_target(history, data.target),
+        series=series,
+        periods=joint.ranks,
+        labels=joint.labels,
+        n_earlier=n_earlier,
+        steps=joint.grid.steps,
+        is_uneven=joint.grid.is_uneven,
     )
-    timeline = Timeline(joined, series, ranks, labels, n_earlier, **grid)
-    _check_follows(timeline)
+    _check_follows_history(timeline)
     return timeline
 
 
-def _joint_codes(
-    earlier: Any, values: np.ndarray, codes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rank (rows,) `earlier` values and then ``values[codes]`` together.
+def _timeline_of_data(data: Data, periods: Periods | None) -> Timeline:
+    """Return the timeline of the data alone. Without periods, row order is time."""
+    target = data.target
+    groups = data.groups
+    if periods is not None:
+        grid = find_grid(periods.values)
+        return Timeline(
+            target,
+            series=groups,
+            periods=periods.ranks,
+            labels=periods.labels,
+            steps=grid.steps,
+            is_uneven=grid.is_uneven,
+        )
+    if groups is None:
+        rows = np.arange(len(target))
+        return Timeline(target, series=None, periods=rows, labels=None)
+    if (np.diff(groups) >= 0).all():
+        # Groups that come one after another, as days do, are the periods of one series.
+        return Timeline(target, series=None, periods=groups, labels=None)
+    return Timeline(
+        target, series=groups, periods=_implied_periods(groups), labels=None
+    )
 
-    Also return the sorted distinct values of both.
+
+def _implied_periods(series: np.ndarray) -> np.ndarray:
+    """Return (rows,) periods for interleaved series in time order, but with no dates.
+
+    A period lasts until some series comes round again, so the series a, b, c, a, c, a
+    have the periods 0, 0, 0, 1, 1, 2.
     """
-    own, distinct = distinct_values(earlier)
-    both = np.concatenate([comparable_periods("periods", distinct), values])
-    joint, ranks = np.unique(both, return_inverse=True)
-    return np.r_[ranks[own], ranks[len(distinct) :][codes]], joint
+    # For each row, the next row of its series, or `n_rows` if there is none.
+    n_rows = len(series)
+    by_series = np.argsort(series, kind="stable")
+    continues = np.diff(series[by_series]) == 0
+    next_in_series = np.full(n_rows, n_rows)
+    next_in_series[by_series[:-1]] = np.where(continues, by_series[1:], n_rows)
+
+    # A period that starts at some row ends at the first repeat of any row from there.
+    next_start = np.minimum.accumulate(next_in_series[::-1])[::-1]
+    starts_period = np.zeros(n_rows, dtype=np.intp)
+    start = next_start[0]
+    while start < n_rows:
+        starts_period[start] = 1
+        start = next_start[start]
+    return starts_period.cumsum()
 
 
-def _grid(values: np.ndarray) -> dict[str, Any]:
-    """Return `Timeline`'s `steps` or `is_uneven`, for sorted (periods,) values."""
-    if values.dtype.kind not in "iufmM" or len(values) < 3:
-        return {}
-    gaps = np.diff(values)
-    gaps = gaps / np.sort(gaps)[(len(gaps) - 1) // 2]
-    # Months differ in length, and so do the days on which clocks change.
-    whole = np.rint(gaps)
-    if (whole == 1).all():
-        return {}
-    on_grid = (np.abs(gaps - whole) < 0.12 * whole).all()
-    if on_grid and values.dtype.kind == "M" and len(values) > 10:
-        days = (values - values[0]) / np.timedelta64(1, "D")
-        if np.allclose(np.diff(days), whole, atol=0.05):
-            # Weekdays on which there is never a row are closed, and not missing.
-            weeks, weekday = np.divmod(np.rint(days).astype(int), 7)
-            open_days, place = np.unique(weekday, return_inverse=True)
-            whole = np.diff(weeks * len(open_days) + place)
-    # A sparser grid is more likely a code, such as 202412, or has closed hours.
-    if not on_grid or len(whole) < _tuning.LEAST_FILLED_GRID * whole.sum():
-        return {"is_uneven": True}
-    return {"steps": np.r_[0, whole.cumsum()].astype(np.intp)}
-
-
-def _implied_panel(target: Target, groups: np.ndarray) -> Timeline:
-    """Return the timeline of grouped rows that are in time order, but have no dates."""
-    if (np.diff(groups) >= 0).all():  # one group after another, as days are
-        return Timeline(target, None, groups, None)
-    # A period lasts until some series comes round again.
-    order, n_rows = np.argsort(groups, kind="stable"), len(groups)
-    following = np.full(n_rows, n_rows)
-    following[order[:-1]] = np.where(np.diff(groups[order]) == 0, order[1:], n_rows)
-    ends = np.minimum.accumulate(following[::-1])[::-1]
-    periods, start = np.zeros(n_rows, dtype=np.intp), 0
-    while (start := ends[start]) < n_rows:
-        periods[start] = 1
-    return Timeline(target, groups, periods.cumsum(), None)
-
-
-def _check_follows(timeline: Timeline) -> None:
-    """Refuse held-out rows that are not later than their own series' training rows."""
-    n, series = timeline.n_earlier, timeline.series_codes
-    latest = np.full(series.max() + 1, -1)
-    np.maximum.at(latest, series[:n], timeline.periods[:n])
-    if (early := timeline.periods[n:] <= latest[series[n:]]).any():
-        first = timeline.label(timeline.periods[n:][early].min())
-        named = timeline.labels is not None and isinstance(
-            timeline.labels[timeline.periods[-1]], str
-        )
+def _joint_series(
+    history: History, data: Data, periods: Periods | None
+) -> np.ndarray | None:
+    """Number the series of the history's rows and the data's alike; None for one."""
+    if history["series"] is None and data.groups is None:
+        return None
+    if (
+        history["series"] is None
+        or history["periods"] is None
+        or data.groups is None
+        or periods is None
+    ):
         raise ValueError(
-            f"{early.sum():,} held-out row(s), from period {first} on, precede or "
-            "share the last training period of their series, so the model has seen "
-            "their future. Hold out later periods than those that it was trained on."
-            + (" Ordered categories must be the same list for both." if named else "")
+            "A panel needs groups and periods for its training rows and for its "
+            "held-out rows. Pass both to fit and to compare, or pass groups_train "
+            "and periods_train with y_train."
         )
+    names = _hashed_names(data.metadata["groups"], data.groups)
+    return _rank_together(history["series"], names, data.groups).ranks
+
+
+def _after_undated_history(n_earlier: int, data_timeline: Timeline) -> _JointPeriods:
+    """Give each row of a history without dates a period, just before the data's."""
+    earlier = np.arange(n_earlier)
+    ranks = np.concatenate([earlier, n_earlier + data_timeline.periods])
+    labels = None
+    if data_timeline.labels is not None:
+        labels = [None] * n_earlier + list(data_timeline.labels)
+    steps = None
+    if data_timeline.steps is not None:
+        steps = np.concatenate([earlier, n_earlier + data_timeline.steps])
+    return _JointPeriods(ranks, labels, PeriodGrid(steps, data_timeline.is_uneven))
+
+
+def _undated_after_history(
+    history_periods: np.ndarray, data_timeline: Timeline
+) -> _JointPeriods:
+    """Put data that have no dates just after the last period of the history."""
+    values, earlier = np.unique(history_periods, return_inverse=True)
+    ranks = np.concatenate([earlier, len(values) + data_timeline.periods])
+    return _JointPeriods(ranks, labels=None, grid=PeriodGrid())
+
+
+def _merge_dates(history_periods: np.ndarray, periods: Periods) -> _JointPeriods:
+    """Rank the periods of the history and of the data together, by their values."""
+    kinds = {history_periods.dtype.kind, periods.values.dtype.kind}
+    are_both_numbers = kinds <= {"i", "u", "f"}
+    if len(kinds) > 1 and not are_both_numbers:
+        raise ValueError(
+            f"The training periods are {history_periods.dtype} but the held-out "
+            f"ones are {periods.values.dtype}. Use one kind of value for both."
+        )
+    joint = _rank_together(history_periods, periods.values, periods.ranks)
+
+    labels: list[Label] = [None] * len(joint.values)
+    joint_ranks = np.searchsorted(joint.values, periods.values)
+    for rank, label in zip(joint_ranks, periods.labels, strict=True):
+        labels[rank] = label
+    return _JointPeriods(joint.ranks, labels, find_grid(joint.values))
+
+
+def _rank_together(
+    earlier: np.ndarray, later_values: np.ndarray, later_codes: np.ndarray
+) -> _JointRanks:
+    """Rank the (rows,) `earlier` values and then ``later_values[later_codes]``."""
+    # Only the distinct values are sorted, and each row looks its rank up.
+    earlier_codes, earlier_values = distinct_values(earlier)
+    both = np.concatenate([comparable_periods("periods", earlier_values), later_values])
+    values, rank_of_value = np.unique(both, return_inverse=True)
+    earlier_ranks = rank_of_value[: len(earlier_values)][earlier_codes]
+    later_ranks = rank_of_value[len(earlier_values) :][later_codes]
+    return _JointRanks(np.concatenate([earlier_ranks, later_ranks]), values)
+
+
+def _joint_target(history: History, target: Target) -> Target:
+    """Return the history's targets and then the data's, whose weights count as one."""
+    earlier = target.encode("the training targets", history["y"])
+    weights = None
+    if history["weights"] is not None:
+        weights = np.concatenate([history["weights"], np.ones(len(target))])
+    return Target(np.concatenate([earlier, target.y]), weights, target.classes)
+
+
+def _check_follows_history(timeline: Timeline) -> None:
+    """Refuse held-out rows that are not later than their own series' training rows."""
+    training = slice(None, timeline.n_earlier)
+    held_out = slice(timeline.n_earlier, None)
+    series = timeline.series_codes
+    periods = timeline.periods
+
+    last_trained = np.full(series.max() + 1, -1)  # a period for each series
+    np.maximum.at(last_trained, series[training], periods[training])
+    is_early = periods[held_out] <= last_trained[series[held_out]]
+    if not is_early.any():
+        return
+
+    first_early = timeline.label(periods[held_out][is_early].min())
+    message = (
+        f"{is_early.sum():,} held-out row(s), from period {first_early} on, precede or "
+        "share the last training period of their series, so the model has seen "
+        "their future. Hold out later periods than those that it was trained on."
+    )
+    if timeline.labels is not None and isinstance(timeline.labels[periods[-1]], str):
+        message += " Ordered categories must be the same list for both."
+    raise ValueError(message)

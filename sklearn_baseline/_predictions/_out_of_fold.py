@@ -2,222 +2,169 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
-from .. import _streams, _tuning
-from .._baselines._constants import Constants, with_best_for
-from .._metrics._responses import Predictor, StoredResponses, per_label
+from .._metrics._responses import StoredResponses, per_label
 from .._metrics._target import Fold
 from .._results._note import Note
-from .._utils._layers import is_frozen
+from .._utils._layers import components, is_frozen
+from .._utils._types import CvOption, Estimator
 from ._assembly import assemble, held_out
-from ._data import Data
-from ._fitting import check_methods, cross_predict, has_frozen_part, store_responses
+from ._constant_fits import constants_for_splits
+from ._fitting import check_methods, cross_predict, predict_all_rows
 from ._predictions import Predictions
-from ._splits import Splits, check_cv, make_splits, thirds
+from ._splits import make_splits
+from ._splitters import check_cv
 from ._task import Task
+from ._thirds import predict_from_thirds
+
+
+class OutOfFold(NamedTuple):
+    """The predictions of the models that answered, and the errors of the others."""
+
+    predictions: Predictions
+    errors: dict[str, Exception]
 
 
 def predict_out_of_fold(
     task: Task,
-    models: Mapping[str, Any],
-    cv: Any,
+    models: Mapping[str, Estimator],
+    cv: CvOption,
     *,
     may_fail: bool = False,
-    fitted: Mapping[str, list[Any]] | None = None,
-) -> tuple[Predictions, dict[str, Exception]]:
+    fitted: Mapping[str, list[Estimator]] | None = None,
+) -> OutOfFold:
     """Cross-validate the models, or score frozen ones on the rows as they are.
 
     With `may_fail`, a model that raises is set aside and returned with its error. One
     that is in `fitted`, as fitted on each of the splits in `cv`, is not fitted again.
     """
     check_cv(cv)
-    data, rivals = task.data, task.baselines.models
-    for name, estimator in [*rivals.items(), *({} if may_fail else models).items()]:
-        check_methods(task.metrics, estimator, name)
-    fitted = fitted or {}
-    if not fitted and any(map(is_frozen, models.values())):
-        return _predict_frozen(task, models, may_fail)
+    for name, rival in task.baselines.models.items():
+        check_methods(task.metrics, rival, name)
+    if not may_fail:
+        for name, model in models.items():
+            check_methods(task.metrics, model, name)
 
-    splits = make_splits(cv, task)
-    notes = [*data.notes, *splits.notes]
-    for name, estimator in [*models.items(), *rivals.items()]:
-        if has_frozen_part(estimator):
+    if not fitted and any(is_frozen(model) for model in models.values()):
+        return _predict_frozen(task, models, may_fail)
+    return _cross_validate(task, models, cv, may_fail, fitted)
+
+
+def _cross_validate(
+    task: Task,
+    models: Mapping[str, Estimator],
+    cv: CvOption,
+    may_fail: bool,
+    fitted: Mapping[str, list[Estimator]] | None,
+) -> OutOfFold:
+    """Predict each fold, and each third too if the design measures the fold factor."""
+    data = task.data
+    rivals = task.baselines.models
+    plan = make_splits(cv, task)
+    folds = [Fold(split.test, data.target.take(split.test)) for split in plan.splits]
+    notes = [
+        *data.notes,
+        *plan.notes,
+        *_partly_frozen_notes(models),
+        *_partly_frozen_notes(rivals),
+    ]
+    # The constants are quick to fit, so any error of theirs comes early.
+    constants = constants_for_splits(task, plan, folds)
+
+    n_estimators = len(models) + len(rivals)
+    task.options.announce(
+        f"Fitting {n_estimators} estimator(s) on {len(folds)} split(s)"
+    )
+    answers = cross_predict(
+        task,
+        models,
+        plan.splits,
+        fitted=fitted,
+        models_may_fail=may_fail,
+        rivals_may_fail=False,
+        check_scorers=True,
+    )
+    predictions = assemble(
+        task,
+        folds,
+        answers.models,
+        answers.rivals,
+        constants,
+        notes,
+        plan,
+        can_refit=not fitted,
+    )
+
+    if predictions.design.fold_factor.is_measured:
+        survivors = {model.name: models[model.name] for model in answers.models}
+        thirds = predict_from_thirds(task, survivors, constants[0])
+        predictions = replace(predictions, thirds=thirds)
+    return OutOfFold(predictions, answers.errors)
+
+
+def _partly_frozen_notes(estimators: Mapping[str, Estimator]) -> list[Note]:
+    """Return a note on each estimator of which some part was fitted elsewhere."""
+    notes = []
+    for name, estimator in estimators.items():
+        if any(isinstance(part, FrozenEstimator) for part in components(estimator)):
             text = (
                 f"{name} is frozen, in whole or in part, and that part was not "
                 "refitted on the folds. Its score is too high if it was trained on "
                 "these rows."
             )
             notes.append(Note(text, "partly_frozen"))
-    folds = [Fold(test, data.target.take(test)) for _, test in splits.pairs]
-    constants = constants_of_splits(task, splits, folds)  # any error comes early
-    estimators = [*(fitted.get(k, own) for k, own in models.items()), *rivals.values()]
-    options = task.options
-    options.announce(f"Fitting {len(estimators)} estimator(s) on {len(folds)} split(s)")
-    answers = cross_predict(estimators, task, splits.pairs, len(models) * may_fail)
-    predictors, errors = _sort_out(list(models), answers[: len(models)])
-    others, _ = _sort_out(list(rivals), answers[len(models) :])
-    predictions = assemble(
-        task, folds, predictors, others, constants, notes, splits, can_refit=not fitted
-    )
-    if predictions.design.fold_factor.is_measured:
-        survivors = {name: m for name, m in models.items() if name not in errors}
-        refits = _refit_on_thirds(task, survivors, constants[0])
-        predictions = replace(predictions, thirds=refits)
-    return predictions, errors
-
-
-def _refit_on_thirds(
-    task: Task, models: Mapping[str, Any], constants: Constants
-) -> Predictions | None:
-    """Fit each model on each third of the rows alone, and predict the other two.
-
-    Each row then has two predictions, from independent models that never saw it. A
-    model that cannot be fitted so is left out.
-    """
-    data, rivals = task.data, task.baselines.models
-    parts = thirds(data, task.options.seed)
-    if not all(map(len, parts)):
-        return None
-    # A few thousand predictions show the instability as well as all would.
-    rng = _streams.rows_tested_in_thirds(task.options.seed)
-    tests = [_thinned(rows, data, rng) for rows in parts]
-    pairs = [(parts[k], np.r_[tests[k - 1], tests[k - 2]]) for k in range(3)]
-    estimators = [*models.values(), *rivals.values()]
-    task.options.announce("Fitting on each third of the rows, to measure stability")
-    answers = cross_predict(estimators, task, pairs, len(estimators), check=False)
-
-    def twice(names: Sequence[str], results: Sequence[Any]) -> list[Predictor]:
-        found = []
-        for name, fits, *_ in _sort_out(names, results)[0]:
-            # Third k is the start of the next fit's test rows, and the end of the
-            # other's.
-            first = [fits[k - 2].take(np.arange(len(tests[k]))) for k in range(3)]
-            second = [fits[k - 1].take(np.arange(-len(tests[k]), 0)) for k in range(3)]
-            found += [Predictor(name, first), Predictor(name, second)]
-        return found
-
-    if not (predictors := twice(list(models), answers[: len(models)])):
-        return None
-    folds = [Fold(rows, data.target.take(rows)) for rows in tests]
-    others = twice(list(rivals), answers[len(models) :])
-    return assemble(task, folds, predictors, others, [constants], ())
-
-
-def _thinned(rows: np.ndarray, data: Data, rng: np.random.Generator) -> np.ndarray:
-    """Return a random share of these rows, with enough of even the rarest class."""
-    shares = data.target.frequencies if data.target.classes else np.ones(1)
-    n_needed = max(
-        _tuning.THIRD_TEST_ROWS,
-        _tuning.THIRD_TEST_ROWS_PER_CLASS / shares[shares > 0].min(initial=1),
-    )
-    if len(rows) <= n_needed or data.groups is not None:
-        return rows
-    return np.sort(rng.choice(rows, int(n_needed), replace=False))
-
-
-def constants_of_splits(
-    task: Task, splits: Splits, folds: Sequence[Fold]
-) -> list[Constants]:
-    """Fit the Dummy baselines once for all of the splits, or once for each."""
-    if splits.forward:  # the future must stay unseen
-        trains = (np.sort(train) for train, _ in splits.pairs)
-        return [task.fit_constants(rows, ordered=True) for rows in trains]
-    if len(folds) == 1:
-        return [task.fit_constants(splits.pairs[0][0], ordered=False)]
-    # A constant from all of y can only flatter the baseline; one refitted on each fold
-    # leans against that fold's test rows.
-    constants, target = task.fit_constants(ordered=False), task.data.target
-    folds = [fold for fold in folds if fold.target.total]
-    totals = [fold.target.total for fold in folds]
-    if (
-        task.baselines.auto
-        and folds
-        and max(totals) > _tuning.UNEVEN_FOLDS_RATIO * min(totals)
-    ):
-        # In a mean over folds, the rows of a small fold count for more.
-        shares = np.zeros(len(target))
-        for fold in folds:
-            shares[fold.rows] += 1 / fold.target.total
-        weights = shares if target.weights is None else shares * target.weights
-        averaged = [
-            m for m in task.metrics if not (m.definition and m.definition.pooled)
-        ]
-        levelled = replace(target, weights=weights)
-        best = with_best_for(
-            constants, averaged, levelled, task.data.X, "folds weighted equally"
-        )
-        constants = {**constants, **best}
-    return [constants]
+    return notes
 
 
 def _predict_frozen(
-    task: Task, models: Mapping[str, Any], may_fail: bool
-) -> tuple[Predictions, dict[str, Exception]]:
-    data, rivals = task.data, task.baselines.models
-    if thawed := [
-        name for name, e in [*models.items(), *rivals.items()] if not is_frozen(e)
-    ]:
+    task: Task, models: Mapping[str, Estimator], may_fail: bool
+) -> OutOfFold:
+    """Score frozen models and rivals with all of the rows as their held-out set."""
+    estimators = [*models.items(), *task.baselines.models.items()]
+    not_frozen = [name for name, estimator in estimators if not is_frozen(estimator)]
+    if not_frozen:
         raise ValueError(
-            f"A frozen model is scored on these rows as a held-out set, so {thawed} "
-            "have no rows to be fitted on. Fit them on the training rows, and wrap "
-            "each in FrozenEstimator too."
+            "A frozen model is scored on these rows as a held-out set, so "
+            f"{not_frozen} have no rows to be fitted on. Fit them on the training "
+            "rows, and wrap each in FrozenEstimator too."
         )
 
-    def answer(model: Any, may_fail: bool) -> list[StoredResponses | Exception]:
-        try:
-            return [store_responses(model, data.X, data.target, task.metrics)]
-        except Exception as error:
-            if may_fail:
-                return [error]
-            raise
-
-    predictors, errors = _sort_out(
-        list(models), [answer(m, may_fail) for m in models.values()]
-    )
-    fixed, _ = _sort_out(list(rivals), [answer(m, False) for m in rivals.values()])
+    answers = predict_all_rows(task, models, models_may_fail=may_fail)
     text = (
         "The model is frozen, so it was not cross-validated: these rows are its "
         "held-out set. The result holds only if it was not trained on them."
     )
-    notes = [*data.notes, Note(text, "frozen_model")]
-    return held_out(task, predictors, fixed, None, notes), errors
-
-
-def _sort_out(
-    names: Sequence[str], answers: Sequence[Sequence[StoredResponses | Exception]]
-) -> tuple[list[Predictor], dict[str, Exception]]:
-    predictors, errors = [], {}
-    for name, results in zip(names, answers, strict=True):
-        if failures := [result for result in results if isinstance(result, Exception)]:
-            errors[name] = failures[0]
-        else:
-            predictors.append(
-                Predictor(name, [r for r in results if isinstance(r, StoredResponses)])
-            )
-    return predictors, errors
+    notes = [*task.data.notes, Note(text, "frozen_model")]
+    predictions = held_out(
+        task, answers.models, answers.rivals, constants=None, notes=notes
+    )
+    return OutOfFold(predictions, answers.errors)
 
 
 def as_columns(predictions: Predictions) -> dict[str, np.ndarray]:
-    """Return the first model's answers on the scored rows of every split, by column."""
-    target, folds = predictions.data.target, predictions.folds
+    """Return the first model's predictions as a table, for `cv_predictions_`.
+
+    It has a row for each scored row of each split. The columns are "row", "split" and
+    "y_true", then "y_pred" and "y_score" if the metrics asked the model for them.
+    """
+    target = predictions.data.target
+    folds = predictions.folds
     rows = np.concatenate([fold.rows for fold in folds])
-    answers: list[Any] = [own.by_method for own in predictions.models[0].responses]
-    joined = {
-        method: np.concatenate([own[method] for own in answers])
-        for method in answers[0]
-        if all(method in own for own in answers)
-    }
+    fold_sizes = [len(fold.rows) for fold in folds]
     columns = {
         "row": rows,
-        "split": np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds]),
+        "split": np.repeat(np.arange(len(folds)), fold_sizes),
         "y_true": target.decode(target.y[rows]),
     }
-    if "predict" in joined:
-        columns["y_pred"] = target.decode(joined["predict"])
-    scores = joined.get("predict_proba", joined.get("decision_function"))
+
+    responses = _join_folds(predictions.models[0].responses)
+    if "predict" in responses:
+        columns["y_pred"] = target.decode(responses["predict"])
+    scores = responses.get("predict_proba", responses.get("decision_function"))
     if scores is not None:
         if target.kind == "binary" and scores.ndim == 2:
             scores = scores[:, -1]
@@ -225,3 +172,14 @@ def as_columns(predictions: Predictions) -> dict[str, np.ndarray]:
             scores = per_label(scores, target)
         columns["y_score"] = scores
     return columns
+
+
+def _join_folds(by_fold: Sequence[StoredResponses]) -> dict[str, np.ndarray]:
+    """Concatenate a model's responses, for each method that every fold has."""
+    joined = {}
+    for method in by_fold[0].by_method:
+        if all(method in stored.by_method for stored in by_fold):
+            arrays = [stored.by_method[method] for stored in by_fold]
+            # Only a baseline's response can be a `Guess` instead of an array.
+            joined[method] = np.concatenate(cast(list[np.ndarray], arrays))
+    return joined

@@ -1,16 +1,18 @@
-"""Reading `periods`."""
+"""Reading `periods`: each row's place in time, in any values that can be sorted."""
 
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._utils._columns import distinct_values
 from .._utils._inputs import check_length
+from .._utils._types import Label, UserData
 
 _DIGITS = re.compile(r"\d+")
+_DIGITS_IN_YEAR = 4
 
 
 class Periods(NamedTuple):
@@ -18,67 +20,106 @@ class Periods(NamedTuple):
 
     ranks: np.ndarray  # (rows,) positions in `values`
     values: np.ndarray  # (periods,) sorted: numbers, times in UTC, strings or tuples
-    labels: Sequence[Any]  # (periods,) as the user wrote them
+    labels: Sequence[Label]  # (periods,) as the user wrote them
 
 
-def read_periods(name: str, periods: Any, n_rows: int) -> Periods | None:
-    """Rank the distinct periods, whatever sortable values they are."""
+def read_periods(name: str, periods: UserData, n_rows: int) -> Periods | None:
+    """Rank the distinct periods. `name` is that of the argument, for messages."""
     if periods is None:
         return None
-    shape = getattr(periods, "shape", (n_rows,) * isinstance(periods, Sequence))
-    if isinstance(periods, str) or shape[1:] not in ((), (1,)) or not shape:
-        raise ValueError(
-            f"{name} must be one date or number for each row, but it is a "
-            f"{type(periods).__name__} of shape {shape}. Pass one column."
-        )
+    _check_one_column(name, periods, n_rows)
     check_length(name, periods, n_rows, "the target")
     try:
-        codes, labels = distinct_values(periods)
-        if codes.min() < 0:
-            raise ValueError(
-                f"{name} is missing in {np.count_nonzero(codes < 0)} row(s), first at "
-                f"position {np.argmin(codes)}. Give each a period, or remove those "
-                "rows."
-            )
-        if getattr(getattr(labels, "dtype", None), "ordered", False):
-            values = np.asarray(labels.codes)  # categories have their own order
-        elif type(getattr(periods, "dtype", None)).__name__ == "Enum":  # of polars
-            values = np.array(list(map(list(periods.dtype.categories).index, labels)))
-        else:
-            values = comparable_periods(name, labels)
-        values, first, ranks = np.unique(values, return_index=True, return_inverse=True)
+        label_of_row, labels = distinct_values(periods)
+        _check_none_missing(name, label_of_row)
+        sortable = _sortable_values(name, periods, labels)
+        # Two labels can be one period, as is one moment in two time zones.
+        values, first_label, rank_of_label = np.unique(
+            sortable, return_index=True, return_inverse=True
+        )
     except TypeError as error:
         raise ValueError(
             f"{name} cannot be sorted ({error}). Use one kind of value: numbers, "
             "pandas periods, or dates that all have a time zone or all have none."
         ) from error
-    return Periods(ranks[codes], values, [labels[i] for i in first])
+    sorted_labels = [labels[position] for position in first_label]
+    return Periods(rank_of_label[label_of_row], values, sorted_labels)
 
 
-def comparable_periods(name: str, labels: Any) -> np.ndarray:
+def _check_one_column(name: str, periods: UserData, n_rows: int) -> None:
+    """Refuse a single value, a text, or a table of several columns."""
+    if hasattr(periods, "shape"):
+        shape = periods.shape
+    elif isinstance(periods, Sequence):
+        shape = (n_rows,)  # its length is checked later
+    else:
+        shape = ()
+    is_column = len(shape) == 1 or shape[1:] == (1,)
+    if isinstance(periods, str) or not is_column:
+        raise ValueError(
+            f"{name} must be one date or number for each row, but it is a "
+            f"{type(periods).__name__} of shape {shape}. Pass one column."
+        )
+
+
+def _check_none_missing(name: str, codes: np.ndarray) -> None:
+    """Refuse rows that have no period, whose code is -1."""
+    if codes.min() < 0:
+        raise ValueError(
+            f"{name} is missing in {np.count_nonzero(codes < 0)} row(s), first at "
+            f"position {np.argmin(codes)}. Give each a period, or remove those rows."
+        )
+
+
+def _sortable_values(name: str, periods: UserData, labels: UserData) -> np.ndarray:
+    """Return a value that sorts in time order for each of the distinct `labels`."""
+    # Ordered categories, of pandas or of polars, declare their own order.
+    labels_dtype = getattr(labels, "dtype", None)
+    if getattr(labels_dtype, "ordered", False):
+        return np.asarray(labels.codes)
+    column_dtype = getattr(periods, "dtype", None)
+    if type(column_dtype).__name__ == "Enum":
+        categories = list(periods.dtype.categories)
+        return np.array([categories.index(label) for label in labels])
+    return comparable_periods(name, labels)
+
+
+def comparable_periods(name: str, labels: UserData) -> np.ndarray:
     """Return distinct periods as an array that sorts in time order."""
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "iufmM":
-        return labels
+        return labels  # numbers, durations or dates
     labels = list(labels)
     min(labels)  # raises TypeError for kinds that cannot be compared
+
     if isinstance(labels[0], str):
-        # Only digits of fixed width, with the year first, sort as time does.
-        forms = {_DIGITS.sub(lambda run: "0" * len(run[0]), text) for text in labels}
-        runs = _DIGITS.findall(labels[0])
-        if len(forms) > 1 or (len(runs) > 1 and len(runs[0]) < 4):
-            raise ValueError(
-                f"{name} holds text such as {labels[0][:30]!r}, whose alphabetical "
-                "order may not be that of time. Convert it to dates, as with "
-                "pandas.to_datetime, or to an ordered categorical."
-            )
-    if hasattr(labels[0], "start_time"):
+        _check_text_sorts_as_time(name, labels)
+    if hasattr(labels[0], "start_time"):  # pandas periods
         labels = [period.start_time for period in labels]
     if getattr(labels[0], "tzinfo", None):
         labels = [time.astimezone(UTC).replace(tzinfo=None) for time in labels]
+
     if isinstance(labels[0], date):
         return np.array([time.isoformat() for time in labels], dtype="datetime64")
     if isinstance(labels[0], timedelta):
         return np.array(labels, dtype="timedelta64[us]")
     if isinstance(labels[0], tuple):
-        return np.fromiter(labels, object)
+        return np.fromiter(labels, object)  # `np.array` would make a table of them
     return np.array(labels)
+
+
+def _check_text_sorts_as_time(name: str, texts: Sequence[str]) -> None:
+    """Refuse text unless it differs only in digits of fixed width, the year first."""
+    # "2024-03" and "2025-11" both have the pattern "0000-00".
+    patterns = {_DIGITS.sub(_as_zeros, text) for text in texts}
+    numbers = _DIGITS.findall(texts[0])
+    year_is_not_first = len(numbers) > 1 and len(numbers[0]) < _DIGITS_IN_YEAR
+    if len(patterns) > 1 or year_is_not_first:
+        raise ValueError(
+            f"{name} holds text such as {texts[0][:30]!r}, whose alphabetical "
+            "order may not be that of time. Convert it to dates, as with "
+            "pandas.to_datetime, or to an ordered categorical."
+        )
+
+
+def _as_zeros(digits: re.Match[str]) -> str:
+    return "0" * len(digits.group())

@@ -1,8 +1,7 @@
-"""Stored predictions with their rows and splits: all that a verdict is made from."""
+"""The record that stage 1 hands on, and its restriction to some of the rows."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,14 @@ from .._metrics._responses import Predictor
 from .._metrics._target import Fold, Target
 from .._results._note import Note
 from .._utils._inputs import take_rows
+from .._utils._types import UserData
 from ._data import Data
 from ._design import Design
+
+NO_ROW_LEFT = (
+    "No test row is left to score: each has zero weight or no earlier row to lag from. "
+    "Check sample_weight, cv and the lag."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,15 +29,22 @@ class Predictions:
 
     Attributes
     ----------
+    data : All of the rows, whether or not they are scored.
     design : How the rows depend on each other, and how they were split.
+    folds : The scored rows of each split.
+    metrics : What the predictors are to be scored by.
+    models : The models, each with its responses on every fold.
+    baselines : By the name of each metric, its baselines, rivals included.
     timeline : The rows in time, if they are ordered.
     rivals : The names of the baselines that are other models.
     fitted_on_test : By name, a note on each baseline that has seen the scored rows.
+    against_previous_value : For ordered rows, the same predictions with each row's
+        previous value as the only baseline.
+    thirds : Two more predictions of each row, by models fitted on separate thirds.
+        Each model and each rival is listed twice in a row.
     whole : For one segment's predictions, those of all the rows.
-    against_previous_value : The same rows, with that as the only baseline.
-    thirds : Two more predictions of each row, by models fitted on separate thirds:
-        the models and the baselines are each listed twice over.
     segments : The positions of each segment's rows, by name.
+    notes : What limits any result that is made from these predictions.
     """
 
     data: Data
@@ -40,7 +52,7 @@ class Predictions:
     folds: Sequence[Fold]
     metrics: Sequence[Metric]
     models: Sequence[Predictor]
-    baselines: Mapping[str, Sequence[Predictor]]  # for each metric
+    baselines: Mapping[str, Sequence[Predictor]]
     timeline: Timeline | None = None
     rivals: Collection[str] = ()
     fitted_on_test: Mapping[str, Note] = field(default_factory=dict)
@@ -50,89 +62,113 @@ class Predictions:
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
     notes: Sequence[Note] = ()
 
-    def within(self, rows: np.ndarray) -> "Predictions | None":
-        """Return the predictions in one segment; None if none of its `rows` is scored.
 
-        Knowing the segment is not skill within it, so it has its own best constants.
-        """
-        wanted = np.zeros(len(self.data.target), dtype=bool)
-        wanted[rows] = True
-        if not any(wanted[fold.rows].any() for fold in self.folds):
-            return None
-        own = replace(
-            self,
-            design=self.design.within_segment(),
-            against_previous_value=None,
-            thirds=None,
-            segments={},
-            whole=self,
-        ).keeping(wanted)
-        scored = np.unique(np.concatenate([fold.rows for fold in own.folds]))
-        target = self.data.target.take(scored)
-        baselines = {}
-        for metric in self.metrics:
-            given = own.baselines[metric.name]
-            kept = baselines[metric.name] = [
-                p for p in given if p.follows_time or not (p.trivial and p.optional)
-            ]
-            if len(kept) < len(given):
-                reads_x = metric.parts is None and self.data.X is not None
-                X = take_rows(self.data.X, scored) if reads_x else None
-                baselines[metric.name] = [
-                    *_best_constants(
-                        metric, target, X, own.folds, {p.name for p in kept}
-                    ),
-                    *kept,
-                ]
-        return replace(own, baselines=baselines)
+def keep_rows(predictions: Predictions, is_kept: np.ndarray) -> Predictions:
+    """Return the predictions on the rows where the (rows,) mask `is_kept` is true.
 
-    def keeping(self, wanted: np.ndarray) -> "Predictions":
-        """Return the predictions on only the `wanted` rows of the data."""
-        if wanted.all():
-            return self
-        kept = {
-            split: inside
-            for split, fold in enumerate(self.folds)
-            if len(inside := np.flatnonzero(wanted[fold.rows]))
-        }
-        if not kept:
-            raise ValueError(
-                "No test row is left to score: each has zero weight or no earlier row "
-                "to lag from. Check sample_weight, cv and the lag."
-            )
+    A fold that is left with no row is dropped. `data` stays whole.
+    """
+    if is_kept.all():
+        return predictions
 
-        def cut(predictor: Predictor) -> Predictor:
-            responses = [predictor.responses[k].take(rows) for k, rows in kept.items()]
-            return predictor._replace(responses=responses)
+    folds = []
+    kept_in_fold = {}  # by the number of each remaining fold, positions within it
+    for number, fold in enumerate(predictions.folds):
+        kept = np.flatnonzero(is_kept[fold.rows])
+        if len(kept):
+            kept_in_fold[number] = kept
+            folds.append(Fold(fold.rows[kept], fold.target.take(kept)))
+    if not folds:
+        raise ValueError(NO_ROW_LEFT)
 
-        return replace(
-            self,
-            design=self.design.on_one_fold() if len(kept) == 1 else self.design,
-            folds=[
-                Fold(
-                    self.folds[split].rows[inside],
-                    self.folds[split].target.take(inside),
-                )
-                for split, inside in kept.items()
-            ],
-            models=list(map(cut, self.models)),
-            baselines={
-                key: list(map(cut, some)) for key, some in self.baselines.items()
-            },
-        )
+    design = predictions.design
+    if len(folds) == 1:
+        design = design.on_one_fold()
+    models = _keep_responses(predictions.models, kept_in_fold)
+    baselines = {
+        metric_name: _keep_responses(predictors, kept_in_fold)
+        for metric_name, predictors in predictions.baselines.items()
+    }
+    return replace(
+        predictions, design=design, folds=folds, models=models, baselines=baselines
+    )
 
 
-def _best_constants(
-    metric: Metric, target: Target, X: Any, folds: Sequence[Fold], taken: set[str]
+def _keep_responses(
+    predictors: Sequence[Predictor], kept_in_fold: Mapping[int, np.ndarray]
 ) -> list[Predictor]:
-    """Return the "auto" baselines of `target`, under names that are not `taken`."""
-    auto = Baselines(True, {}, {}, {}, dict.fromkeys(taken))
-    constants = fit_constants(auto, [metric], target, X, ordered=False)
-    return constant_predictors([constants], folds, auto)[metric.name]
+    """Cut each predictor's responses down to these folds, and these rows of each."""
+    restricted = []
+    for predictor in predictors:
+        responses = [
+            predictor.responses[number].take(kept)
+            for number, kept in kept_in_fold.items()
+        ]
+        restricted.append(predictor._replace(responses=responses))
+    return restricted
 
 
 def segment_predictions(
     predictions: Predictions, rows: np.ndarray
 ) -> Predictions | None:
-    """Return the predictions in one segment; None if none of its `rows` is scored."""
-    return predictions.within(rows)
+    """Return the predictions in one segment; None if none of its `rows` is scored.
+
+    Knowing the segment is not skill within it, so it has its own best constants.
+    """
+    in_segment = np.zeros(len(predictions.data.target), dtype=bool)
+    in_segment[rows] = True
+    if not any(in_segment[fold.rows].any() for fold in predictions.folds):
+        return None
+
+    segment = replace(
+        predictions,
+        design=predictions.design.within_segment(),
+        against_previous_value=None,
+        thirds=None,
+        segments={},
+        whole=predictions,
+    )
+    return _with_refitted_constants(keep_rows(segment, in_segment))
+
+
+def _with_refitted_constants(segment: Predictions) -> Predictions:
+    """Replace the "auto" constants by those that are best for the scored rows."""
+    data = segment.data
+    scored_rows = np.unique(np.concatenate([fold.rows for fold in segment.folds]))
+    target = data.target.take(scored_rows)
+
+    baselines = {}
+    for metric in segment.metrics:
+        inherited = segment.baselines[metric.name]
+        kept = [baseline for baseline in inherited if not _is_auto_constant(baseline)]
+        if len(kept) == len(inherited):
+            baselines[metric.name] = kept
+            continue
+        # Only a plain callable can read X.
+        reads_features = metric.parts is None and data.X is not None
+        X = take_rows(data.X, scored_rows) if reads_features else None
+        taken_names = {baseline.name for baseline in kept}
+        constants = _auto_constants(metric, target, X, segment.folds, taken_names)
+        baselines[metric.name] = [*constants, *kept]
+    return replace(segment, baselines=baselines)
+
+
+def _is_auto_constant(baseline: Predictor) -> bool:
+    """Return whether "auto" added this trivial baseline, the last value aside."""
+    return baseline.trivial and baseline.optional and not baseline.follows_time
+
+
+def _auto_constants(
+    metric: Metric,
+    target: Target,
+    X: UserData,
+    folds: Sequence[Fold],
+    taken_names: set[str],
+) -> list[Predictor]:
+    """Fit the "auto" baselines on `target`, under names that are not taken."""
+    # Listing the names as those of stored baselines reserves them, and fits nothing.
+    only_auto = Baselines(
+        auto=True, dummies={}, lagged={}, models={}, stored=dict.fromkeys(taken_names)
+    )
+    constants = fit_constants(only_auto, [metric], target, X, ordered=False)
+    return constant_predictors([constants], folds, only_auto)[metric.name]

@@ -1,189 +1,225 @@
-"""Turning `cv` into train and test rows, and checking what the splits allow."""
+"""Splits of the rows, from `cv` or from stored folds, with notes on what they leak."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn import model_selection as selection
-from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .. import _streams
-from .._baselines._naive import Pair
+from .._baselines._timeline import Timeline
 from .._results._note import Note
 from .._utils._groups import group_names
-from .._utils._inputs import as_array, check_length, is_integer, take_rows
-from .._utils._routing import may_use_groups
-from .._utils._warn import brief
-from ._data import Data
-from ._periods import Periods
+from .._utils._inputs import as_array, check_length
+from .._utils._types import CvOption, UserData
+from ._splitters import RawSplit, default_splitter, run_splitter, seeded_splitter
 from ._task import Task
 
-_FEW_SPLITS = 50
-_MOST_FOLDS = 20_000
-_BY_CLASS = (
-    selection.StratifiedKFold,
-    selection.RepeatedStratifiedKFold,
-    selection.StratifiedShuffleSplit,
-)
+# This many splits are stored as they come, and only later ones are packed.
+_UNPACKED_SPLITS = 50
+# Time and memory grow with the number of folds times the number of rows.
+_MOST_GIVEN_FOLDS = 20_000
 
 
-class Pairs(Sequence[Pair]):
-    """Train and test positions. Of many splits, sorted training rows are kept as bits.
+class Split(NamedTuple):
+    """The positions of one split's training rows and of its test rows."""
 
-    Leave-one-out would otherwise take eight bytes for each pair of rows.
-    """
-
-    def __init__(self, pairs: Iterable[Pair]) -> None:
-        self._stored: list[tuple[np.ndarray, np.ndarray, bool]] = []
-        for train, test in pairs:
-            many = len(self._stored) >= _FEW_SPLITS
-            if packed := bool(many and len(train) and (np.diff(train) > 0).all()):
-                train = np.packbits(np.bincount(train))
-            self._stored.append((train, test, packed))
-
-    def __len__(self) -> int:
-        return len(self._stored)
-
-    def __getitem__(self, split: Any) -> Any:
-        train, test, packed = self._stored[split]
-        return np.flatnonzero(
-            np.unpackbits(train).view(bool)
-        ) if packed else train, test
+    train: np.ndarray
+    test: np.ndarray
 
 
-class Splits(NamedTuple):
-    """The train and test positions of each split."""
+class SplitPlan(NamedTuple):
+    """All of the splits of one comparison."""
 
-    pairs: Pairs
-    name: str
-    forward: bool  # every split trains on the past and tests on the future
+    splits: Sequence[Split]
+    name: str  # of the splitter, for reports
+    is_forward: bool  # every split trains on the past and tests on the future
     notes: list[Note]
 
 
-def check_cv(cv: Any) -> None:
-    """Refuse a `cv` of no known form."""
-    if is_integer(cv):
-        valid = 2 <= cv < 2**62
-    elif isinstance(cv, Real):
-        valid = 0 < float(cv) < 1
-    elif isinstance(cv, str | type):
-        valid = False
-    else:
-        valid = cv is None or hasattr(cv, "split") or hasattr(cv, "__iter__")
-    if not valid:
-        raise ValueError(
-            f"Unknown cv={brief(cv)}. Use 2 or more folds, a share of rows to hold out "
-            "such as 0.25, a splitter such as KFold(), a list of splits, or 'skip' in "
-            "a BaselineComparator."
-        )
+class PackedSplits(Sequence[Split]):
+    """A list of splits that, when they are many, keeps training rows as bit masks.
+
+    Leave-one-out on 5,000 rows then takes 7 MB, and not 200 MB.
+    """
+
+    def __init__(self, splits: Iterable[Split]) -> None:
+        self._splits: list[Split] = []
+        self._is_packed: list[bool] = []
+        for train, test in splits:
+            are_many = len(self._splits) >= _UNPACKED_SPLITS
+            # A mask would lose the order of unsorted rows, and any repeats.
+            is_packed = are_many and len(train) > 0 and _is_increasing(train)
+            if is_packed:
+                mask = np.bincount(train)
+                train = np.packbits(mask)
+            self._splits.append(Split(train, test))
+            self._is_packed.append(is_packed)
+
+    def __len__(self) -> int:
+        return len(self._splits)
+
+    def __getitem__(self, number: int) -> Split:  # type: ignore[override]  # no slices
+        split = self._splits[number]
+        if not self._is_packed[number]:
+            return split
+        mask = np.unpackbits(split.train).view(bool)
+        return Split(np.flatnonzero(mask), split.test)
 
 
-def make_splits(cv: Any, task: Task) -> Splits:
-    """Return the splits of the rows. Any periods are split whole."""
-    check_cv(cv)
-    data, ordered, seed = task.data, task.is_ordered, task.options.seed
+def _is_increasing(rows: np.ndarray) -> bool:
+    return bool((np.diff(rows) > 0).all())
+
+
+def make_splits(cv: CvOption, task: Task) -> SplitPlan:
+    """Return the splits that a `cv`, which has passed `check_cv`, makes of the rows."""
+    data = task.data
     notes: list[Note] = []
-    rows = np.arange(len(data.target))
-    time = task.periods.ranks if task.periods else rows
-    found: Any = cv
     if cv is None or isinstance(cv, Real):
-        cv = 5 if cv is None else cv
-        if ordered:
-            splitter = _forward(
-                cv, time.max() + 1, "periods" if task.periods else "rows"
-            )
-        else:
-            splitter = _shuffled(cv, data, seed, notes)
-        found = _split(splitter, data.X, data.target.y, data.groups, task.periods)
-    elif hasattr(splitter := cv, "split"):
-        if hasattr(cv, "random_state"):  # leave its state, and NumPy's, untouched
-            splitter = deepcopy(cv)
-            if splitter.random_state is None:
-                splitter.random_state = seed
-        found = _split(
+        splitter, notes = default_splitter(cv, task)
+        raw_splits = run_splitter(
+            splitter, data.X, data.target.y, data.groups, task.periods
+        )
+    elif hasattr(cv, "split"):
+        # The user's splitter gets the user's own y and groups, and not their codes.
+        splitter = seeded_splitter(cv, task.options.seed)
+        raw_splits = run_splitter(
             splitter, data.X, data.y, data.metadata.get("groups"), task.periods
         )
     else:
         splitter = None
-    pairs = Pairs(_read_split(split, rows) for split in found)
-    if not pairs or not all(len(train) and len(test) for train, test in pairs):
+        raw_splits = cv
+
+    rows = np.arange(len(data.target))
+    splits = PackedSplits(_read_split(raw_split, rows) for raw_split in raw_splits)
+    if not splits or not all(len(train) and len(test) for train, test in splits):
         raise ValueError(
             "cv gave no splits, or one with no rows. A generator of splits can be used "
             "only once: pass list(splits), or the splitter itself."
         )
+
     name = type(splitter).__name__
-    name = "listed splits" if splitter is None or name.startswith("_") else name
+    if splitter is None or name.startswith("_"):  # as scikit-learn wraps a list
+        name = "listed splits"
+    is_forward = _are_forward(splits, task)
+    leak_notes = _leak_notes(task, splits, is_forward)
+    return SplitPlan(splits, name, is_forward, [*notes, *leak_notes])
+
+
+def _read_split(raw_split: RawSplit, rows: np.ndarray) -> Split:
+    """Return a split as positions among all `rows`, or refuse it."""
+    try:
+        train, test = (np.asarray(side) for side in raw_split)
+        # Indexing checks the range, and resolves masks and negative positions.
+        if len(train):
+            train = rows[train]
+        if len(test):
+            test = rows[test]
+    except (IndexError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"cv gave a split that is not a pair of positions among {len(rows)} rows "
+            f"({error}). Pass a list of (train, test) pairs, by position and not by "
+            "index label."
+        ) from error
+    return Split(train, test)
+
+
+def _are_forward(splits: Sequence[Split], task: Task) -> bool:
+    """Return whether every split tests only rows later than all that it trains on."""
     # A single split with its test rows last is as likely to be a plain hold-out.
-    forward = all(time[train].max() < time[test].min() for train, test in pairs) and (
-        ordered or len(pairs) > 1
-    )
-    return Splits(pairs, name, forward, notes + _leaks(task, pairs, forward))
+    if len(splits) == 1 and not task.is_ordered:
+        return False
+    time = task.time_of_rows
+    return all(time[split.train].max() < time[split.test].min() for split in splits)
 
 
-def splits_of_folds(folds: Any, task: Task) -> Splits | None:
+def splits_of_folds(folds: UserData, task: Task) -> SplitPlan | None:
     """Return the splits that tested each row in its fold; None for only one fold.
 
     Ordered folds that follow one another are a backtest. Its positions are on the
     task's timeline, where any training rows come first.
     """
-    if np.ndim(folds := group_names(folds)) == 0 or folds.size != len(folds):
+    fold_of_row = _read_folds(folds, len(task.data.target))
+    fold_sizes = np.bincount(fold_of_row)
+    if len(fold_sizes) == 1:
+        return None
+    rows_by_fold = np.argsort(fold_of_row, kind="stable")
+    tests = np.split(rows_by_fold, fold_sizes.cumsum()[:-1])
+
+    if task.is_ordered:
+        successive_tests = _in_succession(tests, task.timeline)
+        if successive_tests is not None:
+            backtest = _backtest_splits(successive_tests, task.timeline.n_earlier)
+            splits = PackedSplits(backtest)
+            return SplitPlan(splits, "given folds", is_forward=True, notes=[])
+
+    splits = PackedSplits(
+        Split(np.flatnonzero(fold_of_row != fold), test)
+        for fold, test in enumerate(tests)
+    )
+    notes = _leak_notes(task, splits, is_forward=False)
+    return SplitPlan(splits, "given folds", is_forward=False, notes=notes)
+
+
+def _read_folds(folds: UserData, n_rows: int) -> np.ndarray:
+    """Check the `folds` argument, and return (rows,) folds numbered from zero."""
+    folds = group_names(folds)
+    if np.ndim(folds) == 0 or folds.size != len(folds):
         raise ValueError(
             "folds must hold the fold of each row, such as [0, 1, 2, 0, ...], and not "
             "their number, a splitter or a list of splits."
         )
-    check_length("folds", folds, len(task.data.target), "y_true")
-    names, codes = np.unique(as_array("folds", folds).ravel(), return_inverse=True)
+    check_length("folds", folds, n_rows, "y_true")
+    folds = as_array("folds", folds).ravel()
+    names, fold_of_row = np.unique(folds, return_inverse=True)
     if names.dtype.kind in "if" and names[0] < 0:
         raise ValueError(
             f"folds holds {names[0]}, which marks rows that were never tested. Remove "
             "those rows, or number the folds from zero."
         )
-    if len(names) > _MOST_FOLDS:
+    if len(names) > _MOST_GIVEN_FOLDS:
         raise ValueError(
             f"folds has {len(names):,} different values, but the limit is "
-            f"{_MOST_FOLDS:,}. Pass each row's fold, and not its position."
+            f"{_MOST_GIVEN_FOLDS:,}. Pass each row's fold, and not its position."
         )
-    if len(names) == 1:
-        return None
-    tests = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    if task.is_ordered:
-        time, n_earlier = task.timeline.periods, task.timeline.n_earlier
-        later = sorted(
-            (n_earlier + test for test in tests), key=lambda t: time[t].min()
-        )
-        if all(time[a].max() < time[b].min() for a, b in pairwise(later)):
-            known = np.concatenate([np.arange(n_earlier), *later])
-            starts = accumulate(map(len, later), initial=n_earlier)
-            pairs = Pairs(
-                (known[:k], test) for k, test in zip(starts, later, strict=False)
-            )
-            return Splits(pairs, "given folds", True, [])
-    pairs = Pairs((np.flatnonzero(codes != k), test) for k, test in enumerate(tests))
-    return Splits(pairs, "given folds", False, _leaks(task, pairs, False))
+    return fold_of_row
 
 
-def _leaks(task: Task, pairs: Pairs, forward: bool) -> list[Note]:
+def _in_succession(
+    tests: Sequence[np.ndarray], timeline: Timeline
+) -> list[np.ndarray] | None:
+    """Return the folds on the timeline, earliest first; None if any two overlap."""
+    time = timeline.periods
+    on_timeline = [timeline.n_earlier + test for test in tests]
+    on_timeline.sort(key=lambda test: time[test].min())
+    for earlier, later in pairwise(on_timeline):
+        if time[earlier].max() >= time[later].min():
+            return None
+    return on_timeline
+
+
+def _backtest_splits(tests: Sequence[np.ndarray], n_earlier: int) -> Iterator[Split]:
+    """Yield splits that train on `n_earlier` rows of history and all earlier folds."""
+    rows = np.concatenate([np.arange(n_earlier), *tests])
+    n_known = n_earlier
+    for test in tests:
+        yield Split(rows[:n_known], test)
+        n_known += len(test)
+
+
+def _leak_notes(task: Task, splits: Sequence[Split], is_forward: bool) -> list[Note]:
     """Return a note on each way in which the training rows give the test rows away."""
-    data, rows, notes = task.data, np.arange(len(task.data.target)), []
-    if _shared(rows, pairs):
+    rows = np.arange(len(task.data.target))
+    if _count_on_both_sides(rows, splits):
         text = (
             "The splitter puts some rows in both the training and the test set, which "
             "flatters the model. Use splits that keep them apart."
         )
-        notes.append(Note(text, "rows_in_both_sets"))
-    elif forward and data.groups is not None and task.timeline.series is not None:
-        pass  # the question is about later periods of these same series
-    elif data.groups is not None and (n_shared := _shared(data.groups, pairs)):
-        text = (
-            f"The splitter puts {n_shared} of {data.groups.max() + 1} groups on both "
-            "sides of a split, so the score may not hold for new groups. Use an "
-            "integer cv or GroupKFold to keep each group on one side."
-        )
-        notes.append(Note(text, "groups_in_both_sets"))
-    if task.is_ordered and not forward:
+        notes = [Note(text, "rows_in_both_sets")]
+    else:
+        notes = _shared_group_notes(task, splits, is_forward)
+
+    if task.is_ordered and not is_forward:
         text = (
             "The rows are in time order, but the splitter trains on rows later than "
             "some that it tests, which flatters a forecast. Use an integer cv or "
@@ -193,117 +229,32 @@ def _leaks(task: Task, pairs: Pairs, forward: bool) -> list[Note]:
     return notes
 
 
-def _split(splitter: Any, X: Any, y: Any, groups: Any, periods: Periods | None) -> Any:
-    by_group = get_routing_for_object(splitter).consumes("split", ["groups"])
-    n_listed = len(getattr(splitter, "test_fold", ()))
-    if periods and not (
-        by_group or isinstance(splitter, _BY_CLASS) or n_listed == len(periods.ranks)
-    ):
-        return _split_periods(splitter, X, y, periods.ranks)
-    if not may_use_groups(splitter):
-        groups = None  # it would only warn that it ignores them
-    return splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
-
-
-def _split_periods(
-    splitter: Any, X: Any, y: Any, ranks: np.ndarray
-) -> Iterator[list[np.ndarray]]:
-    """Show the splitter one row of each period, and yield all rows, in time order."""
-    order = np.argsort(ranks, kind="stable")
-    shown = order[np.flatnonzero(np.diff(ranks[order], prepend=-1))]
-    for split in splitter.split(take_rows(X, shown), take_rows(y, shown)):
-        yield [order[np.isin(ranks[order], side, kind="table")] for side in split]
-
-
-def _forward(cv: Any, n: int, units: str) -> Any:
-    """Return the splitter that trains on the past, among `n` rows or periods."""
-    n_test = cv if is_integer(cv) else int(np.ceil(cv * n))
-    if n <= n_test:
-        raise ValueError(
-            f"cv={cv} leaves none of the {n} {units} to train on first. Pass more "
-            f"{units}, or a smaller cv."
-        )
-    if is_integer(cv):
-        return selection.TimeSeriesSplit(cv)
-    return selection.PredefinedSplit(np.repeat([-1, 0], [n - n_test, n_test]))
-
-
-def _read_split(split: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        train, test = (np.asarray(side) for side in split)
-        return rows[train] if len(train) else train, rows[test] if len(test) else test
-    except (IndexError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"cv gave a split that is not a pair of positions among {len(rows)} rows "
-            f"({error}). Pass a list of (train, test) pairs, by position and not by "
-            "index label."
-        ) from error
-
-
-def _shared(labels: np.ndarray, pairs: Pairs) -> int:
-    """Count the labels that some split both trains and tests on."""
-    shared = np.zeros(labels.max() + 1, dtype=bool)
-    for train, test in pairs:
-        trained = np.zeros_like(shared)
-        trained[labels[train]] = True
-        shared[labels[test]] |= trained[labels[test]]
-    return int(shared.sum())
-
-
-def _shuffled(cv: Any, data: Data, seed: int, notes: list[Note]) -> Any:
-    """Return the splitter that a number of folds, or a share of rows, stands for."""
-    target, groups = data.target, data.groups
-    units, n_units = (
-        ("rows", len(target)) if groups is None else ("groups", groups.max() + 1)
+def _shared_group_notes(
+    task: Task, splits: Sequence[Split], is_forward: bool
+) -> list[Note]:
+    """Return a note if a split both trains and tests on some group."""
+    groups = task.data.groups
+    if groups is None:
+        return []
+    if is_forward and task.timeline.series is not None:
+        return []  # the question is about later periods of these same series
+    n_shared = _count_on_both_sides(groups, splits)
+    if not n_shared:
+        return []
+    text = (
+        f"The splitter puts {n_shared} of {groups.max() + 1} groups on both "
+        "sides of a split, so the score may not hold for new groups. Use an "
+        "integer cv or GroupKFold to keep each group on one side."
     )
-    if n_units < 2:
-        raise ValueError(
-            f"Cannot split n_samples={len(target)} with only one of the {units}. Pass "
-            "more, or use cv='skip' and then compare on held-out rows."
-        )
-    sizes = np.bincount(target.y) if target.y.ndim == 1 else np.zeros(1, dtype=int)
-    if not is_integer(cv):
-        n_test = int(np.ceil(cv * len(target)))
-        kind: Any = selection.ShuffleSplit
-        if groups is not None:
-            kind = selection.GroupShuffleSplit
-        elif (
-            sizes.any()
-            and 1 not in sizes
-            and len(sizes) <= min(n_test, len(target) - n_test)
-        ):
-            kind = selection.StratifiedShuffleSplit
-        return kind(n_splits=1, test_size=cv, random_state=seed)
-    if n_units < cv:
-        notes.append(
-            Note(
-                f"There are only {n_units} {units}, so as many folds were used.",
-                "fewer_folds",
-            )
-        )
-        cv = int(n_units)
-    if sizes.max() >= cv:
-        kind = (
-            selection.StratifiedKFold
-            if groups is None
-            else selection.StratifiedGroupKFold
-        )
-    else:
-        kind = selection.KFold if groups is None else selection.GroupKFold
-    return kind(cv, shuffle=True, random_state=seed)
+    return [Note(text, "groups_in_both_sets")]
 
 
-def thirds(data: Data, seed: int) -> list[np.ndarray]:
-    """Deal the rows, or their groups, into three parts, each class evenly."""
-    rng = _streams.thirds(seed)
-    if data.groups is None:
-        units, y = np.arange(len(data.target)), data.target.y
-        strata = y if y.ndim == 1 else np.zeros_like(units)
-    else:
-        units = data.groups
-        sizes = np.bincount(units)
-        y = data.target.y if data.target.y.ndim == 1 else np.zeros_like(units)
-        strata = np.rint(np.bincount(units, y) / sizes)
-    order = np.lexsort([rng.random(len(strata)), strata])
-    part = (np.argsort(order) % 3)[units]
-    return [np.flatnonzero(part == k) for k in range(3)]
+def _count_on_both_sides(unit_of_row: np.ndarray, splits: Sequence[Split]) -> int:
+    """Count the units, rows or groups, that some split both trains and tests on."""
+    is_shared = np.zeros(unit_of_row.max() + 1, dtype=bool)
+    for split in splits:
+        is_trained_on = np.zeros_like(is_shared)
+        is_trained_on[unit_of_row[split.train]] = True
+        tested_units = unit_of_row[split.test]
+        is_shared[tested_units] |= is_trained_on[tested_units]
+    return int(is_shared.sum())

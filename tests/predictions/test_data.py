@@ -23,7 +23,7 @@ from sklearn_baseline import (
     compare_predictions,
     rank_predictions,
 )
-from sklearn_baseline._predictions._coding import label_notes
+from sklearn_baseline._predictions._label_coding import label_notes
 from sklearn_baseline.exceptions import WeakEvidenceWarning
 
 QUICK = {"n_resamples": 100, "random_state": 0}

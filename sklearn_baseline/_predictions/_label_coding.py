@@ -1,0 +1,175 @@
+"""Telling when predictions and the truth do not write the classes alike.
+
+Predictions of 0 and 1 for a truth of -1 and 1 would be scored without complaint, as a
+model that is often wrong. Such a difference of coding is refused, or noted.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .._metrics._classes import distinct, locate
+from .._metrics._lookup import compared_by
+from .._results._note import Note
+from .._utils._inputs import is_text
+from .._utils._types import Label, Scorer
+from .._utils._warn import brief
+from ._target_type import has_fractions, look_like_probabilities
+
+# Predictions are in another coding if decoding them makes many more of them right: more
+# than this many rows, and more than one row in so many. Less could well be chance.
+_RECODING_GAIN_ROWS = 5
+_RECODING_GAIN_ONE_ROW_IN = 20
+
+
+def value_notes(name: str, y_pred: np.ndarray, y_true: np.ndarray) -> list[Note]:
+    """Return a note if probabilities are scored as values of classes like -1 and 1."""
+    if not look_like_probabilities(y_pred, y_true) or np.isin(y_true, (0, 1)).all():
+        return []
+    low, high = distinct(y_true.ravel()).tolist()
+    text = (
+        f"{name} lies between 0 and 1, but y_true is always {low:g} or {high:g}. If "
+        f"these are probabilities, compare them with y_true == {high:g}."
+    )
+    return [Note(text, "coding_differs")]
+
+
+def label_notes(
+    name: str,
+    labels: np.ndarray,
+    y_true: np.ndarray,
+    scorers: Mapping[str, Scorer] | None,
+    *,
+    declared: Sequence[np.ndarray] = (),
+    paired: bool = False,
+) -> list[Note]:
+    """Refuse labels in another coding than `y_true`, or note what is odd about them.
+
+    Labels in the `declared` arrays are real classes. With `paired`, `labels` are the
+    predictions for the rows of `y_true`. A metric that we do not know only gets a note.
+    """
+    compared = compared_by(scorers)
+    if compared == {"clusters"}:
+        return []  # these metrics ignore the names of the classes
+    compares_classes = not compared or "classes" in compared
+
+    tables = [array.reshape(len(array), -1) for array in (labels, y_true, *declared)]
+    layouts = {(is_text(table), table.shape[1]) for table in tables}
+    if len(layouts) > 1:
+        return []  # `find_classes` refuses them
+
+    for output in range(tables[0].shape[1]):
+        given, true, *declared_columns = (table[:, output] for table in tables)
+        notes = _output_notes(
+            name,
+            given,
+            true,
+            declared_columns,
+            paired=paired,
+            compares_classes=compares_classes,
+        )
+        if notes:
+            return notes
+    return []
+
+
+def _output_notes(
+    name: str,
+    given: np.ndarray,
+    true: np.ndarray,
+    declared: Sequence[np.ndarray],
+    *,
+    paired: bool,
+    compares_classes: bool,
+) -> list[Note]:
+    """Refuse or note `given` labels of one output that are not among the real ones."""
+    given_classes = distinct(given)
+    true_classes = distinct(true)
+    unknown = set(given_classes.tolist()) - set(true_classes.tolist())
+    for column in declared:
+        unknown -= set(distinct(column).tolist())
+    if not unknown:
+        return []
+
+    never_given = set(true_classes.tolist()) - set(given_classes.tolist())
+    is_recoded = _classes_look_recoded(
+        given_classes, true_classes, unknown, never_given
+    )
+    if paired and not is_recoded:
+        is_recoded = _agrees_when_decoded(given, true, given_classes, true_classes)
+
+    finding = (
+        f"{name} holds {brief(given_classes.tolist())} but the true labels are "
+        f"{brief(true_classes.tolist())}"
+    )
+    if is_recoded:
+        text = (
+            f"{finding}, which looks like another coding of the same classes. Use "
+            "the same labels everywhere, or if all of these are different classes, "
+            "list them as `labels` in compare_predictions."
+        )
+        if compares_classes:
+            raise ValueError(text)
+        return [Note(text, "coding_differs")]
+    if paired and compares_classes and never_given:
+        text = f"{finding}. A label that is never true counts as a mistake."
+        return [Note(text, "unknown_labels")]
+    return []
+
+
+def _classes_look_recoded(
+    given_classes: np.ndarray,
+    true_classes: np.ndarray,
+    unknown: set[Label],
+    never_given: set[Label],
+) -> bool:
+    """Return whether two sets of classes can hardly be parts of one coding.
+
+    `unknown` are the given classes that are not real, and `never_given` are the true
+    classes that are not among the given ones.
+    """
+    if has_fractions(given_classes):
+        return False  # `find_classes` refuses them
+
+    # One class is written in two ways, such as "Yes" and "yes".
+    unknown_spellings = {plain_spelling(label) for label in unknown}
+    if any(plain_spelling(label) in unknown_spellings for label in never_given):
+        return True
+    if len(true_classes) == 1:
+        return False
+    share_no_class = len(never_given) == len(true_classes)
+    are_both_binary = len(given_classes) == len(true_classes) == 2
+    return share_no_class or are_both_binary
+
+
+def _agrees_when_decoded(
+    y_pred: np.ndarray,
+    y_true: np.ndarray,
+    predicted_classes: np.ndarray,
+    true_classes: np.ndarray,
+) -> bool:
+    """Return whether many more predictions are right as positions among the classes."""
+    true_positions = locate("y_true", y_true, true_classes)
+    n_classes = len(true_classes)
+
+    decodings = []
+    if len(predicted_classes) == n_classes > 1:
+        # The smallest predicted label may stand for the smallest true one, and so on.
+        decodings.append(locate("y_pred", y_pred, predicted_classes))
+    is_numeric = y_pred.dtype.kind in "iuf"
+    if is_numeric and predicted_classes[0] >= 0 and predicted_classes[-1] < n_classes:
+        # The predictions may be positions already, as from an argmax.
+        decodings.append(y_pred)
+
+    n_right = np.sum(y_pred == y_true)
+    least_gain = max(_RECODING_GAIN_ROWS, len(y_true) / _RECODING_GAIN_ONE_ROW_IN)
+    return any(
+        np.sum(positions == true_positions) > n_right + least_gain
+        for positions in decodings
+    )
+
+
+def plain_spelling(label: Label) -> str:
+    """Return one text for the ways to write a label, such as 1, "1.0" and True."""
+    text = str(label).strip().casefold().removesuffix(".0")
+    return {"true": "1", "false": "0"}.get(text, text)

@@ -1,0 +1,257 @@
+"""Turning stored labels and scores into the responses that a fitted model would give.
+
+A y_pred stands for `predict`. A y_score stands for `predict_proba` if it holds
+probabilities, and else for `decision_function`. A threshold makes labels of it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._metrics._responses import Predictor, Responses, StoredResponses, per_label
+from .._metrics._target import Target
+from .._results._note import Note
+from .._utils._inputs import as_array, check_length
+from .._utils._tables import output_order
+from .._utils._types import UserData
+from ._score_columns import ScoreContext, column_order, scored_class, thresholded_class
+from ._stored_arrays import StoredPredictor
+
+# Rows of scores that sum to 1 within this are probabilities, rounded for storage.
+_PROBABILITY_SUM_TOLERANCE = 1e-3
+
+
+class ReadPredictors(NamedTuple):
+    """Predictors with responses on all rows, and a note on any assumption made."""
+
+    predictors: list[Predictor]
+    notes: list[Note]
+
+
+class _ReadScores(NamedTuple):
+    """One y_score by response method, and a note on any assumption made."""
+
+    by_method: dict[str, np.ndarray]
+    notes: list[Note]
+
+
+class _ThresholdUse(NamedTuple):
+    """What the threshold is compared with, which must be alike for all predictors."""
+
+    positive: int  # the position of the class whose score must reach it
+    on_probabilities: bool
+    notes: list[Note]
+
+
+def read_predictors(
+    stored_predictors: Sequence[StoredPredictor], context: ScoreContext
+) -> ReadPredictors:
+    """Give each predictor its responses; refuse one that lacks what a metric reads."""
+    threshold = context.threshold
+    predictors = []
+    notes = []
+    first_use = None
+    for stored in stored_predictors:
+        score_name = f"y_score{stored.whose}"
+        scores = _read_scores(score_name, stored.y_score, context)
+        responses: Responses = dict(scores.by_method)
+        notes += scores.notes
+
+        if stored.y_pred is not None:
+            pred_name = f"y_pred{stored.whose}"
+            responses["predict"] = context.target.encode(pred_name, stored.y_pred)
+        elif threshold is not None:
+            use = _threshold_use(score_name, stored.y_score, scores, threshold, context)
+            if first_use is None:
+                first_use = use
+            _check_same_use(score_name, use, first_use)
+            responses["predict"] = _cut(scores, threshold, use, context.target)
+            notes += use.notes
+
+        for metric in context.metrics:
+            metric.methods_of(stored.name, responses.__contains__)  # raises if lacking
+        predictors.append(Predictor(stored.name, [StoredResponses(responses)]))
+    # Each note says which class a score was read as, so the last stands for all.
+    return ReadPredictors(predictors, notes[-1:])
+
+
+def _read_scores(name: str, y_score: UserData, context: ScoreContext) -> _ReadScores:
+    """Return the responses that a `y_score`, or None, stands for."""
+    if y_score is None:
+        return _ReadScores({}, [])
+    target = context.target
+    has_several_outputs = len(target.classes) > 1
+    if has_several_outputs and isinstance(y_score, list) and np.ndim(y_score[0]) == 2:
+        y_score = _join_outputs(name, y_score, context)
+    scores = _as_float_table(name, y_score, len(target))
+
+    has_two_classes = len(target.classes) == 1 and target.n_classes == 2
+    if has_two_classes and scores.shape[1] == 1:
+        return _read_one_column(name, y_score, scores[:, 0], context)
+    return _ReadScores(_read_column_per_class(name, y_score, scores, context), [])
+
+
+def _join_outputs(
+    name: str, tables: Sequence[UserData], context: ScoreContext
+) -> np.ndarray:
+    """Join a table for each output, as a multi-output `predict_proba` returns them."""
+    classes_by_output = context.target.classes
+    if len(tables) != len(classes_by_output):
+        raise ValueError(
+            f"{name} lists {len(tables)} arrays, but there are "
+            f"{len(classes_by_output)} outputs. Give one for each."
+        )
+    ordered_tables = []
+    for table, classes in zip(tables, classes_by_output, strict=True):
+        scores = as_array(name, table)
+        ordered_tables.append(scores[:, column_order(name, table, classes, context)])
+    return np.hstack(ordered_tables)
+
+
+def _as_float_table(name: str, y_score: UserData, n_rows: int) -> np.ndarray:
+    """Return `y_score` as (rows, columns) floats, which keep their precision."""
+    scores = as_array(name, y_score)
+    check_length(name, scores, n_rows, "y_true")
+    if scores.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must be numbers that score classes. Use y_pred for the rest."
+        )
+    scores = scores.astype(np.result_type(scores, 1.0), copy=False)
+    return scores.reshape(len(scores), -1)
+
+
+def _read_one_column(
+    name: str, y_score: UserData, score: np.ndarray, context: ScoreContext
+) -> _ReadScores:
+    """Return the responses for the (rows,) `score` of one of two classes."""
+    is_probability = _is_between_0_and_1(score)
+    if not is_probability:
+        _check_no_probabilities_needed(name, "has values outside 0 to 1", context)
+    chosen = scored_class(y_score, context)
+    is_of_second_class = chosen.position == 1
+
+    # Ranking reads the decision values: 1 - p would merge the smallest scores.
+    by_method = {"decision_function": score if is_of_second_class else -score}
+    if is_probability:
+        columns = [1 - score, score] if is_of_second_class else [score, 1 - score]
+        by_method["predict_proba"] = np.stack(columns).T
+    return _ReadScores(by_method, chosen.notes)
+
+
+def _read_column_per_class(
+    name: str, y_score: UserData, scores: np.ndarray, context: ScoreContext
+) -> dict[str, np.ndarray]:
+    """Return the responses for `scores` with a column for each class, or each label."""
+    target = context.target
+    _check_width(name, scores.shape[1], target)
+    are_probabilities = _is_between_0_and_1(scores)
+    has_one_output = len(target.classes) == 1
+    if has_one_output:
+        scores = scores[:, column_order(name, y_score, target.classes[0], context)]
+    else:
+        scores = scores[:, output_order(name, y_score, target.outputs)]
+
+    if not are_probabilities:
+        _check_no_probabilities_needed(name, "has values outside 0 to 1", context)
+    elif has_one_output and not _rows_sum_to_1(scores):
+        _check_no_probabilities_needed(name, "has rows that do not sum to 1", context)
+    else:
+        return {"predict_proba": scores}
+
+    if target.kind == "binary":
+        return {"decision_function": scores[:, 1] - scores[:, 0]}
+    return {"decision_function": scores}
+
+
+def _is_between_0_and_1(scores: np.ndarray) -> bool:
+    return bool(scores.min() >= 0 and scores.max() <= 1)
+
+
+def _rows_sum_to_1(scores: np.ndarray) -> bool:
+    return np.allclose(scores.sum(axis=1), 1, atol=_PROBABILITY_SUM_TOLERANCE)
+
+
+def _check_width(name: str, n_columns: int, target: Target) -> None:
+    """Refuse scores without a column for each class, or for each of several labels."""
+    n_classes = sum(len(classes) for classes in target.classes)
+    is_per_class = n_columns == n_classes > 1
+    is_per_label = target.kind == "multilabel" and n_columns == len(target.classes)
+    if not is_per_class and not is_per_label:
+        raise ValueError(
+            f"{name} has {n_columns} column(s), but there are {n_classes} class(es). "
+            "Give one column for each class, and list them in `labels` if some "
+            "never appear."
+        )
+
+
+def _check_no_probabilities_needed(
+    name: str, fault: str, context: ScoreContext
+) -> None:
+    """Refuse a metric that needs probabilities, which a `fault` shows these are not."""
+    for metric in context.metrics:
+        if metric.parts is not None and metric.parts.methods == ("predict_proba",):
+            raise ValueError(
+                f"The metric {metric.name!r} needs predict_proba, but {name} "
+                f"{fault}. Pass probabilities, and if they were rounded, divide "
+                "each row by its sum."
+            )
+
+
+def _threshold_use(
+    name: str,
+    y_score: UserData,
+    scores: _ReadScores,
+    threshold: float,
+    context: ScoreContext,
+) -> _ThresholdUse:
+    """Decide what of one predictor's scores the threshold is compared with."""
+    kind = context.target.kind
+    if kind not in ("binary", "multilabel"):
+        raise ValueError(
+            f"threshold divides two classes, but the target is {kind}. Pass "
+            "labels as y_pred instead."
+        )
+    on_probabilities = "predict_proba" in scores.by_method
+    if on_probabilities and not 0 <= threshold <= 1:
+        raise ValueError(
+            f"{name} holds probabilities, but threshold={threshold:g}. Use a "
+            "threshold between 0 and 1."
+        )
+    if kind == "multilabel":
+        return _ThresholdUse(1, on_probabilities, [])
+    chosen = thresholded_class(y_score, context)
+    return _ThresholdUse(chosen.position, on_probabilities, chosen.notes)
+
+
+def _check_same_use(name: str, use: _ThresholdUse, first_use: _ThresholdUse) -> None:
+    """Refuse scores for which the threshold would mean something else than at first."""
+    if use.positive != first_use.positive:
+        raise ValueError(
+            f"{name} is the score of another class than the first model's, so the "
+            "threshold is ambiguous. Pass pos_label, and each model's score for it."
+        )
+    if use.on_probabilities != first_use.on_probabilities:
+        holds = "holds" if use.on_probabilities else "does not hold"
+        raise ValueError(
+            f"{name} {holds} probabilities, unlike the first model's, so one threshold "
+            "cannot serve both. Pass its labels as y_pred."
+        )
+
+
+def _cut(
+    scores: _ReadScores, threshold: float, use: _ThresholdUse, target: Target
+) -> np.ndarray:
+    """Return encoded labels: positive where its score reaches the threshold."""
+    method = "predict_proba" if use.on_probabilities else "decision_function"
+    response = scores.by_method[method]
+    if target.kind == "multilabel":
+        positive_score = per_label(response, target)
+    elif use.on_probabilities:
+        positive_score = response[:, use.positive]
+    elif use.positive == 1:
+        positive_score = response
+    else:
+        positive_score = -response  # decision values favour the second class
+    negative = 1 - use.positive
+    return np.where(positive_score >= float(threshold), use.positive, negative)
