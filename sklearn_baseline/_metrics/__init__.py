@@ -1,1 +1,14 @@
-"""Stage 2: what a score is."""
+"""Stage 2: from the user's scorers to metrics that can be resampled.
+
+Start at `_lookup.py`, which turns each scorer into a `Metric`. Where the scorer's
+function has been declared (`_registry.py`), the metric gets a `Definition`
+(`_definition.py`), and is resampled by its kernel (`_kernel.py`). Any other scorer is
+itself called on each resample (`_scorers.py`).
+
+Each family of definitions has a module:
+
+- regression: `_regression.py`, `_explained.py`, `_quantiles.py` and `_scaled.py`;
+- predicted labels: `_labels.py` and `_precision_recall.py`;
+- probabilities and class scores: `_probabilities.py` and `_ranking.py`;
+- ranked items: `_queries.py`.
+"""

@@ -2,44 +2,43 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
-from inspect import signature
-from typing import Any, NamedTuple
+from inspect import Parameter, signature
 
 import numpy as np
-from sklearn.metrics import (
-    check_scoring,
-    dcg_score,
-    get_scorer,
-    get_scorer_names,
-    make_scorer,
-    ndcg_score,
-)
+from sklearn.metrics import check_scoring, get_scorer, make_scorer
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+from .._utils._types import Estimator, Label, Metadata, Scorer, ScoringOption, UserData
 from .._utils._warn import brief
 from .._utils._wrapper import routing_enabled
+
+# Importing a family of metrics runs its `@defines`.
 from . import (  # noqa: F401
+    _explained,
     _labels,
+    _precision_recall,
     _probabilities,
     _quantiles,
     _queries,
     _ranking,
     _regression,
+    _scaled,
 )
-from ._definition import BUILDERS, Definition, ErrorScale, Kind, NoKernel
+from ._definition import Definition, ErrorScale, Kind, NoKernel
 from ._own_score import own_scoring, plain_scoring
+from ._registry import Compares, compared_by_function, declaration_of
 from ._responses import METHODS
-from ._scaled import ScaledError
+from ._scorer_parts import Keywords, ScorerParts, is_stock_scorer, scorer_parts
 from ._target import Target
 
-ROUTE_IT = (
+ROUTING_ADVICE = (
     "Values for each row must reach a scorer through metadata routing: call "
     "sklearn.set_config(enable_metadata_routing=True), use "
     "make_scorer(...).set_score_request(worth=True), and pass worth= with the rows."
 )
-_RANK_ITEMS = (ndcg_score, dcg_score)  # a row for each query, a column for each item
-_READS = {
+
+# The methods whose responses a kernel can take, for each `Definition.reads`.
+_READABLE_METHODS = {
     "values": {"predict"},
     "labels": {"predict"},
     "probabilities": {"predict_proba"},
@@ -47,36 +46,37 @@ _READS = {
 }
 
 
-class ScorerParts(NamedTuple):
-    """The arguments that `make_scorer` was given."""
-
-    function: Callable[..., Any]
-    sign: int
-    keywords: dict[str, Any]
-    methods: tuple[str, ...]
-
-
 @dataclass(frozen=True)
 class Metric:
-    """One entry of `scoring`: a scorer, and its kernel if we have one."""
+    """One entry of `scoring`: a scorer, and what the library knows about it.
+
+    Attributes
+    ----------
+    name : Its key in `scoring` and in the results.
+    scorer : The callable ``scorer(estimator, X, y)``.
+    parts : What `make_scorer` was given. It is None for a plain callable, which may do
+        anything with the estimator and with `X`.
+    definition : Its kernel and its traits. It is None if the scorer itself must run.
+    routes : For each parameter of the scorer that takes a value for each row, the key
+        of those values in `Target.metadata`.
+    keywords : What is routed to the scorer whole, and not row by row.
+    reads_given_y : Whether the scorer needs `y` as the user's series or frame.
+    is_stock : Whether the user gave one of the scorers that scikit-learn has a name
+        for, whose kernels are tested. The key that the user gave it plays no part.
+    """
 
     name: str
-    scorer: Callable[..., Any]
-    parts: ScorerParts | None  # None for a plain callable, which may do anything
+    scorer: Scorer
+    parts: ScorerParts | None
     definition: Definition | None
-    # The scorer's parameters that take row values, and their names in Target.metadata.
     routes: Mapping[str, str] = field(default_factory=dict)
-    keywords: dict[str, Any] = field(default_factory=dict)  # routed, but not per row
-    reads_given_y: bool = False  # whether it needs the user's series or frame
-
-    @property
-    def reads_row_values(self) -> bool:
-        """Whether the score rests on values that come with the scored rows alone."""
-        return self.definition is None and (self.reads_given_y or bool(self.routes))
+    keywords: Metadata = field(default_factory=dict)
+    reads_given_y: bool = False
+    is_stock: bool = False
 
     @property
     def label(self) -> str:
-        """The name for people."""
+        """The name in reports."""
         return self.definition.label if self.definition else self.name
 
     @property
@@ -90,17 +90,22 @@ class Metric:
         return self.definition.error_scale if self.definition else None
 
     @property
-    def is_stock(self) -> bool:
-        """Whether the scorer is one of scikit-learn's, whose kernels are tested."""
-        return self.name in get_scorer_names()
-
-    @property
     def sign(self) -> int:
         """-1 if the scorer negates a loss, else 1."""
         return self.parts.sign if self.parts else 1
 
+    @property
+    def reads_row_values(self) -> bool:
+        """Whether the score rests on values that come with the scored rows alone."""
+        if self.definition is not None:
+            return False
+        return self.reads_given_y or bool(self.routes)
+
     def methods_of(self, name: str, has: Callable[[str], bool]) -> list[str]:
-        """Return the responses that this metric reads from a model that `has` some."""
+        """Return the methods whose responses this metric reads from one predictor.
+
+        ``has(method)`` says whether the predictor, called `name`, has that method.
+        """
         wanted = self.parts.methods if self.parts else METHODS
         available = [method for method in wanted if has(method)]
         if not available:
@@ -110,141 +115,128 @@ class Metric:
                 "CalibratedClassifierCV adds probabilities to a model, and "
                 "compare_predictions takes labels as y_pred and scores as y_score."
             )
+        # `make_scorer` reads the first, but a plain callable may read them all.
         return available[:1] if self.parts else available
 
 
-def scorer_parts(scorer: Any) -> ScorerParts | None:
-    """Take apart a scorer from `make_scorer`; return None for any other callable.
+def methods_needed(metrics: Iterable[Metric], model: Estimator, name: str) -> list[str]:
+    """Return the methods to store the responses of. `model` need not be fitted yet."""
+    needed = []
+    for metric in metrics:
+        for method in metric.methods_of(name, lambda method: hasattr(model, method)):
+            if method not in needed:
+                needed.append(method)
+    return needed
 
-    This is the one place that reads scikit-learn's private attributes. Should they
-    change, every scorer runs as a plain callable: slower, but as correct.
+
+# From `scoring` to scorers
+
+
+def named_scorers(
+    scoring: ScoringOption, estimator: Estimator | None = None
+) -> dict[str, Scorer]:
+    """Return the scorers in any form of `scoring` that `cross_validate` takes.
+
+    None, alone or in a dict, stands for the `score` method of `estimator`.
     """
-    if isinstance(scorer, ScaledError):
-        return ScorerParts(scorer.function, -1, {"season": scorer.season}, ("predict",))
-    if type(scorer) is not type(get_scorer("accuracy")):
-        return None
-    try:
-        function, sign = scorer._score_func, scorer._sign
-        keywords, method = dict(scorer._kwargs), scorer._response_method
-    except AttributeError:
-        return None
-    methods = (method,) if isinstance(method, str) else tuple(method)
-    return ScorerParts(function, sign, keywords, methods)
-
-
-def compared_by(scorers: Mapping[str, Any] | None) -> set[str]:
-    """Return what the metrics compare: classes, values, items, clusters or unknown."""
-    found = set()
-    for scorer in (scorers or {}).values():
-        parts = scorer_parts(scorer)
-        module = getattr(parts and parts.function, "__module__", None) or ""
-        if parts and parts.function in _RANK_ITEMS and parts.methods == ("predict",):
-            found.add("items")
-        elif module.startswith("sklearn.metrics.cluster"):
-            found.add("clusters")
-        elif module.startswith("sklearn.metrics"):
-            found.add("values" if "regression" in module else "classes")
-        elif module.startswith("sklearn_baseline"):  # ScaledError
-            found.add("values")
-        else:
-            found.add(
-                "classes" if parts and "predict" not in parts.methods else "unknown"
-            )
-    return found
-
-
-def named_scorers(scoring: Any, estimator: Any = None) -> dict[str, Any]:
-    """Return the scorers in any form of `scoring` that `cross_validate` takes."""
     if scoring is None:
         scoring = own_scoring(estimator)
     scoring = plain_scoring(scoring, estimator)
     if isinstance(scoring, str):
         return {scoring: get_scorer(scoring)}
     if callable(scoring):
-        parts = scorer_parts(scoring)
-        name = getattr(parts.function if parts else scoring, "__name__", "score")
-        return {"score" if name == "<lambda>" else name: check_scoring(scoring=scoring)}
+        return {_name_of(scoring): check_scoring(scoring=scoring)}
+
     if isinstance(scoring, Mapping) and None in scoring.values():
-        own = next(iter(named_scorers(None, estimator).values()))
-        scoring = {
-            key: own if value is None else value for key, value in scoring.items()
-        }
-    listed = isinstance(scoring, Mapping | list | tuple | set)
-    if not (listed and all(isinstance(name, str) for name in scoring)):
+        default = next(iter(named_scorers(None, estimator).values()))
+        scoring = dict(scoring)
+        for name, scorer in scoring.items():
+            if scorer is None:
+                scoring[name] = default
+    _check_several_scorers(scoring)
+
+    if isinstance(scoring, Mapping):
+        return {name: get_scorer(scorer) for name, scorer in scoring.items()}
+    # The order of a set of strings would change from one run to the next.
+    names = sorted(scoring) if isinstance(scoring, set) else scoring
+    return {name: get_scorer(name) for name in names}
+
+
+def _name_of(scorer: Scorer) -> str:
+    """Return the key for a scorer that came without one: the name of its function."""
+    parts = scorer_parts(scorer)
+    function = parts.function if parts else scorer
+    name = getattr(function, "__name__", "score")
+    return "score" if name == "<lambda>" else name
+
+
+def _check_several_scorers(scoring: ScoringOption) -> None:
+    """Refuse anything but a valid collection of names, or of scorers by name."""
+    is_collection = isinstance(scoring, Mapping | list | tuple | set)
+    if not is_collection or not all(isinstance(name, str) for name in scoring):
         raise ValueError(
             f"scoring={brief(scoring)} is invalid. Pass a metric's name, a scorer, a "
             "list of names, or a dict of either by name."
         )
     check_scoring(scoring=scoring)
-    if isinstance(scoring, Mapping):
-        return {name: get_scorer(scorer) for name, scorer in scoring.items()}
-    names = sorted(scoring) if isinstance(scoring, set) else scoring
-    return {name: get_scorer(name) for name in names}
+
+
+def compared_by(scorers: Mapping[str, Scorer] | None) -> set[str]:
+    """Return what the scorers compare, as a set of the values of `Compares`."""
+    if scorers is None:
+        return set()
+    return {_compared_by_scorer(scorer).value for scorer in scorers.values()}
+
+
+def _compared_by_scorer(scorer: Scorer) -> Compares:
+    parts = scorer_parts(scorer)
+    if parts is None:
+        return Compares.UNKNOWN
+    compares = compared_by_function(parts.function)
+
+    # Only a classifier has other methods than `predict`. So a scorer that reads them
+    # has classes to compare, even if it ranks them as items.
+    if compares is Compares.ITEMS and parts.methods != ("predict",):
+        return Compares.CLASSES
+    if compares is Compares.UNKNOWN and "predict" not in parts.methods:
+        return Compares.CLASSES
+    return compares
+
+
+# From scorers to metrics
 
 
 def find_metrics(
-    scorers: Mapping[str, Any], target: Target, pos_label: Any = None
+    scorers: Mapping[str, Scorer], target: Target, pos_label: Label | None = None
 ) -> list[Metric]:
-    """Give each scorer its kernel, and refuse one that cannot score this target."""
+    """Give each scorer its definition, and refuse one that cannot score this target.
+
+    `pos_label` is the positive class of the scorers that name none themselves.
+    """
     metrics = []
     for name, scorer in scorers.items():
+        # Read these first, as a scorer that is remade for `pos_label` loses both.
         routes = _routes(scorer)
+        is_stock = is_stock_scorer(scorer)
         if pos_label is not None:
-            scorer = _for_class(name, scorer, target, pos_label)
+            scorer = _with_positive_class(name, scorer, target, pos_label)
+
         parts = scorer_parts(scorer)
         definition = _define(parts, target) if parts else None
         if definition is None and target.weights is not None:
             _check_takes_weights(name, parts.function if parts else scorer)
-        metrics.append(Metric(name, scorer, parts, definition, routes))
+        metrics.append(
+            Metric(name, scorer, parts, definition, routes, is_stock=is_stock)
+        )
     return metrics
 
 
-def _routes(scorer: Any) -> dict[str, str]:
-    """Return the keyword that each of the scorer's parameters requests.
-
-    Plain weights are left out, as every scorer receives those.
-    """
-    if not routing_enabled():
-        return {}
-    request = getattr(get_routing_for_object(scorer), "score", None)
-    names = {
-        parameter: parameter if alias is True else alias
-        for parameter, alias in getattr(request, "requests", {}).items()
-    }
-    return {
-        parameter: name
-        for parameter, name in names.items()
-        if isinstance(name, str)
-        and name.isidentifier()
-        and (parameter, name) != ("sample_weight", "sample_weight")
-    }
-
-
-def requested_metadata(scoring: Any) -> list[str]:
-    """Return the keywords that the scorers in any form of `scoring` request."""
-    scorers = scoring.values() if isinstance(scoring, Mapping) else [scoring]
-    return sorted({name for scorer in scorers for name in _routes(scorer).values()})
-
-
-def score_request(scoring: Any) -> MetadataRequest:
-    """Return those keywords as a request, for a router around us to read."""
-    request = MetadataRequest(owner="scoring")
-    for name in requested_metadata(scoring):
-        request.score.add_request(param=name, alias=True)
-    return request
-
-
-def check_requested(scoring: Any, params: Mapping[str, Any]) -> None:
-    """Refuse a keyword that is meant for the scorers, but that none requests."""
-    requested = requested_metadata(scoring)
-    for name, value in params.items():
-        if value is not None and name not in requested:
-            raise TypeError(f"No scorer requests the keyword {name!r}. {ROUTE_IT}")
-
-
-def _for_class(name: str, scorer: Any, target: Target, pos_label: Any) -> Any:
+def _with_positive_class(
+    name: str, scorer: Scorer, target: Target, pos_label: Label
+) -> Scorer:
     """Return `scorer` with this positive class, if it takes one and names none."""
-    parts, is_last = scorer_parts(scorer), target.position(pos_label) == 1
+    positive = target.position(pos_label)  # refuses a label that is not a class
+    parts = scorer_parts(scorer)
     if parts is None or "pos_label" in parts.keywords:
         return scorer
     if "pos_label" in signature(parts.function).parameters:
@@ -255,7 +247,9 @@ def _for_class(name: str, scorer: Any, target: Target, pos_label: Any) -> Any:
             pos_label=pos_label,
             **parts.keywords,
         )
-    if not is_last and isinstance(_builder(parts.function), partial):
+
+    declaration = declaration_of(parts.function)
+    if declaration and declaration.fixes_positive_class and positive != 1:
         raise ValueError(
             f"The likelihood ratio {name!r} always takes the greater label as "
             f"positive. Compare booleans instead, as in y_true == {brief(pos_label)}."
@@ -263,60 +257,106 @@ def _for_class(name: str, scorer: Any, target: Target, pos_label: Any) -> Any:
     return scorer
 
 
-def _builder(function: Any) -> Callable[..., Definition] | None:
-    for name, positive in [
-        ("positive_likelihood_ratio", True),
-        ("neg_negative_likelihood_ratio", False),
-    ]:
-        # These two functions have no public name other than their scorers'.
-        if getattr(function, "__name__", "") == name.removeprefix("neg_"):
-            parts = scorer_parts(get_scorer(name))
-            if parts and function is parts.function:
-                return partial(_labels.likelihood_ratio, positive=positive)
-    return next((build for known, build in BUILDERS.items() if known is function), None)
-
-
 def _define(parts: ScorerParts, target: Target) -> Definition | None:
-    builder = _builder(parts.function)
-    if builder is None:
+    """Return the definition of a scorer's metric, or None if no kernel covers it."""
+    declaration = declaration_of(parts.function)
+    if declaration is None or declaration.builder is None:
         return None
-    accepted = signature(parts.function).parameters
-    keywords = dict(parts.keywords)
-    for key, value in parts.keywords.items():
-        if key not in accepted or key == "sample_weight":
-            return None
-        if value is accepted[key].default and key != "pos_label":
-            del keywords[key]
-    try:
-        signature(builder).bind(target, **keywords)
-    except TypeError:
+    keywords = _keywords_for_builder(parts)
+    if keywords is None:
         return None
     try:
-        definition = builder(target, **keywords)
+        signature(declaration.builder).bind(target, **keywords)
+    except TypeError:  # the scorer sets a keyword that the builder does not cover
+        return None
+    try:
+        definition = declaration.builder(target, **keywords)
     except NoKernel:
         return None
+
     if np.sign(definition.best - definition.worst) != parts.sign:
         raise ValueError(
             f"This scorer rewards a worse {definition.label}. Make it with "
             f"make_scorer(..., greater_is_better={parts.sign < 0})."
         )
-    return definition if set(parts.methods) <= _READS[definition.reads] else None
+    if not _READABLE_METHODS[definition.reads].issuperset(parts.methods):
+        return None
+    return definition
 
 
-def _check_takes_weights(name: str, function: Callable[..., Any]) -> None:
-    parameters = signature(function).parameters.values()
-    if not any(
-        p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters
-    ):
-        raise ValueError(
-            f"The rows have weights, but the scorer {name!r} takes no sample_weight. "
-            "Add that argument to it, or leave the weights out."
-        )
+def _keywords_for_builder(parts: ScorerParts) -> Keywords | None:
+    """Return the scorer's keywords that matter, or None if it must run itself."""
+    parameters = signature(parts.function).parameters
+    keywords = {}
+    for key, value in parts.keywords.items():
+        # The scorer raises the error for an unknown keyword. Weights that it holds
+        # itself would not follow the rows into a resample.
+        if key not in parameters or key == "sample_weight":
+            return None
+        # A keyword at its default changes nothing, so the builder need not cover it.
+        # But `pos_label` also picks the column of scores that the scorer passes on.
+        if value is not parameters[key].default or key == "pos_label":
+            keywords[key] = value
+    return keywords
 
 
-def methods_needed(metrics: Iterable[Metric], model: Any, name: str) -> list[str]:
-    """Return the responses to store from `model`, which may not be fitted yet."""
-    has = partial(hasattr, model)
-    return list(
-        dict.fromkeys(m for metric in metrics for m in metric.methods_of(name, has))
+def _check_takes_weights(name: str, function: Callable[..., object]) -> None:
+    """Refuse a scorer, or its function, that cannot be given `sample_weight`."""
+    for parameter in signature(function).parameters.values():
+        if parameter.name == "sample_weight" or parameter.kind is Parameter.VAR_KEYWORD:
+            return
+    raise ValueError(
+        f"The rows have weights, but the scorer {name!r} takes no sample_weight. "
+        "Add that argument to it, or leave the weights out."
     )
+
+
+# The metadata that scorers request
+
+
+def _routes(scorer: Scorer) -> dict[str, str]:
+    """Return the user's keyword that each of the scorer's parameters requests.
+
+    Plain weights are left out, as every scorer receives those.
+    """
+    if not routing_enabled():
+        return {}
+    # A router, unlike a request, has no `score`.
+    request = getattr(get_routing_for_object(scorer), "score", None)
+    routes = {}
+    for parameter, alias in getattr(request, "requests", {}).items():
+        keyword = parameter if alias is True else alias
+        # False, None and markers such as "$UNUSED$" request nothing.
+        is_requested = isinstance(keyword, str) and keyword.isidentifier()
+        is_plain_weights = parameter == keyword == "sample_weight"
+        if is_requested and not is_plain_weights:
+            routes[parameter] = keyword
+    return routes
+
+
+def requested_metadata(scoring: ScoringOption) -> list[str]:
+    """Return the keywords that the scorers in any form of `scoring` request."""
+    # Names, alone or in a list, request nothing.
+    scorers = scoring.values() if isinstance(scoring, Mapping) else [scoring]
+    keywords: set[str] = set()
+    for scorer in scorers:
+        keywords.update(_routes(scorer).values())
+    return sorted(keywords)
+
+
+def score_request(scoring: ScoringOption) -> MetadataRequest:
+    """Return the scorers' requests as one, for a router around our estimator."""
+    request = MetadataRequest(owner="scoring")
+    for keyword in requested_metadata(scoring):
+        request.score.add_request(param=keyword, alias=True)
+    return request
+
+
+def check_requested(scoring: ScoringOption, params: Mapping[str, UserData]) -> None:
+    """Refuse a keyword that is meant for the scorers, but that none requests."""
+    requested = requested_metadata(scoring)
+    for keyword, value in params.items():
+        if value is not None and keyword not in requested:
+            raise TypeError(
+                f"No scorer requests the keyword {keyword!r}. {ROUTING_ADVICE}"
+            )

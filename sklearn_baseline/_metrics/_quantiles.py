@@ -1,150 +1,104 @@
-"""Regression metrics that depend on the order of the errors or of the targets."""
+"""Regression metrics that are a quantile of the absolute errors."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from . import _trivial
-from ._definition import Definition, Kind, NoKernel, defines
+from ._definition import Definition, Kind, NoKernel
 from ._kernel import Kernel
-from ._regression import explained, mix, output_weights, pinball
-from ._tally import Runs, Tally
+from ._order_statistics import SortedValues, rank_values
+from ._registry import Compares, defines
+from ._regression import Multioutput, output_shares
+from ._tally import Tally
 from ._target import Target
 from ._trivial import Trivial
 
 
-def _ranks(
-    values: np.ndarray, target: Target, level: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sorted distinct values, and each row's position among them.
+@defines("median_absolute_error", compares=Compares.VALUES)
+def _median_absolute_error(
+    target: Target, multioutput: Multioutput = "uniform_average"
+) -> Definition:
+    """Define ``median(|y - prediction|)``, averaged over the outputs.
 
-    On large data, values that no resample's quantile can reach are merged at each end.
+    For each output, the terms tally the rows by the rank of their error. A constant's
+    median error is the radius around it that holds half of the targets. So the best is
+    the middle of the shortest range that holds half.
     """
-    if target.is_large and level == 1:
-        values = np.maximum(
-            values, np.partition(values, -min(64, len(values)))[-64:][0]
-        )
-    elif target.is_large:
-        weights = np.ones(len(values)) if target.weights is None else target.weights
-        reach = 4 * np.linalg.norm(weights) / weights.sum()  # 8 standard deviations
-        ends = np.clip([level - reach, level + reach], 0, 1)
-        low, high = (
-            _trivial.weighted_quantile(values, target.weights, q) for q in ends
-        )
-        values = np.clip(values, low, high)
-    return np.unique(values, return_inverse=True)
-
-
-class _Ranked:
-    """Some rows' values in order, ready to give the quantiles of any resample."""
-
-    def __init__(self, values: np.ndarray, target: Target, level: float) -> None:
-        self._levels, ranks = _ranks(values, target, level)
-        self._runs = Runs(len(self._levels))
-        self._places = self._runs.place(ranks)
-
-    def tally(self, values: np.ndarray | None = None) -> Tally:
-        """Return the terms that sum the rows' weights, or `values`, at each level."""
-        return Tally(self._places, self._runs.width, values)
-
-    def _first(self, unreached: np.ndarray) -> np.ndarray:
-        """Return the rank of the first level that is reached, in each resample."""
-        ranks = np.einsum("ij->j", unreached.view(np.uint8), dtype=np.int32)
-        return np.minimum(ranks, len(self._levels) - 1)
-
-    def median(self, mass: np.ndarray) -> np.ndarray:
-        """Return each resample's median."""
-        below = self._runs.so_far(mass)
-        half = below[-1] / 2
-        lower = self._first(below < half * (1 - 1e-12))
-        upper = self._first(below <= half * (1 + 1e-12))
-        return (self._levels[lower] + self._levels[upper]) / 2
-
-    def least_pinball(
-        self, mass: np.ndarray, sums: np.ndarray, alpha: float
-    ) -> np.ndarray:
-        """Return the pinball loss of each resample's own `alpha` quantile."""
-        below, sum_below = self._runs.so_far(mass), self._runs.so_far(sums)
-        rank = self._first(below < alpha * below[-1])
-        quantile, at = (
-            self._levels[rank],
-            (self._runs.place(rank), np.arange(len(rank))),
-        )
-        loss = alpha * (sum_below[-1] - quantile * below[-1])
-        loss += quantile * below[at] - sum_below[at]
-        # Rows that were merged into the highest level are not below it.
-        loss += np.maximum(sums[at] - quantile * mass[at], 0)
-        return np.where(loss > 1e-13 * np.abs(quantile) * below[-1], loss, 0.0)
-
-
-def _densest_half(y: np.ndarray, weights: np.ndarray | None) -> float:
-    """Return the middle of the shortest range that holds over half of the weight."""
-    order = np.argsort(y)
-    y, mass = y[order], np.ones(len(y)) if weights is None else weights[order]
-    below = np.cumsum(mass)
-    ends = np.searchsorted(below, below - mass + below[-1] / 2, side="right")
-    ends = ends[ends < len(y)]
-    start = np.argmin(y[ends] - y[: len(ends)])
-    return (y[start] + y[ends[start]]) / 2
-
-
-@defines("median_absolute_error")
-def _median_error(target: Target, multioutput: Any = "uniform_average") -> Definition:
     label = "median absolute error"
-    shares = output_weights(target, label, multioutput)
+    shares = output_shares(target, label, multioutput)
 
     def kernel(target: Target, predicted: np.ndarray) -> Kernel:
-        ranked = [_Ranked(e, target, 0.5) for e in np.abs(target.y - predicted).T]
-
-        def finish(total: np.ndarray, *masses: np.ndarray) -> np.ndarray:
-            pairs = zip(ranked, masses, strict=True)
-            return shares @ [errors.median(mass) for errors, mass in pairs]
-
-        return Kernel(tuple(errors.tally() for errors in ranked), finish)
-
-    def best(target: Target) -> Trivial:
-        values = np.array([_densest_half(y, target.weights) for y in target.y.T])
-        return _trivial.constant(target, values, "middle of the densest half")
+        errors_by_output = np.abs(target.y - predicted).T
+        outputs = [SortedValues(errors, target, 0.5) for errors in errors_by_output]
+        terms = tuple(output.tally() for output in outputs)
+        return Kernel(terms, partial(_finish_median, outputs=outputs, shares=shares))
 
     return Definition(
         label=label,
+        kind=Kind.QUANTILE,
         kernel=kernel,
-        trivial=best,
+        trivial=_densest_half,
         best=0.0,
         worst=np.inf,
-        kind=Kind.QUANTILE,
         reads="values",
     )
 
 
-@defines("max_error")
+def _finish_median(
+    total: np.ndarray,
+    *weights_by_output: np.ndarray,
+    outputs: list[SortedValues],
+    shares: np.ndarray,
+) -> np.ndarray:
+    medians = [
+        output.quantile(weights)
+        for output, weights in zip(outputs, weights_by_output, strict=True)
+    ]
+    return shares @ medians
+
+
+def _densest_half(target: Target) -> Trivial:
+    middles = [_middle_of_shortest_half(y, target.weights) for y in target.y.T]
+    return _trivial.constant(target, np.array(middles), "middle of the densest half")
+
+
+def _middle_of_shortest_half(y: np.ndarray, weights: np.ndarray | None) -> float:
+    """Return the middle of the shortest range of `y` with over half of the weight."""
+    order = np.argsort(y)
+    y = y[order]
+    weights = np.ones(len(y)) if weights is None else weights[order]
+    weight_so_far = np.cumsum(weights)
+    weight_before = weight_so_far - weights
+    half = weight_so_far[-1] / 2
+
+    # A range starts at each row, and ends at the first that takes it over a half.
+    ends = np.searchsorted(weight_so_far, weight_before + half, side="right")
+    ends = ends[ends < len(y)]  # those that start too late never get there
+    lows = y[: len(ends)]
+    highs = y[ends]
+    shortest = np.argmin(highs - lows)
+    return (lows[shortest] + highs[shortest]) / 2
+
+
+@defines("max_error", compares=Compares.VALUES)
 def _max_error(target: Target) -> Definition:
+    """Define ``max(|y - prediction|)`` for one output.
+
+    The terms tally the rows by the rank of their error. A constant's worst error is at
+    the lowest or the highest target, so the best constant is halfway between them.
+    """
     label = "maximum error"
-    if len(output_weights(target, label, "uniform_average")) > 1:
-        raise NoKernel
-
-    def kernel(target: Target, predicted: np.ndarray) -> Kernel:
-        levels, at = _ranks(np.abs(target.y - predicted)[:, 0], target, 1)
-
-        def finish(total: np.ndarray, mass: np.ndarray) -> np.ndarray:
-            return levels[::-1][np.argmax(mass[::-1] > 0, axis=0)]
-
-        return Kernel((Tally(at, len(levels)),), finish)
-
-    def best(target: Target) -> Trivial:
-        y = target.y if target.weights is None else target.y[target.weights > 0]
-        return _trivial.constant(
-            target, (y.min(axis=0) + y.max(axis=0)) / 2, "midrange"
-        )
-
+    n_outputs = len(output_shares(target, label, "uniform_average"))
+    if n_outputs > 1:
+        raise NoKernel  # the scorer refuses them, in its own words
     return Definition(
         label=label,
-        kernel=kernel,
-        trivial=best,
+        kind=Kind.QUANTILE,
+        kernel=_max_error_kernel,
+        trivial=_midrange,
         best=0.0,
         worst=np.inf,
-        kind=Kind.QUANTILE,
         reads="values",
         caveat=(
             "The maximum error rests on a single row, and resampling cannot show the "
@@ -153,43 +107,18 @@ def _max_error(target: Target) -> Definition:
     )
 
 
-@defines("d2_pinball_score")
-def _d2_pinball(
-    target: Target, alpha: float = 0.5, multioutput: Any = "uniform_average"
-) -> Definition:
-    label = "D² (absolute error)" if alpha == 0.5 else f"D² (pinball at {alpha:g})"
-    shares = output_weights(target, label, multioutput)
-    if not 0 < alpha < 1:
-        raise NoKernel
+def _max_error_kernel(target: Target, predicted: np.ndarray) -> Kernel:
+    errors = rank_values(np.abs(target.y - predicted)[:, 0], target, level=1)
+    largest_first = errors.distinct[::-1]
 
-    def kernel(target: Target, predicted: np.ndarray) -> Kernel:
-        losses = pinball(target.y, predicted, alpha)
-        outputs = target.moments[0].T
-        ranked = [_Ranked(y, target, alpha) for y in outputs]
-        terms: list[Any] = [losses]
-        for own, y in zip(ranked, outputs, strict=True):
-            terms += [own.tally(), own.tally(y)]
+    def finish(total: np.ndarray, weight_by_rank: np.ndarray) -> np.ndarray:
+        is_drawn = weight_by_rank[::-1] > 0
+        return largest_first[np.argmax(is_drawn, axis=0)]
 
-        def finish(total: np.ndarray, loss: np.ndarray, *sums: Any) -> np.ndarray:
-            triples = zip(ranked, sums[::2], sums[1::2], strict=True)
-            null = np.array([y.least_pinball(m, s, alpha) for y, m, s in triples])
-            return shares @ explained(loss, null)
-
-        return Kernel(tuple(terms), finish, mix(losses, shares))
-
-    return Definition(
-        label=label,
-        kernel=kernel,
-        trivial=partial(_trivial.quantile, level=alpha),
-        best=1.0,
-        worst=-np.inf,
-        kind=Kind.EXPLAINED,
-        heavy_tailed=True,
-        reads="values",
-        pooled=True,
-    )
+    return Kernel((Tally(errors.ranks, len(errors.distinct)),), finish)
 
 
-@defines("d2_absolute_error_score")
-def _d2_absolute(target: Target, multioutput: Any = "uniform_average") -> Definition:
-    return _d2_pinball(target, 0.5, multioutput)
+def _midrange(target: Target) -> Trivial:
+    y = target.y if target.weights is None else target.y[target.weights > 0]
+    middle = (y.min(axis=0) + y.max(axis=0)) / 2
+    return _trivial.constant(target, middle, "midrange")

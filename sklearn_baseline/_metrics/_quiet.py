@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -17,24 +17,31 @@ _IS_QUIET = ContextVar("is_quiet", default=False)
 
 
 class _MatchesIfQuiet(type):
+    """Decides ``issubclass(category, cls)``, by which a filter matches a warning."""
+
     def __subclasscheck__(cls, subclass: type) -> bool:
         return _IS_QUIET.get()
 
 
 class _Silenced(Warning, metaclass=_MatchesIfQuiet):
-    """Every warning inside `quiet`, and none outside it."""
+    """The category of every warning inside `quiet`, and of none outside it."""
+
+
+# A filter is (action, message, category, module, line number).
+_IGNORE_IF_QUIET = ("ignore", None, _Silenced, None, 0)
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
     """Ignore this thread's warnings, NumPy's floating-point ones too."""
-    filters: Any = warnings.filters
-    entry, token = ("ignore", None, _Silenced, None, 0), _IS_QUIET.set(True)
-    filters.insert(0, entry)
+    # Each block adds and removes a copy of its own, which `simplefilter` would merge.
+    filters = cast(list, warnings.filters)
+    token = _IS_QUIET.set(True)
+    filters.insert(0, _IGNORE_IF_QUIET)
     try:
         with np.errstate(all="ignore"):
             yield
     finally:
         _IS_QUIET.reset(token)
         with suppress(ValueError):  # someone has reset the filters meanwhile
-            filters.remove(entry)
+            filters.remove(_IGNORE_IF_QUIET)

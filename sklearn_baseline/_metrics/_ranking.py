@@ -1,235 +1,243 @@
-"""Ranking metrics: ROC AUC and average precision, over classes, labels or pairs."""
+"""Ranking metrics: ROC AUC and average precision, over classes, labels or pairs.
+
+This module chooses the curves and the kernel. The kernels themselves are in
+`_curves.py` and `_one_vs_one.py`, in `_tangents.py` for large data, and in
+`_chance_areas.py` for trivial baselines.
+"""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
-from scipy.special import digamma
+from numpy.typing import ArrayLike
 
+from .._utils._types import Label
 from . import _trivial
-from ._curves import (
-    Area,
-    Curve,
-    bin_curve,
-    curve_kernel,
-    large_curve_kernel,
-    partial_roc_kernel,
+from ._chance_areas import (
+    chance_kernel,
+    chance_micro_precision_kernel,
+    chance_micro_roc_kernel,
+    chance_one_vs_one_kernel,
 )
-from ._definition import (
-    Definition,
-    Kind,
-    NoKernel,
-    defines,
-    require,
-    require_all_labels,
-)
-from ._kernel import Kernel, divide
-from ._one_vs_one import large_pairs_kernel, pairs_kernel
-from ._responses import Guess, Response, is_repeated, per_label
-from ._target import Target
+from ._curves import Area, BinnedCurve, bin_curve, curve_kernel, partial_roc_kernel
+from ._definition import Definition, Kind, NoKernel, require, require_all_labels
+from ._kernel import Kernel
+from ._one_vs_one import one_vs_one_kernel, one_vs_one_tangent
+from ._registry import Compares, defines
+from ._responses import Guess, is_repeated, per_label
+from ._tangents import large_curve_kernel
+from ._target import ONE_OUTPUT_OR_MULTILABEL, Target
+from ._trivial import Trivial
 
 
-def _curves(
-    target: Target, scores: np.ndarray, layout: str, positive: int, roc: bool
-) -> Iterator[Curve]:
-    y = target.y
-    scores = per_label(scores, target) if y.ndim == 2 else scores
-    if layout == "binary":
-        if scores.ndim == 2:
-            yield bin_curve(scores[:, positive], y == positive, roc=roc)
-        else:
-            yield bin_curve(scores if positive else -scores, y == positive, roc=roc)
-    elif layout == "micro":
-        width = scores.shape[1]
-        belongs = y == 1 if y.ndim == 2 else y[:, np.newaxis] == np.arange(width)
-        yield bin_curve(scores.ravel(), belongs.ravel(), roc=roc, copies=width)
-    else:
-        for i, column in enumerate(scores.T):
-            belongs = y[:, i] == 1 if y.ndim == 2 else y == i
-            yield bin_curve(np.ascontiguousarray(column), belongs, roc=roc)
-
-
-def _area(
-    target: Target, *, roc: bool, layout: str, average: str, pos_label: Any = None
-) -> Definition:
-    label = "ROC AUC" if roc else "average precision"
-    if not target.classes and np.isin(target.y, (0, 1)).all():
-        raise NoKernel  # a regressor's predictions can rank two classes
-    require(target, label, ("binary", "multiclass", "multilabel"))
-    if average not in ("macro", "weighted", "micro"):
-        raise NoKernel
-    positive, width = 1, len(target.frequencies)
-    area = Area(roc, average == "weighted", width)
-    if target.kind == "binary":
-        layout, positive = "binary", target.position(pos_label)
-        area = Area(roc, False, 1)
-    else:
-        label = f"{average} {label}{' (one-vs-one)' if layout == 'ovo' else ''}"
-        if average == "micro":
-            layout, area = "micro", Area(roc, False, 1, copies=width)
-
-    def kernel(target: Target, answer: Response) -> Kernel:
-        if isinstance(answer, Guess) and layout == "micro":
-            blind = _chance_micro_roc if roc else _chance_micro_precision
-            return blind(target, answer.by_column)
-        if isinstance(answer, Guess) or (is_repeated(answer) and layout != "micro"):
-            if layout == "ovo":
-                return _chance_by_pair(target)
-            columns = [positive] if layout == "binary" else slice(None)
-            shuffled = isinstance(answer, Guess)
-            return _chance_by_class(target, columns, area, shuffled=shuffled)
-        curves = _curves(target, answer, layout, positive, roc)
-        if layout == "ovo" and target.is_large:
-            return large_pairs_kernel(curves, target, area.weighted)
-        if layout == "ovo":
-            return pairs_kernel(list(curves), target, area.weighted)
-        if target.is_large:
-            return large_curve_kernel(curves, area, target)
-        return curve_kernel(list(curves), area)
-
-    def trivial(target: Target) -> _trivial.Trivial:
-        if roc:
-            return _trivial.frequencies(target)
-        if layout != "micro":
-            return _trivial.random_ranking(target)
-        # Micro averaging ranks classes against each other, where frequencies help.
-        name = "random ranking, frequent classes first"
-        return _trivial.guess(target, 1)._replace(name=name, rule=name)
-
-    return Definition(
-        label=label,
-        kernel=kernel,
-        trivial=trivial,
-        best=1.0,
-        worst=0.0,
-        chance=0.5 if roc else None,
-        kind=Kind.RANKING,
-        reads="scores",
-        rests_on="classes" if layout == "binary" or average == "macro" else "errors",
-        scores_guesses=True,
-    )
-
-
-@defines("roc_auc_score")
+@defines("roc_auc_score", compares=Compares.CLASSES)
 def _roc_auc(
     target: Target,
     average: str = "macro",
     multi_class: str = "raise",
-    labels: Any = None,
+    labels: ArrayLike | None = None,
     max_fpr: float = 1,
 ) -> Definition:
+    """Define ROC AUC: the chance that a positive outranks a negative, or half if tied.
+
+    The terms tally the positives and the negatives by score. Within one class's column,
+    every trivial baseline scores a half. A micro average also ranks the classes against
+    each other, and there it is best to put the frequent ones first. So the class
+    frequencies serve for all.
+    """
     require_all_labels(target, labels)
     if max_fpr != 1:
-        return _partial_roc_auc(target, max_fpr)
-    if target.kind != "multiclass":
-        multi_class = "ovr"
-    if multi_class == "raise":
-        raise ValueError(
-            "ROC AUC needs a way to average over more than two classes. Use "
-            "scoring='roc_auc_ovr' or scoring='roc_auc_ovo'."
-        )
-    if multi_class not in ("ovr", "ovo") or (multi_class, average) == ("ovo", "micro"):
-        raise NoKernel
-    return _area(target, roc=True, layout=multi_class, average=average)
+        return _define_partial_roc_auc(target, max_fpr)
+
+    one_vs_one = False
+    if target.kind == "multiclass":
+        if multi_class == "raise":
+            raise ValueError(
+                "ROC AUC needs a way to average over more than two classes. Use "
+                "scoring='roc_auc_ovr' or scoring='roc_auc_ovo'."
+            )
+        if multi_class not in ("ovr", "ovo"):
+            raise NoKernel
+        one_vs_one = multi_class == "ovo"
+        if one_vs_one and average == "micro":
+            raise NoKernel
+    return _define_area(target, roc=True, average=average, one_vs_one=one_vs_one)
 
 
-def _partial_roc_auc(target: Target, max_fpr: float) -> Definition:
+def _define_partial_roc_auc(target: Target, max_fpr: float) -> Definition:
+    """Define the standardised ROC area up to a false positive rate of `max_fpr`.
+
+    A trivial baseline's curve is the diagonal, so it scores a half here too.
+    """
     if target.kind != "binary" or not 0 < max_fpr < 1:
         raise NoKernel
-    whole = _area(target, roc=True, layout="ovr", average="macro")
+    whole_curve = _define_area(target, roc=True, average="macro")
 
-    def kernel(target: Target, answer: Response) -> Kernel:
-        if isinstance(answer, Guess) or is_repeated(answer):
-            return whole.kernel(target, answer)
-        scores = answer[:, -1] if answer.ndim == 2 else answer
+    def kernel(target: Target, scores: np.ndarray) -> Kernel:
+        if is_repeated(scores):
+            return whole_curve.kernel(target, scores)
+        if scores.ndim == 2:
+            scores = scores[:, -1]
         return partial_roc_kernel(scores, target.y == 1, max_fpr)
 
-    label = f"ROC AUC up to {100 * max_fpr:g}% false positives"
-    return replace(
-        whole, label=label, kernel=kernel, worst=(1 - max_fpr) / (2 - max_fpr)
+    return Definition(
+        label=f"ROC AUC up to {100 * max_fpr:g}% false positives",
+        kind=Kind.RANKING,
+        kernel=kernel,
+        guess_kernel=whole_curve.guess_kernel,
+        trivial=_trivial.frequencies,
+        best=1.0,
+        worst=(1 - max_fpr) / (2 - max_fpr),  # an area of zero, standardised
+        reads="scores",
+        rests_on="classes",
+        chance=0.5,
     )
 
 
-@defines("average_precision_score")
+@defines("average_precision_score", compares=Compares.CLASSES)
 def _average_precision(
-    target: Target, average: str = "macro", pos_label: Any = 1
+    target: Target, average: str = "macro", pos_label: Label = 1
 ) -> Definition:
-    return _area(target, roc=False, layout="ovr", average=average, pos_label=pos_label)
+    """Define the mean, over the positives, of the precision at their own score.
 
-
-# The areas of rankings that know nothing have closed forms.
-
-
-def _effective_rows(target: Target) -> float:
-    weights = target.weights
-    return len(target) if weights is None else target.total**2 / (weights**2).sum()
-
-
-def _shuffled_precision(share: Any, n: Any, ahead: Any = 0, hits: Any = 0) -> Any:
-    """Return the expected precision at a positive among `n` rows in a random order.
-
-    A `share` of them are positive. They follow `ahead` rows with `hits` positives.
+    The terms tally the positives and the negatives by score. A constant scores the
+    share of positives. A random ranking scores more, as each positive counts towards
+    its own precision, so it is the baseline.
     """
-    others = divide(share * n - 1, n - 1, 0.0)
-    harmonic = digamma(ahead + n + 1) - digamma(ahead + 1)
-    return others + (hits + 1 - others * (ahead + 1)) * harmonic / n
+    return _define_area(target, roc=False, average=average, pos_label=pos_label)
 
 
-def _chance_by_class(
-    target: Target, columns: Any, area: Area, *, shuffled: bool
-) -> Kernel:
-    """Return the kernel of rows that are all tied, or `shuffled`, in each column."""
-    n_rows = _effective_rows(target)
+class _Contrast(Enum):
+    """Which rows are ranked against which."""
 
-    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
-        share = true[columns] / total
-        if area.roc:
-            areas = np.where((share > 0) & (share < 1 - 1e-12), 0.5, np.nan)
+    BINARY = auto()  # one curve: the positive class against the other
+    ONE_VS_REST = auto()  # a curve for each class or label, against all other rows
+    ONE_VS_ONE = auto()  # a curve for each ordered pair of classes
+    MICRO = auto()  # one curve, over every pair of a row and a class
+
+
+def _define_area(
+    target: Target,
+    *,
+    roc: bool,
+    average: str,
+    one_vs_one: bool = False,
+    pos_label: Label | None = None,
+) -> Definition:
+    """Define ROC AUC or, if not `roc`, average precision."""
+    name = "ROC AUC" if roc else "average precision"
+    if not target.classes and np.isin(target.y, (0, 1)).all():
+        raise NoKernel  # a regressor's predictions can rank two classes
+    require(target, name, ONE_OUTPUT_OR_MULTILABEL)
+    if average not in ("macro", "weighted", "micro"):
+        raise NoKernel
+
+    n_columns = len(target.frequencies)
+    label = f"{average} {name}"
+    if target.kind == "binary":
+        label = name
+        area = Area(roc, weighted=False, n_curves=1)
+        metric = _AreaMetric(_Contrast.BINARY, area, target.position(pos_label))
+    elif average == "micro":
+        area = Area(roc, weighted=False, n_curves=1, copies=n_columns)
+        metric = _AreaMetric(_Contrast.MICRO, area)
+    else:
+        area = Area(roc, weighted=average == "weighted", n_curves=n_columns)
+        if one_vs_one:
+            label += " (one-vs-one)"
+            metric = _AreaMetric(_Contrast.ONE_VS_ONE, area)
         else:
-            precision = _shuffled_precision(share, n_rows) if shuffled else share
-            areas = np.where(share > 0, precision, area.empty)
-        return area.average(areas, share)
+            metric = _AreaMetric(_Contrast.ONE_VS_REST, area)
 
-    return Kernel((target.members,), finish)
-
-
-def _chance_by_pair(target: Target) -> Kernel:
-    """Return the kernel of one-vs-one ROC AUC, which needs two classes."""
-
-    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
-        return np.where(np.count_nonzero(true, axis=0) > 1, 0.5, np.nan)
-
-    return Kernel((target.members,), finish)
-
-
-def _chance_micro_roc(target: Target, chances: np.ndarray) -> Kernel:
-    """Return the kernel of claiming each class, with certainty, by these chances."""
-
-    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
-        false = np.where(true < total * (1 - 1e-12), total - true, 0.0)
-        hit, alarm = (divide(chances @ s, s.sum(axis=0), np.nan) for s in (true, false))
-        return (1 + hit - alarm) / 2
-
-    return Kernel((target.members,), finish)
-
-
-def _chance_micro_precision(target: Target, chances: np.ndarray) -> Kernel:
-    """Return the kernel of ranking classes by their chances, and rows at random.
-
-    This beats the same chances as constant scores, whose ties count against them.
-    """
-    order = np.argsort(-chances)
-    _, starts, widths = np.unique(
-        -chances[order], return_index=True, return_counts=True
+    needs_every_class = target.kind == "binary" or average == "macro"
+    return Definition(
+        label=label,
+        kind=Kind.RANKING,
+        kernel=metric.kernel,
+        guess_kernel=metric.guess_kernel,
+        trivial=metric.trivial,
+        best=1.0,
+        worst=0.0,
+        reads="scores",
+        rests_on="classes" if needs_every_class else "errors",
+        chance=0.5 if roc else None,
     )
-    n_rows = _effective_rows(target)
-    sizes, ahead = n_rows * widths[:, np.newaxis], n_rows * starts[:, np.newaxis]
 
-    def finish(total: np.ndarray, true: np.ndarray) -> np.ndarray:
-        hits = np.add.reduceat(true[order], starts, axis=0) * (n_rows / total)
-        earlier = np.cumsum(hits, axis=0) - hits
-        precision = _shuffled_precision(hits / sizes, sizes, ahead, earlier)
-        return divide((hits * precision).sum(axis=0), hits.sum(axis=0), np.nan)
 
-    return Kernel((target.members,), finish)
+@dataclass(frozen=True)
+class _AreaMetric:
+    """The kernels and the best trivial baseline of one average of areas."""
+
+    contrast: _Contrast
+    area: Area
+    positive: int | None = None  # the code of the positive class, if it is BINARY
+
+    def kernel(self, target: Target, scores: np.ndarray) -> Kernel:
+        """Return the kernel of one predictor's probabilities or decision values."""
+        # A constant ties all the rows, but a micro average still ranks its classes.
+        if is_repeated(scores) and self.contrast is not _Contrast.MICRO:
+            return self._chance_kernel(target, shuffled=False)
+
+        curves = self._curves(target, scores)
+        if self.contrast is _Contrast.ONE_VS_ONE:
+            if target.is_large:
+                return one_vs_one_tangent(curves, target, weighted=self.area.weighted)
+            return one_vs_one_kernel(list(curves), target, weighted=self.area.weighted)
+        if target.is_large:
+            return large_curve_kernel(curves, self.area, target)
+        return curve_kernel(list(curves), self.area)
+
+    def guess_kernel(self, target: Target, guess: Guess) -> Kernel:
+        """Return the kernel of the expected area under a random guess's curves."""
+        if self.contrast is not _Contrast.MICRO:
+            return self._chance_kernel(target, shuffled=True)
+        if self.area.roc:
+            return chance_micro_roc_kernel(target, guess.by_column)
+        return chance_micro_precision_kernel(target, guess.by_column)
+
+    def trivial(self, target: Target) -> Trivial:
+        """Return the best baseline that ignores the features."""
+        if self.area.roc:
+            return _trivial.frequencies(target)
+        if self.contrast is not _Contrast.MICRO:
+            return _trivial.random_ranking(target)
+        # Micro averaging ranks classes against each other, where frequencies help.
+        name = "random ranking, frequent classes first"
+        return Trivial(name, name, _trivial.guess(target, power=1).dummy)
+
+    def _chance_kernel(self, target: Target, *, shuffled: bool) -> Kernel:
+        """Return the kernel of rows that are in a random order, or else all tied."""
+        if self.contrast is _Contrast.ONE_VS_ONE:
+            return chance_one_vs_one_kernel(target)
+        return chance_kernel(
+            target, self.area, positive=self.positive, shuffled=shuffled
+        )
+
+    def _curves(self, target: Target, scores: np.ndarray) -> Iterator[BinnedCurve]:
+        """Yield the curves one by one. One-vs-one works from the one-vs-rest curves."""
+        roc = self.area.roc
+        y = target.y
+        is_multilabel = y.ndim == 2
+        if is_multilabel:
+            scores = per_label(scores, target)
+
+        if self.contrast is _Contrast.BINARY:
+            if scores.ndim == 2:
+                scores = scores[:, self.positive]
+            elif self.positive == 0:  # a decision value speaks for the second class
+                scores = -scores
+            yield bin_curve(scores, y == self.positive, roc=roc)
+        elif self.contrast is _Contrast.MICRO:
+            n_columns = scores.shape[1]
+            if is_multilabel:
+                belongs = y == 1
+            else:
+                belongs = y[:, np.newaxis] == np.arange(n_columns)
+            yield bin_curve(scores.ravel(), belongs.ravel(), roc=roc, copies=n_columns)
+        else:
+            for column in range(scores.shape[1]):
+                belongs = y[:, column] == 1 if is_multilabel else y == column
+                # Uncopied, ten classes of 300,000 rows take 1.25 times as long.
+                class_scores = np.ascontiguousarray(scores[:, column])
+                yield bin_curve(class_scores, belongs, roc=roc)

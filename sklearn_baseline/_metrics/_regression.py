@@ -1,291 +1,331 @@
-"""Regression metrics that are functions of the mean of each row's loss."""
+"""Regression metrics that are the mean of each row's loss, or the root of that mean.
+
+All means are weighted. With several outputs, each is scored by itself and the scores
+are averaged, as scikit-learn's `multioutput` says.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
 from . import _trivial
-from ._definition import Definition, Kind, NoKernel, defines, require
-from ._kernel import Kernel, divide
-from ._target import Target, moments
+from ._definition import Definition, Kind, NoKernel, require
+from ._kernel import Kernel
+from ._registry import Compares, defines
+from ._target import Target
 from ._trivial import Trivial
 
-Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _EPS = np.finfo(float).eps
 
+# ``loss(y, predicted)`` returns the loss of each element of (rows, outputs) arrays.
+Loss: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# scikit-learn's `multioutput`: a way of averaging, or a weight for each output.
+Multioutput: TypeAlias = str | ArrayLike
 
-def output_weights(target: Target, label: str, multioutput: Any) -> np.ndarray:
-    """Return each output's share of the score."""
-    if target.classes and all(own.dtype.kind in "biuf" for own in target.classes):
-        raise NoKernel  # classes that are numbers, such as grades, have errors too
+
+def output_shares(target: Target, label: str, multioutput: Multioutput) -> np.ndarray:
+    """Return each output's (outputs,) share of a regression metric called `label`.
+
+    It also refuses a target that is not a regression's.
+    """
+    # Classes that are numbers, such as grades, have errors too. But the target holds
+    # only their codes, so the scorer must run.
+    if target.classes and all(each.dtype.kind in "biuf" for each in target.classes):
+        raise NoKernel
     require(target, label, ["regression"])
+
     n_outputs = target.y.shape[1]
     if isinstance(multioutput, str) and multioutput == "uniform_average":
         return np.full(n_outputs, 1 / n_outputs)
-    if np.shape(multioutput) != (n_outputs,):
+    weights = np.asarray(multioutput)
+    if weights.shape != (n_outputs,):
         raise NoKernel
-    return np.asarray(multioutput) / np.sum(multioutput)
+    return weights / weights.sum()
 
 
-def mix(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return the average over outputs of (rows, outputs) values."""
+def average_outputs(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the (rows,) average of (rows, outputs) values, by the outputs' shares."""
     return values[:, 0] if len(shares) == 1 else values @ shares
 
 
-def explained(loss: np.ndarray, null_loss: np.ndarray) -> np.ndarray:
-    """Return the share of `null_loss` explained; of nothing, all or none is."""
-    return 1 - divide(loss, null_loss, loss != 0)
+def mean_loss_kernel(
+    losses: np.ndarray, shares: np.ndarray, *, root: bool = False
+) -> Kernel:
+    """Return the kernel of the mean of (rows, outputs) losses, or of its `root`.
+
+    Each output's mean, or root, counts by its share.
+    """
+
+    def finish(total: np.ndarray, loss_sums: np.ndarray) -> np.ndarray:
+        by_output = loss_sums / total
+        if root:
+            by_output = np.sqrt(by_output)
+        return shares @ by_output
+
+    return Kernel((losses,), finish, losses=average_outputs(losses, shares))
 
 
-def _mean_loss(
-    target: Target,
-    label: str,
-    loss: Loss,
-    trivial: Callable[[Target], Trivial],
-    multioutput: Any = "uniform_average",
-    *,
-    root: bool = False,
-    pooled: bool = False,
-) -> Definition:
-    shares = output_weights(target, label, multioutput)
+@defines("mean_absolute_error", compares=Compares.VALUES)
+def _mae(target: Target, multioutput: Multioutput = "uniform_average") -> Definition:
+    """Define the mean absolute error, ``mean(|y - prediction|)``.
 
-    def finish(total: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        return shares @ (np.sqrt(sums / total) if root else sums / total)
+    The kernel's terms are the absolute errors. The best constant is the median: to move
+    away from it is to move away from at least half of the rows.
+    """
+    shares = output_shares(target, "MAE", multioutput)
 
     def kernel(target: Target, predicted: np.ndarray) -> Kernel:
-        losses = loss(target.y, predicted)
-        return Kernel((losses,), finish, mix(losses, shares))
+        absolute_errors = np.abs(target.y - predicted)
+        return mean_loss_kernel(absolute_errors, shares)
+
+    return Definition(
+        label="MAE",
+        kind=Kind.MEAN,
+        kernel=kernel,
+        trivial=partial(_trivial.quantile, level=0.5),
+        best=0.0,
+        worst=np.inf,
+        reads="values",
+    )
+
+
+def _define_mean_loss(
+    label: str,
+    loss: Loss,
+    shares: np.ndarray,
+    *,
+    trivial: Callable[[Target], Trivial],
+    squared: bool = False,
+    root: bool = False,
+) -> Definition:
+    """Define the mean of any `loss`, or its `root`, as `_mae` does for its own.
+
+    `squared` says that the loss is the square of an error. A few rows then hold much of
+    it, so it is heavy-tailed, and unstable on one fold.
+    """
+
+    def kernel(target: Target, predicted: np.ndarray) -> Kernel:
+        return mean_loss_kernel(loss(target.y, predicted), shares, root=root)
 
     return Definition(
         label=label,
+        kind=Kind.MEAN,
         kernel=kernel,
         trivial=trivial,
         best=0.0,
         worst=np.inf,
-        kind=Kind.MEAN,
         reads="values",
-        heavy_tailed=pooled,
-        pooled=pooled,
+        pooled=squared,
+        heavy_tailed=squared,
     )
 
 
-def _squared(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    errors = y - predicted
-    return np.square(errors, out=errors)
+# Squared errors
 
 
-@defines("mean_squared_error")
-def _mse(target: Target, multioutput: Any = "uniform_average") -> Definition:
-    return _mean_loss(target, "MSE", _squared, _trivial.mean, multioutput, pooled=True)
+def squared_error(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return (y - predicted) ** 2
 
 
-@defines("root_mean_squared_error")
-def _rmse(target: Target, multioutput: Any = "uniform_average") -> Definition:
-    return _mean_loss(
-        target, "RMSE", _squared, _trivial.mean, multioutput, root=True, pooled=True
+@defines("mean_squared_error", compares=Compares.VALUES)
+def _mse(target: Target, multioutput: Multioutput = "uniform_average") -> Definition:
+    """Define the mean squared error, ``mean((y - prediction)²)``.
+
+    The terms are the squared errors. The best constant is the mean, as the MSE of any
+    constant is the variance plus its squared distance from the mean.
+    """
+    shares = output_shares(target, "MSE", multioutput)
+    return _define_mean_loss(
+        "MSE", squared_error, shares, trivial=_trivial.mean, squared=True
     )
 
 
-@defines("mean_absolute_error")
-def _mae(target: Target, multioutput: Any = "uniform_average") -> Definition:
+@defines("root_mean_squared_error", compares=Compares.VALUES)
+def _rmse(target: Target, multioutput: Multioutput = "uniform_average") -> Definition:
+    """Define the root of each output's MSE, which has its terms and best constant."""
+    shares = output_shares(target, "RMSE", multioutput)
+    return _define_mean_loss(
+        "RMSE", squared_error, shares, trivial=_trivial.mean, squared=True, root=True
+    )
+
+
+@defines("mean_squared_log_error", compares=Compares.VALUES)
+def _msle(target: Target, multioutput: Multioutput = "uniform_average") -> Definition:
+    """Define MSLE, ``mean((log(1 + y) - log(1 + prediction))²)``.
+
+    It is the MSE on the scale of ``log(1 + y)``. So the terms are the squared errors on
+    that scale, and the best constant is the mean on that scale.
+    """
+    return _define_log_error(target, "MSLE", multioutput, root=False)
+
+
+@defines("root_mean_squared_log_error", compares=Compares.VALUES)
+def _rmsle(target: Target, multioutput: Multioutput = "uniform_average") -> Definition:
+    """Define the root of each output's MSLE, which has its terms and best constant."""
+    return _define_log_error(target, "RMSLE", multioutput, root=True)
+
+
+def _define_log_error(
+    target: Target, label: str, multioutput: Multioutput, *, root: bool
+) -> Definition:
+    shares = output_shares(target, label, multioutput)
+    _check_above(label, "targets", target.y, -1)
+
     def loss(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return np.abs(y - predicted)
+        _check_above(label, "predictions", predicted, -1)
+        return squared_error(np.log1p(y), np.log1p(predicted))
 
-    return _mean_loss(target, "MAE", loss, _trivial.quantile, multioutput)
+    return _define_mean_loss(
+        label, loss, shares, trivial=_log_scale_mean, squared=True, root=root
+    )
 
 
-def pinball(y: np.ndarray, predicted: np.ndarray, alpha: float) -> np.ndarray:
-    """Return the pinball loss of each prediction of the `alpha` quantile."""
+def _log_scale_mean(target: Target) -> Trivial:
+    mean_log = np.average(np.log1p(target.y), axis=0, weights=target.weights)
+    return _trivial.constant(target, np.expm1(mean_log), "log-scale mean")
+
+
+# Weighted absolute errors
+
+
+def pinball_loss(y: np.ndarray, predicted: np.ndarray, alpha: float) -> np.ndarray:
+    """Return `alpha` times each shortfall, or ``1 - alpha`` times each excess."""
     errors = y - predicted
     return np.maximum(alpha * errors, (alpha - 1) * errors)
 
 
-@defines("mean_pinball_loss")
+@defines("mean_pinball_loss", compares=Compares.VALUES)
 def _pinball(
-    target: Target, alpha: float = 0.5, multioutput: Any = "uniform_average"
+    target: Target, alpha: float = 0.5, multioutput: Multioutput = "uniform_average"
 ) -> Definition:
-    loss, best = partial(pinball, alpha=alpha), partial(_trivial.quantile, level=alpha)
-    return _mean_loss(target, f"pinball loss at {alpha:g}", loss, best, multioutput)
+    """Define the mean pinball loss, ``mean(max(alpha e, (alpha - 1) e))``.
+
+    Here ``e = y - prediction``, and the terms are the rows' losses. The best constant
+    is the `alpha` quantile: the loss falls as a constant rises, until a share `alpha`
+    of the rows lies below it.
+    """
+    label = f"pinball loss at {alpha:g}"
+    return _define_mean_loss(
+        label,
+        partial(pinball_loss, alpha=alpha),
+        output_shares(target, label, multioutput),
+        trivial=partial(_trivial.quantile, level=alpha),
+    )
 
 
-@defines("mean_absolute_percentage_error")
-def _mape(target: Target, multioutput: Any = "uniform_average") -> Definition:
-    def loss(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return np.abs(y - predicted) / np.maximum(np.abs(y), _EPS)
+@defines("mean_absolute_percentage_error", compares=Compares.VALUES)
+def _mape(target: Target, multioutput: Multioutput = "uniform_average") -> Definition:
+    """Define MAPE, ``mean(|y - prediction| / |y|)``.
 
-    def best(target: Target) -> Trivial:
-        weights = 1.0 if target.weights is None else target.weights
-        values = [
-            _trivial.weighted_quantile(y, weights / np.maximum(np.abs(y), _EPS), 0.5)
-            for y in target.y.T
-        ]
-        return _trivial.constant(target, np.array(values), "median weighted by 1/|y|")
-
-    return _mean_loss(target, "MAPE", loss, best, multioutput)
+    The terms are those relative errors. They are absolute errors that weigh ``1 / |y|``
+    each, so the best constant is the median with those weights.
+    """
+    shares = output_shares(target, "MAPE", multioutput)
+    return _define_mean_loss("MAPE", _relative_error, shares, trivial=_relative_median)
 
 
-def _check_above(label: str, name: str, values: np.ndarray, floor: float) -> None:
-    if values.min() <= floor:
-        limit = "of zero or more" if floor == -_EPS else f"above {floor:g}"
-        raise ValueError(
-            f"{label} needs {name} {limit}, but the lowest is {values.min():g}. Use "
-            f"another metric, or keep the {name} in that range."
-        )
+def _magnitude(y: np.ndarray) -> np.ndarray:
+    """Return ``|y|``, kept off zero as scikit-learn's MAPE keeps it."""
+    return np.maximum(np.abs(y), _EPS)
 
 
-@defines("mean_squared_log_error")
-def _msle(
-    target: Target, multioutput: Any = "uniform_average", *, root: bool = False
-) -> Definition:
-    label = "RMSLE" if root else "MSLE"
-
-    def loss(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        _check_above(label, "predictions", predicted, -1)
-        return _squared(np.log1p(y), np.log1p(predicted))
-
-    def best(target: Target) -> Trivial:
-        logs = np.average(np.log1p(target.y), axis=0, weights=target.weights)
-        return _trivial.constant(target, np.expm1(logs), "log-scale mean")
-
-    metric = _mean_loss(target, label, loss, best, multioutput, root=root, pooled=True)
-    _check_above(label, "targets", target.y, -1)
-    return metric
+def _relative_error(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.abs(y - predicted) / _magnitude(y)
 
 
-@defines("root_mean_squared_log_error")
-def _rmsle(target: Target, multioutput: Any = "uniform_average") -> Definition:
-    return _msle(target, multioutput, root=True)
+def _relative_median(target: Target) -> Trivial:
+    weights = 1.0 if target.weights is None else target.weights
+    medians = [
+        _trivial.weighted_quantile(y, weights / _magnitude(y), 0.5) for y in target.y.T
+    ]
+    return _trivial.constant(target, np.array(medians), "median weighted by 1/|y|")
 
 
-def _deviance(y: np.ndarray, mu: np.ndarray, power: float) -> np.ndarray:
-    if power == 0:
-        return _squared(y, mu)
-    if power == 1:
+# Deviances
+
+
+def tweedie_deviance(y: np.ndarray, mu: np.ndarray, power: float) -> np.ndarray:
+    """Return the unit deviance of each `y` from its predicted mean `mu`.
+
+    The Tweedie distribution of this `power` has a variance in proportion to
+    ``mu ** power``. Its deviance is twice the log-likelihood that `mu` loses against
+    predicting `y` itself.
+    """
+    if power == 0:  # normal
+        return squared_error(y, mu)
+    if power == 1:  # Poisson
         return 2 * (xlogy(y, y / mu) - y + mu)
-    if power == 2:
+    if power == 2:  # gamma
         return 2 * (np.log(mu / y) + y / mu - 1)
-    one, two = 1 - power, 2 - power
     return 2 * (
-        np.maximum(y, 0) ** two / (one * two) - y * mu**one / one + mu**two / two
+        np.maximum(y, 0) ** (2 - power) / ((1 - power) * (2 - power))
+        - y * mu ** (1 - power) / (1 - power)
+        + mu ** (2 - power) / (2 - power)
     )
 
 
-@defines("mean_tweedie_deviance")
-def _tweedie(target: Target, power: float = 0) -> Definition:
-    families: dict[float, str] = {1: "Poisson", 2: "gamma"}
-    label = f"{families.get(power, f'Tweedie({power:g})')} deviance"
+@defines("mean_tweedie_deviance", compares=Compares.VALUES)
+def define_tweedie(target: Target, power: float = 0) -> Definition:
+    """Define the mean `tweedie_deviance` of one output.
+
+    The terms are the rows' deviances. Each is a Bregman divergence, so the best
+    constant is the mean, whatever the power.
+    """
+    if power == 1:
+        label = "Poisson deviance"
+    elif power == 2:
+        label = "gamma deviance"
+    else:
+        label = f"Tweedie({power:g}) deviance"
+    shares = output_shares(target, label, "uniform_average")
+    if 0 < power < 1 or len(shares) > 1:
+        raise NoKernel  # the scorer refuses both, in its own words
+    if power >= 2:
+        _check_above(label, "targets", target.y, 0)
+    elif power >= 1:
+        _check_not_negative(label, "targets", target.y)
 
     def loss(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        if power:
+        if power != 0:
             _check_above(label, "predictions", predicted, 0)
-        return _deviance(y, predicted, power)
+        return tweedie_deviance(y, predicted, power)
 
-    metric = _mean_loss(target, label, loss, _trivial.mean, pooled=power == 0)
-    if 0 < power < 1 or target.y.shape[1] > 1:
-        raise NoKernel
-    if power >= 1:
-        _check_above(label, "targets", target.y, 0 if power >= 2 else -_EPS)
-    return metric
+    return _define_mean_loss(
+        label, loss, shares, trivial=_trivial.mean, squared=power == 0
+    )
 
 
-@defines("mean_poisson_deviance")
+@defines("mean_poisson_deviance", compares=Compares.VALUES)
 def _poisson(target: Target) -> Definition:
-    return _tweedie(target, 1)
+    """Define the mean Poisson deviance, which is Tweedie's of power 1."""
+    return define_tweedie(target, power=1)
 
 
-@defines("mean_gamma_deviance")
+@defines("mean_gamma_deviance", compares=Compares.VALUES)
 def _gamma(target: Target) -> Definition:
-    return _tweedie(target, 2)
+    """Define the mean gamma deviance, which is Tweedie's of power 2."""
+    return define_tweedie(target, power=2)
 
 
-def _less(whole: np.ndarray, part: np.ndarray) -> np.ndarray:
-    """Return ``whole - part``, or exactly zero where only rounding error is left."""
-    rest = whole - part
-    return np.where(rest > 1e-13 * whole, rest, 0.0)
+# The values that a loss is defined for
 
 
-@defines("d2_tweedie_score")
-def _d2_tweedie(target: Target, power: float = 0) -> Definition:
-    if power < 0:
-        raise NoKernel
-    deviance = _tweedie(target, power)
+def _check_above(label: str, name: str, values: np.ndarray, limit: float) -> None:
+    if values.min() <= limit:
+        raise _out_of_range(label, name, values, f"above {limit:g}")
 
-    def normal(total: Any, loss: Any, *sums: Any) -> np.ndarray:
-        return 1 - divide(loss, _spread(total, *sums), np.nan)[0]
 
-    def kernel(target: Target, predicted: np.ndarray) -> Kernel:
-        own = deviance.kernel(target, predicted)
-        if power == 0:  # centred sums keep the precision of large targets
-            return Kernel((*own.terms, *target.moments), normal, own.losses)
-        centre = target.y.mean(axis=0) if target.y.any() else np.ones(1)
+def _check_not_negative(label: str, name: str, values: np.ndarray) -> None:
+    if values.min() <= -_EPS:
+        raise _out_of_range(label, name, values, "of zero or more")
 
-        def finish(total: Any, loss: Any, y: Any, spread: Any) -> np.ndarray:
-            # A Bregman divergence from `centre` splits at the resample's own mean.
-            null = _less(spread, total * _deviance(y / total, centre, power))
-            return 1 - divide(loss, null, np.nan)[0]
 
-        terms = (*own.terms, target.y, _deviance(target.y, centre, power))
-        return Kernel(terms, finish, own.losses)
-
-    return replace(
-        deviance,
-        label=f"D² ({deviance.label})",
-        kernel=kernel,
-        best=1.0,
-        worst=-np.inf,
-        kind=Kind.EXPLAINED,
-        heavy_tailed=True,
-        pooled=True,
+def _out_of_range(label: str, name: str, values: np.ndarray, needed: str) -> ValueError:
+    return ValueError(
+        f"{label} needs {name} {needed}, but the lowest is {values.min():g}. Use "
+        f"another metric, or keep the {name} in that range."
     )
-
-
-def _spread(total: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return _less(second, first**2 / total)
-
-
-@defines("r2_score")
-def _r2(
-    target: Target, multioutput: Any = "uniform_average", *, forgive_bias: bool = False
-) -> Definition:
-    label = "explained variance" if forgive_bias else "R²"
-    by_variance = isinstance(multioutput, str) and multioutput == "variance_weighted"
-    shares = output_weights(
-        target, label, "uniform_average" if by_variance else multioutput
-    )
-
-    def finish(total: Any, y: Any, y_squared: Any, *errors: Any) -> np.ndarray:
-        null = _spread(total, y, y_squared)
-        scores = explained(_spread(total, *errors) if forgive_bias else errors[0], null)
-        if by_variance:
-            return divide(
-                (null * scores).sum(axis=0), null.sum(axis=0), shares @ scores
-            )
-        return shares @ scores
-
-    def kernel(target: Target, predicted: np.ndarray) -> Kernel:
-        y = target.y
-        errors = moments(y - predicted) if forgive_bias else (_squared(y, predicted),)
-        return Kernel((*target.moments, *errors), finish, mix(errors[-1], shares))
-
-    return Definition(
-        label=label,
-        kernel=kernel,
-        trivial=_trivial.mean,
-        best=1.0,
-        worst=-np.inf,
-        kind=Kind.EXPLAINED,
-        heavy_tailed=True,
-        reads="values",
-        pooled=True,
-    )
-
-
-@defines("explained_variance_score")
-def _explained_variance(
-    target: Target, multioutput: Any = "uniform_average"
-) -> Definition:
-    return _r2(target, multioutput, forgive_bias=True)

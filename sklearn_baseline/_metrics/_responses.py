@@ -1,31 +1,49 @@
-"""Stored predictions: what a model or a baseline answered on some rows.
+"""Stored responses: what a model or a baseline returned on some rows.
 
-Answers are kept by response method. ``predict`` is in the target's encoding;
-``predict_proba`` has a column for every class of every output (or one per label);
-``decision_function`` is one column for two classes, else one per class. A constant
-answer is a broadcast array, so it costs no memory.
+They are kept by method:
+
+- ``predict`` is in the encoding of `Target.y`.
+- ``predict_proba`` has a column for every class of every output. For a multilabel
+  target it may instead have one column for each label.
+- ``decision_function`` is (rows,) for two classes, and else has a column for each.
+
+A constant response is a broadcast array, so it costs no memory. A random one is a
+`Guess`.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils._calls import call
 from .._utils._inputs import as_array, check_length, count_rows, read_labels
+from .._utils._types import Estimator, UserData
 from ._classes import locate
-from ._target import Target
+from ._target import Target, stack_outputs
 
 METHODS = ("predict", "predict_proba", "decision_function")
+
+# The decision value of a class that a model has never seen: below any real one, and
+# finite in single precision too.
+_UNSEEN_CLASS_DECISION = np.finfo(np.float32).min
 
 
 @dataclass(frozen=True, eq=False)
 class Guess:
-    """Random guessing, scored by its expectation and never by one lucky draw."""
+    """Random guessing, which is scored by its expectation and never by one lucky draw.
 
-    chances: tuple[np.ndarray, ...]  # for each output, the chance of each class
-    # Whether it reports the chances as its probabilities, or is sure of each guess.
+    Attributes
+    ----------
+    chances : For each output, the (classes,) chance of guessing each class. For a
+        regression it holds one (outputs,) constant, whose ties are broken at random.
+    hedges : Whether it reports the chances as its probabilities. Otherwise it gives
+        each guessed class a probability of one.
+    """
+
+    chances: tuple[np.ndarray, ...]
     hedges: bool = False
 
     @property
@@ -33,144 +51,186 @@ class Guess:
         """The chance of each class of one output, or of each label among several."""
         if len(self.chances) == 1:
             return self.chances[0]
-        return np.array([p[-1] for p in self.chances])
+        return np.array([chances[-1] for chances in self.chances])
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
-        """Return one set of guessed labels."""
-        codes = [rng.choice(len(p), n_rows, p=p) for p in self.chances]
-        return codes[0] if len(codes) == 1 else np.column_stack(codes)
+        """Return one set of guessed labels, in the encoding of `Target.y`."""
+        return stack_outputs(
+            [rng.choice(len(chances), n_rows, p=chances) for chances in self.chances]
+        )
 
 
 Response: TypeAlias = np.ndarray | Guess
-Responses: TypeAlias = dict[str, Response]
+Responses: TypeAlias = dict[str, Response]  # by the name of the method
 
 
-def repeat(row: Any, n_rows: int) -> np.ndarray:
-    """Return the same answer for every row."""
+class StoredResponses(NamedTuple):
+    """Responses on some rows, and the fitted model that gave them if one model did."""
+
+    by_method: Responses
+    model: Estimator | None = None
+
+    def take(self, rows: np.ndarray) -> "StoredResponses":
+        """Return the responses on these rows."""
+        by_method = {
+            method: take(response, rows) for method, response in self.by_method.items()
+        }
+        return StoredResponses(by_method, self.model)
+
+
+class Predictor(NamedTuple):
+    """A model or a baseline, with its responses on the test rows of each split."""
+
+    name: str
+    responses: Sequence[StoredResponses]
+    trivial: bool = False  # it responds the same, or at random, for all rows
+    optional: bool = False  # we chose it, so we may set it aside where it is undefined
+    follows_time: bool = False  # it repeats the last value before its split
+
+
+def repeat(row: ArrayLike, n_rows: int) -> np.ndarray:
+    """Return the constant response that is `row` for each of `n_rows` rows."""
     return np.broadcast_to(row, (n_rows, *np.shape(row)))
 
 
-def is_repeated(answer: Response) -> bool:
-    """Return whether `answer` is stored as a constant."""
-    return isinstance(answer, np.ndarray) and answer.strides[0] == 0
+def is_repeated(response: Response) -> bool:
+    """Return whether `response` is stored as a constant, as `repeat` stores it."""
+    return isinstance(response, np.ndarray) and response.strides[0] == 0
 
 
-def take(answer: Response, rows: np.ndarray | slice) -> Response:
-    """Return the answer on these rows."""
-    if isinstance(answer, Guess):
-        return answer
-    if is_repeated(answer) and not isinstance(rows, slice) and len(answer):
-        return repeat(answer[0], len(rows))
-    return answer[rows]
+def take(response: Response, rows: np.ndarray | slice) -> Response:
+    """Return the response on these rows. A guess or a constant stays one."""
+    if isinstance(response, Guess):
+        return response
+    # Indexing by an array, unlike slicing, would write the constant out in full.
+    if is_repeated(response) and not isinstance(rows, slice) and len(response) > 0:
+        return repeat(response[0], len(rows))
+    return response[rows]
 
 
-def concatenate(answers: Sequence[Response], n_rows: int) -> Response:
-    """Return the answers of several splits as one, of `n_rows` rows."""
-    first = answers[0]
-    arrays = [answer for answer in answers if not isinstance(answer, Guess)]
-    if isinstance(first, Guess) or len(answers) == 1:
+def concatenate(responses: Sequence[Response], n_rows: int) -> Response:
+    """Join one predictor's responses on several folds, which have `n_rows` in all."""
+    first = responses[0]
+    if isinstance(first, Guess) or len(responses) == 1:
         return first
-    # Guesses cannot be joined; the first split's answer is one that never looks ahead.
-    if len(arrays) < len(answers) or all(
+
+    arrays = [response for response in responses if not isinstance(response, Guess)]
+    if len(arrays) < len(responses):
+        # A trivial baseline guesses on some folds only, and a guess cannot be joined.
+        # The first fold's constant serves for all, as it never looks ahead.
+        return repeat(first[0], n_rows)
+    if all(
         is_repeated(array) and np.array_equal(array[0], first[0]) for array in arrays
     ):
         return repeat(first[0], n_rows)
     return np.concatenate(arrays)
 
 
-def with_certainty(labels: np.ndarray, target: Target) -> Responses:
-    """Return the answers of a model that is sure of these encoded predictions."""
+def with_certainty(predicted: np.ndarray, target: Target) -> Responses:
+    """Return all the responses of a model that is sure of these encoded predictions."""
     if not target.classes:
-        return {"predict": labels}
-    columns = labels.reshape(len(labels), -1).T
-    blocks = [
-        (column[:, np.newaxis] == np.arange(len(classes))).astype(float)
-        for column, classes in zip(columns, target.classes, strict=True)
-    ]
-    return with_decisions({"predict": labels}, np.hstack(blocks), target)
+        return {"predict": predicted}
+    codes_by_output = predicted.reshape(len(predicted), -1).T
+    one_hot = []
+    for codes, classes in zip(codes_by_output, target.classes, strict=True):
+        is_predicted = codes[:, np.newaxis] == np.arange(len(classes))
+        one_hot.append(is_predicted.astype(float))
+    return with_decisions({"predict": predicted}, np.hstack(one_hot), target)
 
 
-def with_decisions(answers: Responses, proba: np.ndarray, target: Target) -> Responses:
-    """Add `proba`, and decision values that rank the rows as it does."""
-    decisions = proba
+def with_decisions(
+    responses: Responses, proba: np.ndarray, target: Target
+) -> Responses:
+    """Add the probabilities `proba`, and decision values that rank as they do."""
+    # For a choice of two, the decision value changes sign at a probability of a half.
     if target.kind == "binary":
         decisions = 2 * proba[:, -1] - 1
     elif target.kind == "multilabel":
         decisions = 2 * per_label(proba, target) - 1
-    return {**answers, "predict_proba": proba, "decision_function": decisions}
+    else:
+        decisions = proba
+    return {**responses, "predict_proba": proba, "decision_function": decisions}
 
 
 def per_label(scores: np.ndarray, target: Target) -> np.ndarray:
-    """Return one column of scores for each label of a multilabel target."""
-    return scores if scores.shape[1] == len(target.classes) else scores[:, 1::2]
+    """Return the (rows, labels) scores for having each label of a multilabel target."""
+    if scores.shape[1] == len(target.classes):
+        return scores
+    # Each label has two columns: for lacking it, then for having it.
+    return scores[:, 1::2]
 
 
-def ask(model: Any, X: Any, methods: Iterable[str], target: Target) -> Responses:
+def ask(
+    model: Estimator, X: UserData, methods: Iterable[str], target: Target
+) -> Responses:
     """Call each of the fitted model's `methods` once, and check what comes back."""
-    answers: Responses = {}
+    responses: Responses = {}
     for method in methods:
         name = f"the output of {type(model).__name__}.{method}"
-        output = call(model, method, X)
+        returned = call(model, method, X)
         if method == "predict":
-            values = target.encode(name, output)
-        elif len(target.classes) == 1:
-            values = _align(name, output, method, model.classes_, target.classes[0])
-        elif isinstance(output, list):
-            parts = zip(output, model.classes_, target.classes, strict=True)
-            values = np.hstack([_align(name, o, method, *known) for o, *known in parts])
+            response = target.encode(name, returned)
         else:
-            values = read_labels(name, output, target.outputs)
-        check_length(name, values, count_rows(X))
-        answers[method] = values
-    return answers
+            response = _read_scores(name, returned, method, model, target)
+        check_length(name, response, count_rows(X))
+        responses[method] = response
+    return responses
+
+
+def _read_scores(
+    name: str, returned: UserData, method: str, model: Estimator, target: Target
+) -> np.ndarray:
+    """Return what `predict_proba` or `decision_function` returned, as it is stored."""
+    if len(target.classes) == 1:
+        return _align(name, returned, method, model.classes_, target.classes[0])
+    if not isinstance(returned, list):  # one column for each label
+        return read_labels(name, returned, target.outputs)
+
+    by_output = []
+    for scores, model_classes, classes in zip(
+        returned, model.classes_, target.classes, strict=True
+    ):
+        by_output.append(_align(name, scores, method, model_classes, classes))
+    return np.hstack(by_output)
 
 
 def _align(
-    name: str, output: Any, method: str, seen: Any, classes: np.ndarray
+    name: str,
+    returned: UserData,
+    method: str,
+    model_classes: UserData,
+    classes: np.ndarray,
 ) -> np.ndarray:
-    """Give every class a column, though the model's training rows lacked some."""
-    scores = as_array(name, output)
-    positions = locate("the model's classes_", as_array("classes_", seen), classes)
-    if len(positions) == 1:  # it has seen one class, so it can tell no rows apart
+    """Return one output's scores with a column for each of the sorted `classes`.
+
+    The model's own columns may be in another order, and lack the classes that its
+    training rows lacked. The decision values of two classes stay (rows,).
+    """
+    scores = as_array(name, returned)
+    n_rows = len(scores)
+    codes = locate("the model's classes_", as_array("classes_", model_classes), classes)
+
+    # A model that has seen one class can tell no rows apart.
+    if len(codes) == 1:
         if method == "decision_function" and len(classes) <= 2:
-            return np.full(len(scores), 1.0 if positions[0] else -1.0)
-        scores = np.ones((len(scores), 1))
-    if scores.ndim == 1 and len(positions) == 2:
+            return np.full(n_rows, 1.0 if codes[0] == 1 else -1.0)
+        scores = np.ones((n_rows, 1))
+
+    # A model of two classes may give one column, which speaks for its second class.
+    if scores.ndim == 1 and len(codes) == 2:
         if len(classes) == 2:
-            return scores if positions[1] else -scores
+            return scores if codes[1] == 1 else -scores
         scores = np.column_stack([-scores, scores])
-    if scores.shape[1:] != positions.shape:
+
+    if scores.shape[1:] != codes.shape:
         raise ValueError(
             f"{name} has shape {scores.shape}, not one column for each of the "
-            f"{len(positions)} classes. For an SVC, use decision_function_shape='ovr'."
+            f"{len(codes)} classes. For an SVC, use decision_function_shape='ovr'."
         )
-    if np.array_equal(positions, np.arange(len(classes))):
+    if np.array_equal(codes, np.arange(len(classes))):
         return scores
-    unseen = 0.0 if method == "predict_proba" else np.finfo(np.float32).min
-    aligned = np.full((len(scores), len(classes)), unseen, np.result_type(scores, 1.0))
-    aligned[:, positions] = scores
+
+    unseen = 0.0 if method == "predict_proba" else _UNSEEN_CLASS_DECISION
+    aligned = np.full((n_rows, len(classes)), unseen, np.result_type(scores, 1.0))
+    aligned[:, codes] = scores
     return aligned
-
-
-class StoredResponses(NamedTuple):
-    """Stored answers, and the fitted model that gave them if one model did."""
-
-    by_method: Responses
-    model: Any = None
-
-    def take(self, rows: np.ndarray) -> "StoredResponses":
-        """Return the answers on these rows."""
-        answers = {
-            method: take(answer, rows) for method, answer in self.by_method.items()
-        }
-        return StoredResponses(answers, self.model)
-
-
-class Predictor(NamedTuple):
-    """A model or a baseline, with its answers on the test rows of each split."""
-
-    name: str
-    responses: Sequence[StoredResponses]
-    trivial: bool = False  # it answers the same, or at random, for all rows
-    optional: bool = False  # we chose it, so we may set it aside where it is undefined
-    follows_time: bool = False  # it repeats the last value before its split

@@ -1,31 +1,35 @@
 """`ScaledError`: forecast errors in units of the naive forecast's training error."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import NoReturn
 
 import numpy as np
 
 from .._utils._inputs import is_integer
 from .._utils._state import Versioned
+from .._utils._types import Estimator, UserData
 from .._utils._warn import brief
 from . import _trivial
-from ._definition import BUILDERS, Definition, ErrorScale, Kind, require
+from ._definition import Definition, ErrorScale, Kind, require
 from ._kernel import Kernel, divide
+from ._registry import Compares, defines
+from ._scorer_parts import MetricFunction, ScorerParts
 from ._tally import Tally
 from ._target import Target
 
-MAX_LAG = 10**9
-SERIES = "the series of each row"  # a key of `Target.metadata`, as is `scale_key`
+# Far beyond any real series, and far from overflowing a period's 64-bit integer.
+_LONGEST_LAG = 10**9
+
+# The key in `Target.metadata` of each row's (rows,) series, numbered from zero.
+SERIES = "the series of each row"
 
 
-def check_lag(name: str, lag: Any) -> None:
+def check_lag(name: str, lag: int) -> None:
     """Refuse a lag that would read the row's own target, or a later one."""
-    if not is_integer(lag) or not 1 <= lag <= MAX_LAG:
+    if not is_integer(lag) or not 1 <= lag <= _LONGEST_LAG:
         raise ValueError(
             f"{name}={brief(lag)} would not look back at an earlier row. Use a "
-            f"whole number of rows or periods, from 1 to {MAX_LAG:,}."
+            f"whole number of rows or periods, from 1 to {_LONGEST_LAG:,}."
         )
 
 
@@ -74,12 +78,14 @@ class ScaledError(Versioned):
         if not isinstance(self.squared, bool | np.bool_):
             raise ValueError("squared must be False for MASE, or True for RMSSE.")
 
-    def __call__(self, estimator: Any, X: Any, y: Any, **params: Any) -> float:
+    def __call__(
+        self, estimator: Estimator, X: UserData, y: UserData, **params: UserData
+    ) -> float:
         """Refuse to score, as a plain scorer is never shown the training rows."""
-        return self.function(y, None, self.season)
+        _refuse_to_score()
 
     @property
-    def function(self) -> Callable[..., float]:
+    def function(self) -> MetricFunction:
         """The metric, under whose name the scores are filed."""
         return neg_rmsse if self.squared else neg_mase
 
@@ -88,70 +94,125 @@ class ScaledError(Versioned):
         """The key in `Target.metadata` of each row's (rows, outputs) scale."""
         return f"the scale of {self!r}"
 
+    def _scorer_parts(self) -> ScorerParts:
+        """Describe this scorer to `scorer_parts`, as if `make_scorer` had made it."""
+        return ScorerParts(
+            self.function,
+            sign=-1,
+            keywords={"season": self.season},
+            methods=("predict",),
+        )
 
-def neg_mase(y_true: Any, y_pred: Any, season: int, sample_weight: Any = None) -> float:
-    """Stand for a metric that only its kernel can compute."""
+
+def _refuse_to_score() -> NoReturn:
     raise ValueError(
         "ScaledError needs the training rows, which a scorer never sees. Give it as "
         "`scoring` to BaselineComparator, compare_models or compare_predictions."
     )
 
 
-def neg_rmsse(
-    y_true: Any, y_pred: Any, season: int, sample_weight: Any = None
+def neg_mase(
+    y_true: UserData, y_pred: UserData, season: int, sample_weight: UserData = None
 ) -> float:
-    """As `neg_mase`."""
-    return neg_mase(y_true, y_pred, season)
+    """Give MASE a name and a signature. Only its kernel can compute it."""
+    _refuse_to_score()
 
 
-def _scaled(target: Target, season: int = 1, *, squared: bool) -> Definition:
-    label, key = "RMSSE" if squared else "MASE", ScaledError(season, squared).scale_key
-    require(target, label, ["regression"])
+def neg_rmsse(
+    y_true: UserData, y_pred: UserData, season: int, sample_weight: UserData = None
+) -> float:
+    """Give RMSSE a name and a signature. Only its kernel can compute it."""
+    _refuse_to_score()
 
-    def mean(total: Any, errors: Any, weight: Any) -> np.ndarray:
-        return divide(errors, weight, np.nan).mean(axis=0)
 
-    def mean_of_roots(total: Any, *sums: Any) -> np.ndarray:
-        pairs = zip(sums[::2], sums[1::2], strict=True)
-        by_output = [
-            divide(np.sqrt(divide(e, w, 0.0)).sum(axis=0), (w > 0).sum(axis=0), np.nan)
-            for e, w in pairs
-        ]
-        return np.mean(by_output, axis=0)
+@defines(neg_mase, compares=Compares.VALUES)
+def _mase(target: Target, season: int = 1) -> Definition:
+    """Define MASE, ``mean(|y - prediction| / scale)`` over the rows that have a scale.
+
+    A row's scale is its series' mean absolute change in the training rows. The terms
+    are the scaled errors, and whether each row has a scale. Within a series this is the
+    MAE times a constant, so the best constant for it is its median.
+    """
+    require(target, "MASE", ["regression"])
+    scorer = ScaledError(season, squared=False)
 
     def kernel(target: Target, predicted: np.ndarray) -> Kernel:
-        scales, errors = target.metadata[key], np.abs(target.y - predicted)
-        counted = scales > 0
-        errors = np.divide(
-            errors**2 if squared else errors,
-            scales,
-            where=counted,
-            out=np.zeros(scales.shape),
-        )
-        if not squared:
-            return Kernel((errors, counted), mean, errors.mean(axis=1))
-        series = target.metadata[SERIES]
-        tally = partial(Tally, series, int(series.max()) + 1)
-        columns = zip(errors.T, counted.T * 1.0, strict=True)
-        return Kernel(
-            tuple(tally(v) for pair in columns for v in pair),
-            mean_of_roots,
-            errors.mean(axis=1),
-        )
+        scales = target.metadata[scorer.scale_key]
+        losses = _divide_by_scale(np.abs(target.y - predicted), scales)
+        return Kernel((losses, scales > 0), _finish_mase, losses.mean(axis=1))
 
     return Definition(
-        label=label,
+        label="MASE",
+        kind=Kind.MEAN,
         kernel=kernel,
-        trivial=_trivial.mean if squared else _trivial.quantile,
+        trivial=_trivial.quantile,
         best=0.0,
         worst=np.inf,
-        kind=Kind.MEAN,
         reads="values",
         error_scale=ErrorScale(
-            season, 2 if squared else 1, key, repr(ScaledError(season, squared))
+            season, power=1, key=scorer.scale_key, asked_by=repr(scorer)
         ),
     )
 
 
-BUILDERS[neg_mase] = partial(_scaled, squared=False)
-BUILDERS[neg_rmsse] = partial(_scaled, squared=True)
+def _finish_mase(
+    total: np.ndarray, loss_sums: np.ndarray, weight_with_scale: np.ndarray
+) -> np.ndarray:
+    by_output = divide(loss_sums, weight_with_scale, np.nan)
+    return by_output.mean(axis=0)
+
+
+@defines(neg_rmsse, compares=Compares.VALUES)
+def _rmsse(target: Target, season: int = 1) -> Definition:
+    """Define RMSSE, the mean over series of ``sqrt(mean((y - prediction)² / scale))``.
+
+    A row's scale is its series' mean squared change in the training rows. For each
+    output, the terms tally by series the scaled squared errors, and the rows that have
+    a scale. Within a series this is the RMSE times a constant, so the best constant for
+    it is its mean.
+    """
+    require(target, "RMSSE", ["regression"])
+    scorer = ScaledError(season, squared=True)
+
+    def kernel(target: Target, predicted: np.ndarray) -> Kernel:
+        scales = target.metadata[scorer.scale_key]
+        losses = _divide_by_scale((target.y - predicted) ** 2, scales)
+        has_scale = (scales > 0).astype(float)
+        series = target.metadata[SERIES]
+        n_series = int(series.max()) + 1
+        terms = []
+        for output in range(losses.shape[1]):
+            terms.append(Tally(series, n_series, losses[:, output]))
+            terms.append(Tally(series, n_series, has_scale[:, output]))
+        return Kernel(tuple(terms), _finish_rmsse, losses.mean(axis=1))
+
+    return Definition(
+        label="RMSSE",
+        kind=Kind.MEAN,
+        kernel=kernel,
+        trivial=_trivial.mean,
+        best=0.0,
+        worst=np.inf,
+        reads="values",
+        error_scale=ErrorScale(
+            season, power=2, key=scorer.scale_key, asked_by=repr(scorer)
+        ),
+    )
+
+
+def _finish_rmsse(total: np.ndarray, *sums_by_series: np.ndarray) -> np.ndarray:
+    # Each output has two (series, resamples) sums in turn.
+    losses_by_output = sums_by_series[0::2]
+    weights_by_output = sums_by_series[1::2]
+    by_output = []
+    for losses, weights in zip(losses_by_output, weights_by_output, strict=True):
+        # A series that has no scale, or that the resample did not draw, is left out.
+        roots = np.sqrt(divide(losses, weights, 0.0))
+        n_series = (weights > 0).sum(axis=0)
+        by_output.append(divide(roots.sum(axis=0), n_series, np.nan))
+    return np.mean(by_output, axis=0)
+
+
+def _divide_by_scale(losses: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Divide (rows, outputs) losses by their scales. A row without one gets zero."""
+    return np.divide(losses, scales, where=scales > 0, out=np.zeros(scales.shape))

@@ -1,106 +1,167 @@
-"""Responses that ignore the features, as fitted Dummy estimators with plain names."""
+"""Baselines that ignore the features, as fitted Dummy estimators with plain names."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ._classes import locate
+from ._kernel import WEIGHT_TOLERANCE
 from ._responses import METHODS, Guess, Responses, ask, repeat, with_decisions
 from ._target import Target
 
-_MAX_CONSTANTS = 20
+# A search tries this many of the most frequent classes or labels as constants. A
+# rarer one is seldom the best, and each may cost a call of a slow scorer.
+_MOST_CONSTANTS = 20
+
+# A constant's name shows it to this many digits on the scale of the target's range,
+# which is judged from this many rows.
+_NAME_DIGITS = 4
+_ROWS_FOR_RANGE = 1000
+
+Dummy: TypeAlias = DummyClassifier | DummyRegressor
 
 
 class Trivial(NamedTuple):
-    """A fitted baseline, with a name for it and one for the rule that chose it."""
+    """A fitted trivial baseline."""
 
-    name: str
-    rule: str
-    dummy: DummyClassifier | DummyRegressor
+    name: str  # what it predicts, such as "median = 3.5"
+    rule: str  # how it was chosen, such as "median", for where the folds chose apart
+    dummy: Dummy
 
 
-def fit_dummy(dummy: Any, target: Target) -> Any:
-    """Fit a Dummy estimator, which needs no features."""
+# Fitting a Dummy, and storing its responses
+
+
+def _no_features(n_rows: int) -> np.ndarray:
+    """Return an `X` for a Dummy, which reads nothing but its length."""
+    return np.empty((n_rows, 0))
+
+
+def fit_dummy(dummy: Dummy, target: Target) -> Dummy:
+    """Fit `dummy` to the weighted target, in place, and return it."""
     if target.y.ndim == 1:
         return _fit_to_shares(dummy, target, target.frequencies)
-    X = np.empty((len(target), 0))
-    return dummy.fit(X, target.decode(target.y), sample_weight=target.weights)
+    y = target.decode(target.y)
+    return dummy.fit(_no_features(len(target)), y, sample_weight=target.weights)
 
 
-def _fit_to_shares(dummy: Any, target: Target, shares: np.ndarray) -> Any:
-    X = np.empty((target.n_classes, 0))
+def _fit_to_shares(dummy: Dummy, target: Target, shares: np.ndarray) -> Dummy:
+    """Fit `dummy` to one row of each class, weighted by these (classes,) shares."""
+    X = _no_features(target.n_classes)
     return dummy.fit(X, target.classes[0], sample_weight=shares)
 
 
-def dummy_answers(dummy: Any, target: Target) -> Responses:
-    """Return a fitted Dummy's answers on the rows of `target`, without drawing."""
-    one_row = np.empty((1, 0))
-    if getattr(dummy, "shuffles_", False):
+def dummy_answers(dummy: Dummy, target: Target) -> Responses:
+    """Return a fitted Dummy's responses on the rows of `target`.
+
+    Nothing is drawn: the response of a random Dummy is a `Guess`.
+    """
+    if getattr(dummy, "shuffles_", False):  # see `random_ranking`
         return {"predict": Guess((dummy.constant_.ravel(),), hedges=True)}
     if isinstance(dummy, DummyRegressor):
-        answers = ask(dummy, one_row, ["predict"], target)
-    elif dummy.strategy in ("stratified", "uniform"):
+        one_row = ask(dummy, _no_features(1), ["predict"], target)
+        return resized(one_row, len(target))
+    if dummy.strategy in ("stratified", "uniform"):
         return dict.fromkeys(METHODS, _as_guess(dummy, target))
-    else:
-        answers = ask(dummy, one_row, ["predict", "predict_proba"], target)
-        answers = with_decisions(answers, np.asarray(answers["predict_proba"]), target)
-    return resized(answers, len(target))
+
+    one_row = ask(dummy, _no_features(1), ["predict", "predict_proba"], target)
+    one_row = with_decisions(one_row, np.asarray(one_row["predict_proba"]), target)
+    return resized(one_row, len(target))
 
 
-def resized(answers: Responses, n_rows: int) -> Responses:
-    """Return a Dummy's answers for another number of rows."""
-    return {
-        method: answer if isinstance(answer, Guess) else repeat(answer[0], n_rows)
-        for method, answer in answers.items()
-    }
+def resized(responses: Responses, n_rows: int) -> Responses:
+    """Return a Dummy's responses for another number of rows."""
+    result: Responses = {}
+    for method, response in responses.items():
+        if isinstance(response, Guess):
+            result[method] = response
+        else:
+            result[method] = repeat(response[0], n_rows)
+    return result
 
 
 def _as_guess(dummy: DummyClassifier, target: Target) -> Guess:
-    seen, priors = dummy.classes_, dummy.class_prior_
+    """Return a random Dummy's chances of guessing each of the target's classes."""
+    dummy_classes = dummy.classes_
+    priors = dummy.class_prior_
     if dummy.n_outputs_ == 1:
-        seen, priors = [seen], [priors]
-    uniform = dummy.strategy == "uniform"
-    chances = tuple(np.zeros(len(classes)) for classes in target.classes)
-    for out, labels, prior, classes in zip(
-        chances, seen, priors, target.classes, strict=True
-    ):
-        out[locate("the baseline", labels, classes)] = (
-            1 / len(prior) if uniform else prior
-        )
-    return Guess(chances, hedges=uniform)
+        dummy_classes = [dummy_classes]
+        priors = [priors]
+    is_uniform = dummy.strategy == "uniform"
+
+    chances_by_output = []
+    for seen, prior, classes in zip(dummy_classes, priors, target.classes, strict=True):
+        # A class that the Dummy has not seen is never guessed.
+        chances = np.zeros(len(classes))
+        codes = locate("the baseline", seen, classes)
+        chances[codes] = 1 / len(prior) if is_uniform else prior
+        chances_by_output.append(chances)
+    # As in scikit-learn, only the uniform Dummy reports its chances as probabilities.
+    return Guess(tuple(chances_by_output), hedges=is_uniform)
+
+
+# For any target
 
 
 def standard(target: Target, *, labels: bool) -> Trivial:
-    """Return scikit-learn's default Dummy, as seen by a metric of `labels` or not."""
+    """Return the baseline that predicts as scikit-learn's default Dummy does.
+
+    `labels` says that the metric reads predicted labels, and not probabilities.
+    """
     if not target.classes:
         return mean(target)
     if not labels:
         return frequencies(target)
     if target.y.ndim == 1:
         return most_frequent(target)
-    modes = [np.bincount(column, target.weights).argmax() for column in target.y.T]
+    modes = [np.bincount(codes, target.weights).argmax() for codes in target.y.T]
     return always(target, np.array(modes), "most frequent labels")
 
 
+def random_ranking(target: Target) -> Trivial:
+    """Return the baseline that puts the rows in a random order."""
+    if target.classes:
+        dummy = fit_dummy(DummyClassifier(strategy="uniform", random_state=0), target)
+    else:
+        # No DummyRegressor is random, so this is the mean with its ties broken.
+        dummy = mean(target).dummy
+        dummy.shuffles_ = True
+    return Trivial("random ranking", "random ranking", dummy)
+
+
+# For regression
+
+
 def constant(target: Target, values: np.ndarray, rule: str) -> Trivial:
-    """Return the regression baseline that always answers `values`."""
+    """Return the baseline that always predicts these (outputs,) values."""
     dummy = DummyRegressor(strategy="constant", constant=values)
-    dummy.fit(np.empty((1, 0)), target.decode(values[np.newaxis]))
+    dummy.fit(_no_features(1), target.decode(values[np.newaxis]))
     if len(values) > 1:
         return Trivial(f"{rule} of each output", rule, dummy)
-    # Enough digits to tell constants apart on the scale of the targets.
-    value, spread = float(values[0]), float(np.ptp(target.y[:1000]))
-    digits = 4 + (int(np.log10(abs(value) / spread)) if abs(value) > spread > 0 else 0)
-    return Trivial(f"{rule} = {float(f'{value:.{digits}g}'):.15g}", rule, dummy)
+    return Trivial(
+        f"{rule} = {_format_constant(float(values[0]), target)}", rule, dummy
+    )
+
+
+def _format_constant(value: float, target: Target) -> str:
+    """Write `value` with enough digits to tell constants apart on this target."""
+    spread = float(np.ptp(target.y[:_ROWS_FOR_RANGE]))
+    digits = _NAME_DIGITS
+    if abs(value) > spread > 0:
+        # The leading digits are the same for all the target's values.
+        digits += int(np.log10(abs(value) / spread))
+    rounded = float(f"{value:.{digits}g}")
+    # Writing it again at full precision turns 1.235e+04 into 12350.
+    return f"{rounded:.15g}"
 
 
 def mean(target: Target) -> Trivial:
     """Return the weighted mean, the best constant under any Bregman divergence."""
-    return constant(
-        target, np.average(target.y, axis=0, weights=target.weights), "mean"
-    )
+    means = np.average(target.y, axis=0, weights=target.weights)
+    return constant(target, means, "mean")
 
 
 def quantile(target: Target, level: float = 0.5) -> Trivial:
@@ -111,39 +172,66 @@ def quantile(target: Target, level: float = 0.5) -> Trivial:
 
 
 def weighted_quantile(y: np.ndarray, weights: np.ndarray | None, level: float) -> float:
-    """Return the quantile, halfway between two values where both minimise the loss."""
+    """Return the least of the (rows,) values that has a share `level` at or below it.
+
+    Where it has exactly that share, anything up to the next value minimises the pinball
+    loss as well, and the result is halfway between the two.
+    """
     if weights is None:
         return float(np.quantile(y, level, method="averaged_inverted_cdf"))
-    y, weights = y[weights > 0], weights[weights > 0]
+
+    has_weight = weights > 0
+    y = y[has_weight]
     order = np.argsort(y)
-    below = np.cumsum(weights[order])
-    ends = np.searchsorted(below, level * below[-1] * np.array([1 - 1e-12, 1 + 1e-12]))
-    return float(y[order.take(ends, mode="clip")].mean())
+    cumulative = np.cumsum(weights[has_weight][order])
+    wanted = level * cumulative[-1]
+    # These two find the same value, unless a cumulative weight is exactly as wanted.
+    just_around = [wanted * (1 - WEIGHT_TOLERANCE), wanted * (1 + WEIGHT_TOLERANCE)]
+    ranks = np.searchsorted(cumulative, just_around)
+    return float(y[order.take(ranks, mode="clip")].mean())
 
 
-def always(target: Target, codes: Any, rule: str = "best constant") -> Trivial:
-    """Return the baseline that always answers one class, or one row of labels."""
-    answer = target.decode(np.array([codes]))
+# For classification
+
+
+def always(target: Target, codes: ArrayLike, rule: str = "best constant") -> Trivial:
+    """Return the baseline that always predicts one class, or one row of labels.
+
+    `codes` is one row of `Target.y`.
+    """
+    one_row = target.decode(np.array([codes]))
+    prediction = one_row.tolist()[0]
     if target.y.ndim == 1:
         # A Dummy accepts a float or boolean constant only inside an array.
-        dummy = DummyClassifier(strategy="constant", constant=answer)
-        return Trivial(f"always {answer.tolist()[0]!r}", rule, fit_dummy(dummy, target))
-    dummy = DummyClassifier(strategy="constant", constant=answer[0])
-    dummy.fit(np.empty((1, 0)), answer)
+        dummy = DummyClassifier(strategy="constant", constant=one_row)
+        return Trivial(f"always {prediction!r}", rule, fit_dummy(dummy, target))
+
+    dummy = DummyClassifier(strategy="constant", constant=one_row[0])
+    dummy.fit(_no_features(1), one_row)
     if target.kind != "multilabel":
-        return Trivial(f"always {answer.tolist()[0]}", rule, dummy)
-    chosen = np.flatnonzero(codes).tolist()
-    words = {0: "no label", len(codes): "every label"}
-    return Trivial(f"always {words.get(len(chosen), f'labels {chosen}')}", rule, dummy)
+        return Trivial(f"always {prediction}", rule, dummy)
+
+    claimed = np.flatnonzero(codes).tolist()
+    if not claimed:
+        name = "always no label"
+    elif len(claimed) == len(prediction):
+        name = "always every label"
+    else:
+        name = f"always labels {claimed}"
+    return Trivial(name, rule, dummy)
 
 
 def most_frequent(target: Target) -> Trivial:
     """Return the most frequent class, or the most frequent whole row of labels."""
     if target.y.ndim == 1:
         return always(target, target.frequencies.argmax(), "most frequent class")
-    rows, codes = np.unique(target.y, axis=0, return_inverse=True)
-    row = rows[np.bincount(codes.ravel(), target.weights).argmax()]
-    return always(target, row, "most frequent labels")
+    return always(target, _most_frequent_row(target), "most frequent labels")
+
+
+def _most_frequent_row(target: Target) -> np.ndarray:
+    """Return the (outputs,) codes that the greatest weight of rows has in common."""
+    distinct_rows, which = np.unique(target.y, axis=0, return_inverse=True)
+    return distinct_rows[np.bincount(which.ravel(), target.weights).argmax()]
 
 
 def frequencies(target: Target) -> Trivial:
@@ -156,51 +244,58 @@ def probability(target: Target, chance: float) -> Trivial:
     """Return the baseline that gives the last of two classes this `chance`."""
     shares = np.array([1 - chance, chance])
     dummy = _fit_to_shares(DummyClassifier(strategy="prior"), target, shares)
-    name = f"P({target.classes[0].tolist()[-1]!r}) = {chance:g}"
-    return Trivial(name, "best constant", dummy)
-
-
-def random_ranking(target: Target) -> Trivial:
-    """Return the baseline that puts the rows in a random order."""
-    if target.classes:
-        dummy = fit_dummy(DummyClassifier(strategy="uniform", random_state=0), target)
-    else:  # no DummyRegressor is random, so this is the mean with its ties broken
-        dummy = mean(target).dummy
-        dummy.shuffles_ = True
-    return Trivial("random ranking", "random ranking", dummy)
+    last_class = target.classes[0].tolist()[-1]
+    return Trivial(f"P({last_class!r}) = {chance:g}", "best constant", dummy)
 
 
 def guess(target: Target, power: float) -> Trivial:
-    """Return random guessing in proportion to the class frequencies to `power`."""
-    dummy = DummyClassifier(strategy="stratified", random_state=0)
+    """Return random guessing, in proportion to the class frequencies to `power`.
+
+    For several outputs, `power` must be 0 or 1.
+    """
     if target.y.ndim == 1:
+        dummy = DummyClassifier(strategy="stratified", random_state=0)
         _fit_to_shares(dummy, target, guess_chances(target, power))
     else:
-        fit_dummy(
-            dummy.set_params(strategy="stratified" if power else "uniform"), target
-        )
-    names = {0: "uniform random guess", 1: "random guess by class frequency"}
-    name = names.get(power, f"random guess by class frequency^{power:g}")  # type: ignore[call-overload]
+        strategy = "uniform" if power == 0 else "stratified"
+        dummy = fit_dummy(DummyClassifier(strategy=strategy, random_state=0), target)
+
+    if power == 0:
+        name = "uniform random guess"
+    elif power == 1:
+        name = "random guess by class frequency"
+    else:
+        name = f"random guess by class frequency^{power:g}"
     return Trivial(name, "best random guess", dummy)
 
 
 def guess_chances(target: Target, power: float) -> np.ndarray:
-    """Return chances in proportion to the class frequencies to `power`."""
+    """Return (classes,) chances in proportion to the class frequencies to `power`."""
+    # An absent class is never guessed, though 0 ** 0 is 1.
     shares = np.where(target.frequencies > 0, target.frequencies**power, 0)
     return shares / shares.sum()
 
 
-def candidate_constants(target: Target) -> Iterator[Any]:
-    """Yield the encoded labels worth trying as a constant, most frequent first."""
+def candidate_constants(target: Target) -> Iterator[np.ndarray]:
+    """Yield the predictions worth trying as a constant, each as a row of `Target.y`."""
     if target.kind == "multi-output":
-        yield target.encode("y", most_frequent(target).dummy.constant[np.newaxis])[0]
+        yield _most_frequent_row(target)
         return
-    order = np.argsort(-target.frequencies, kind="stable")
+
+    by_frequency = np.argsort(-target.frequencies, kind="stable")
     if target.y.ndim == 1:
-        yield from order[:_MAX_CONSTANTS]
-        yield from order[_MAX_CONSTANTS:][-1:]
+        # The most frequent classes, in that order, and then the rarest.
+        yield from by_frequency[:_MOST_CONSTANTS]
+        if len(by_frequency) > _MOST_CONSTANTS:
+            yield by_frequency[-1]
         return
-    ranks = np.argsort(order)
-    sizes = np.r_[: _MAX_CONSTANTS + 1, np.geomspace(1, len(order), _MAX_CONSTANTS)]
-    for size in np.unique(np.rint(sizes[sizes <= len(order)]))[::-1]:
-        yield (ranks < size).astype(np.intp)
+
+    # Sets of the most frequent labels, the largest first: every small size, and a
+    # geometric series of sizes up to all the labels.
+    n_labels = len(by_frequency)
+    small_sizes = np.arange(min(_MOST_CONSTANTS, n_labels) + 1)
+    larger_sizes = np.geomspace(1, n_labels, _MOST_CONSTANTS)
+    sizes = np.union1d(small_sizes, np.rint(larger_sizes))
+    frequency_ranks = np.argsort(by_frequency)
+    for size in sizes[::-1]:
+        yield (frequency_ranks < size).astype(np.intp)

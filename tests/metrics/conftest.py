@@ -50,14 +50,14 @@ class Case:
         return scorer_parts(self.scorer)
 
     def data(self, rng, n_rows, *, ties=False, weighted=False, offset=0.0):
-        """Return a target, and a model's answer in the form that the metric reads."""
+        """Return a target, and a model's response in the form that the metric reads."""
         weights = rng.lognormal(size=n_rows) if weighted else None
         if self.kind in VALUES:
             y = 1 + rng.exponential(size=(n_rows, 1 + 2 * (self.kind != "regression")))
-            answer = y * rng.lognormal(0, 0.4, y.shape)
+            response = y * rng.lognormal(0, 0.4, y.shape)
             if ties:
-                y, answer = np.ceil(y), np.ceil(answer)
-            return Target(y + offset, weights, ()), answer + offset
+                y, response = np.ceil(y), np.ceil(response)
+            return Target(y + offset, weights, ()), response + offset
         if self.kind == "multilabel":
             y = (rng.random((n_rows, 3)) < rng.uniform(0.1, 0.8, 3)).astype(np.intp)
             target = Target(y, weights, (np.arange(2),) * 3)
@@ -77,9 +77,9 @@ class Case:
     def definition(self, target):
         return find_metrics({"score": self.scorer}, target)[0].definition
 
-    def ours(self, target, answer, counts=None, units=None):
+    def kernel_scores(self, target, response, counts=None, units=None):
         """Return the kernel's score, in the metric's own sign, on each resample."""
-        kernel = self.definition(target).kernel_of(target, answer)
+        kernel = self.definition(target).kernel_of(target, response)
         counts = np.ones((len(target), 1)) if counts is None else counts
         return KernelStatistic([kernel], len(target), target.weights, units)(counts)[1]
 

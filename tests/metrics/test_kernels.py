@@ -11,25 +11,25 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from sklearn_baseline._metrics._lookup import BUILDERS, scorer_parts
+from sklearn_baseline._metrics._registry import DECLARATIONS
 from sklearn_baseline._metrics._responses import repeat
-from sklearn_baseline._metrics._tally import Runs
+from sklearn_baseline._metrics._scorer_parts import scorer_parts
 
 SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 
 
-def scikit_learn(case, target, answer):
+def scikit_learn(case, target, response):
     """Return the metric, or NaN where we deliberately call it undefined."""
     function, _, keywords, methods = case.parts
     name, keywords = function.__name__, dict(keywords)
     y, weights = target.decode(target.y), target.weights
     n_present = len(np.unique(y))
     if methods == ("predict",):
-        answer = target.decode(answer)
+        response = target.decode(response)
     elif case.kind == "binary":
-        answer = answer[:, keywords.get("pos_label", 1)]
+        response = response[:, keywords.get("pos_label", 1)]
     elif case.kind == "multiclass" and keywords.get("multi_class") == "ovo":
-        return one_vs_one(y, answer, weights, keywords.get("average"))
+        return one_vs_one(y, response, weights, keywords.get("average"))
     elif case.kind == "multiclass" and name in (
         "roc_auc_score",
         "average_precision_score",
@@ -37,7 +37,7 @@ def scikit_learn(case, target, answer):
         y = np.eye(4, dtype=int)[y]  # so that an absent class keeps its column
     if y.ndim == 1 and ("log_loss" in name or "top_k" in name or "likelihood" in name):
         if "likelihood" in name:
-            return likelihood_ratio(y, answer, weights, name.startswith("positive"))
+            return likelihood_ratio(y, response, weights, name.startswith("positive"))
         keywords["labels"] = target.classes[0]
     if "brier" in name and case.kind == "multiclass":
         keywords["labels"] = target.classes[0]
@@ -54,7 +54,7 @@ def scikit_learn(case, target, answer):
         return np.nan
     if name in ("r2_score", "explained_variance_score"):
         # Or the weighted mean of a constant would leave it a variance, by rounding.
-        y, answer = y - y[0], answer - y[0]
+        y, response = y - y[0], response - y[0]
     if name != "max_error":
         keywords["sample_weight"] = weights
     with (
@@ -62,7 +62,7 @@ def scikit_learn(case, target, answer):
         sklearn.config_context(skip_parameter_validation=True),
     ):
         warnings.simplefilter("ignore")
-        return function(y, answer, **keywords)
+        return function(y, response, **keywords)
 
 
 def one_vs_one(y, scores, weights, average):
@@ -108,15 +108,17 @@ def test_kernel_equals_the_metric(
 ):
     skip_if_defined_otherwise(case)
     rng = np.random.default_rng(seed)
-    target, answer = case.data(rng, n_rows, ties=ties, weighted=weighted)
-    answer = repeat(answer[0], n_rows) if constant else answer
+    target, response = case.data(rng, n_rows, ties=ties, weighted=weighted)
+    response = repeat(response[0], n_rows) if constant else response
     units = rng.permutation(n_rows) // 2 if grouped else np.arange(n_rows)
     n_units = units.max() + 1
     counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), 3).T
-    ours = case.ours(target, answer, counts.astype(float), units if grouped else None)
-    for score, column in zip(ours, counts.T, strict=True):
+    scores = case.kernel_scores(
+        target, response, counts.astype(float), units if grouped else None
+    )
+    for score, column in zip(scores, counts.T, strict=True):
         rows = np.arange(n_rows).repeat(column[units])
-        expected = scikit_learn(case, target.take(rows), answer[rows])
+        expected = scikit_learn(case, target.take(rows), response[rows])
         assert_allclose(score, expected, rtol=1e-10, atol=1e-10)
 
 
@@ -124,13 +126,13 @@ def test_kernel_equals_the_metric(
 def test_targets_near_a_billion(case, weighted):
     skip_if_defined_otherwise(case)
     rng = np.random.default_rng(0)
-    target, answer = case.data(rng, 101, weighted=weighted, offset=1e9)
+    target, response = case.data(rng, 101, weighted=weighted, offset=1e9)
     counts = rng.multinomial(101, np.full(101, 1 / 101), 2).T
     for score, column in zip(
-        case.ours(target, answer, counts * 1.0), counts.T, strict=True
+        case.kernel_scores(target, response, counts * 1.0), counts.T, strict=True
     ):
         rows = np.arange(101).repeat(column)
-        expected = scikit_learn(case, target.take(rows), answer[rows])
+        expected = scikit_learn(case, target.take(rows), response[rows])
         assert_allclose(score, expected, rtol=1e-10, atol=1e-10 * ("d2" in case.name))
 
 
@@ -142,10 +144,12 @@ test_targets_near_a_billion.cases = lambda case: (
 
 
 def test_one_vs_one_equals_scikit_learn(case):
-    target, answer = case.data(np.random.default_rng(0), 200, ties=True)
+    target, response = case.data(np.random.default_rng(0), 200, ties=True)
     function, _, keywords, _ = case.parts
     assert_allclose(
-        case.ours(target, answer), function(target.y, answer, **keywords), 1e-10
+        case.kernel_scores(target, response),
+        function(target.y, response, **keywords),
+        1e-10,
     )
 
 
@@ -156,14 +160,14 @@ test_one_vs_one_equals_scikit_learn.cases = lambda case: "ovo" in case.name
 def test_large_sample_form(case, weighted):
     """It is exact on the sample, and errs by far less than a resample varies."""
     rng, n_rows = np.random.default_rng(1), 30_000
-    target, answer = case.data(rng, n_rows, weighted=weighted)
+    target, response = case.data(rng, n_rows, weighted=weighted)
     if target.classes:  # some ties, but still many distinct scores
-        answer = answer.round(5)
+        response = response.round(5)
     units = rng.integers(256, size=n_rows)
     counts = rng.multinomial(256, np.full(256, 1 / 256), 20).T.astype(float)
     counts[:, 0] = 1
-    exact = case.ours(target, answer, counts, units)
-    large = case.ours(replace(target, is_large=True), answer, counts, units)
+    exact = case.kernel_scores(target, response, counts, units)
+    large = case.kernel_scores(replace(target, is_large=True), response, counts, units)
     assert_allclose(large[0], exact[0], rtol=1e-10)
     assert np.abs(large - exact).max() <= 0.15 * exact.std()
 
@@ -176,13 +180,13 @@ test_large_sample_form.cases = lambda case: any(
 
 def test_large_quantile_beyond_its_window(case):
     """The null loss stays close to right though the quantile's level was merged."""
-    target, answer = case.data(np.random.default_rng(0), 20_000)
+    target, response = case.data(np.random.default_rng(0), 20_000)
     y = target.y[:, 0]
     counts = np.column_stack(
         [1 + 0.2 * (y > np.median(y)), 1 + 0.2 * (y < np.median(y))]
     )
-    large = case.ours(replace(target, is_large=True), answer, counts)
-    assert_allclose(large, case.ours(target, answer, counts), atol=2e-3)
+    large = case.kernel_scores(replace(target, is_large=True), response, counts)
+    assert_allclose(large, case.kernel_scores(target, response, counts), atol=2e-3)
 
 
 test_large_quantile_beyond_its_window.cases = lambda case: "d2_abs" in case.name
@@ -193,16 +197,6 @@ def test_every_kernel_is_tested_and_every_scorer_has_one(all_cases):
     named = {scorer_parts(get_scorer(name)).function for name in get_scorer_names()}
     assert {f for f in named if ".cluster." not in f.__module__} <= tested
     elsewhere = {"neg_mase", "neg_rmsse"}  # they need training rows: see forecasts/
-    untested = {f.__name__ for f in set(BUILDERS) - tested} - elsewhere
+    with_kernel = {each.function for each in DECLARATIONS if each.builder}
+    untested = {f.__name__ for f in with_kernel - tested} - elsewhere
     assert untested <= {"d2_log_loss_score"}
-
-
-@pytest.mark.parametrize("lengths", [[1], [16], [300], [15, 1, 17, 40]])
-def test_running_totals(lengths):
-    rng, runs = np.random.default_rng(0), Runs(lengths)
-    places = [runs.place(np.arange(n), run) for run, n in enumerate(lengths)]
-    values = np.zeros((runs.width, 3))
-    values[np.concatenate(places)] = rng.random((sum(lengths), 3))
-    for own, total in zip(places, runs.total(values), strict=True):
-        assert_allclose(runs.so_far(values)[own], values[own].cumsum(axis=0), 1e-12)
-        assert_allclose(total, values[own].sum(axis=0), 1e-12)

@@ -40,8 +40,8 @@ def compare(model, y, scoring, **options):
 
 def opaque(function):
     """Hide a metric's identity, so that it has no kernel."""
-    return lambda y, answer, sample_weight=None: function(
-        y, answer, sample_weight=sample_weight
+    return lambda y, response, sample_weight=None: function(
+        y, response, sample_weight=sample_weight
     )
 
 

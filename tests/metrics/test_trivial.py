@@ -14,12 +14,12 @@ VALUES = ("regression", "multi-output")
 
 def baseline_score(case, target):
     dummy = case.definition(target).trivial(target).dummy
-    answer = dummy_answers(dummy, target)[case.parts.methods[-1]]
-    return case.parts.sign * case.ours(target, answer)[0]
+    response = dummy_answers(dummy, target)[case.parts.methods[-1]]
+    return case.parts.sign * case.kernel_scores(target, response)[0]
 
 
 def constants(case, target, rng):
-    """Yield one row of every constant answer, or of many where they are infinite."""
+    """Yield one row of every constant response, or of many where they are infinite."""
     if case.kind in VALUES:
         yield from np.quantile(target.y, np.linspace(0, 1, 61), axis=0)
         yield from rng.uniform(1, 3, (20, target.y.shape[1]))
@@ -40,14 +40,14 @@ def test_no_constant_beats_the_baseline(case, weighted):
     target, _ = case.data(rng, 61, weighted=weighted)
     best = baseline_score(case, target)
     scores = [
-        case.parts.sign * case.ours(target, repeat(np.array(row), 61))[0]
+        case.parts.sign * case.kernel_scores(target, repeat(np.array(row), 61))[0]
         for row in constants(case, target, rng)
     ]
     assert np.nanmax(scores) <= best + 1e-9
 
 
 def no_signal(case, target, rng):
-    """Return random answers from a random distribution, whatever the row."""
+    """Return random responses from a random distribution, whatever the row."""
     n, sharpness = len(target), rng.uniform(0, 4)
     shares = target.frequencies**sharpness * rng.lognormal(
         0, 0.2, len(target.frequencies)
@@ -67,7 +67,8 @@ def test_no_signal_does_not_beat_the_baseline(case):
     target, _ = case.data(rng, 3000)
     best = baseline_score(case, target)
     leads = [
-        case.parts.sign * case.ours(target, no_signal(case, target, rng))[0] - best
+        case.parts.sign * case.kernel_scores(target, no_signal(case, target, rng))[0]
+        - best
         for _ in range(30)
     ]
     # Luck alone reaches 0.05 in single runs, but cannot lift their upper third.
@@ -83,11 +84,15 @@ def test_a_guess_scores_its_mean_over_draws(case):
     chances = tuple(rng.dirichlet(np.full(len(c), 8.0)) for c in target.classes)
     guess, method = Guess(chances), case.parts.methods[-1]
     scores = [
-        case.ours(target, with_certainty(guess.draw(400, rng), target)[method])[0]
+        case.kernel_scores(
+            target, with_certainty(guess.draw(400, rng), target)[method]
+        )[0]
         for _ in range(40)
     ]
     error = 4 * np.std(scores) / np.sqrt(16)  # some expectations are means of draws too
-    assert_allclose(case.ours(target, guess), np.mean(scores), atol=error + 1e-12)
+    assert_allclose(
+        case.kernel_scores(target, guess), np.mean(scores), atol=error + 1e-12
+    )
 
 
 test_a_guess_scores_its_mean_over_draws.cases = lambda case: (
@@ -98,17 +103,19 @@ test_a_guess_scores_its_mean_over_draws.cases = lambda case: (
 @pytest.mark.parametrize("hedges", [True, False])
 def test_average_precision_of_a_random_order(case, hedges):
     rng = np.random.default_rng(4)
-    target, answer = case.data(rng, 25)
+    target, response = case.data(rng, 25)
     chances = tuple(rng.dirichlet(np.full(len(c), 1.0)) for c in target.classes)
     if hedges:
         chances = tuple(np.full(len(c), 1 / len(c)) for c in chances)
     guess = Guess(chances, hedges)
     scores = [
-        case.ours(target, guess.by_column + 1e-9 * rng.random(answer.shape))[0]
+        case.kernel_scores(target, guess.by_column + 1e-9 * rng.random(response.shape))[
+            0
+        ]
         for _ in range(300)
     ]
     error = 4 * np.std(scores) / np.sqrt(len(scores))
-    assert_allclose(case.ours(target, guess), np.mean(scores), atol=error)
+    assert_allclose(case.kernel_scores(target, guess), np.mean(scores), atol=error)
 
 
 test_average_precision_of_a_random_order.cases = lambda case: (
