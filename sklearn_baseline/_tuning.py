@@ -1,7 +1,7 @@
 """The tuned constants behind a verdict, each with its reason.
 
 Changing one can change a verdict, so measure the effect in `benchmarks/calibration`.
-Sizes that only bound time or memory stand beside the code that they bound.
+Limits on time or memory, and tolerances for rounding, stand beside their code.
 """
 
 # Stage 1: predictions and baselines
@@ -23,6 +23,59 @@ FEWEST_ROWS_PER_SERIES = 8
 LEAST_FILLED_GRID = 0.7
 # More distinct whole numbers than this are as likely to be amounts as classes.
 MOST_LIKELY_CLASSES = 20
+# A gap is a whole number of steps if it is within this share of one. Months differ in
+# length by up to 11%, and so, by less, do the days on which clocks change.
+GAP_TOLERANCE = 0.12
+# A step is a day if each gap is within this many days of its number of steps. That
+# allows for the hour by which clocks change.
+DAY_TOLERANCE = 0.05
+# Fewer dates span too few weeks to show that some weekday never has a row.
+FEWEST_DATES_FOR_WEEKDAYS = 11
+# Predictions are in another coding if decoding them makes many more of them right: more
+# than this many rows, and more than one row in so many. Less could well be chance.
+RECODING_GAIN_ROWS = 5
+RECODING_GAIN_ONE_ROW_IN = 20
+# This many of a custom splitter's splits show whether it goes forward in time. There
+# may be as many splits as rows, so not all are made.
+SPLITS_INSPECTED = 5
+# Besides a half, this many quantiles of the series' positive shares are tried as the
+# threshold for the positive label: one at every 5%. Each costs a pass over the rows.
+N_SERIES_THRESHOLDS = 21
+
+# Stage 2: metrics, and their best trivial baselines
+
+# A search tries this many of the most frequent classes or labels as constants. A
+# rarer one is seldom the best, and each may cost a call of a slow scorer.
+MOST_CONSTANTS = 20
+# For a scorer without a kernel, the search for the best constant tries these.
+# It tries quantiles of the target, or probabilities, at this many levels: one
+# at every 2.5%. Each costs a call of the scorer.
+N_SEARCH_LEVELS = 41
+# For a regression, it then calls the scorer at most this often to refine the best.
+MOST_REFINING_STEPS = 20
+# Guesses are tried in proportion to the class frequencies to these powers. The best
+# guess for a macro average lies in or very near this family. The plainest come first.
+GUESS_POWERS = (1, 0, 0.5, 1.5, 2, 3, 5)
+# A guess of several outputs has too many outcomes to list, so its terms are averaged
+# over this many draws. The noise left is small beside that of the rows themselves.
+GUESS_DRAWS = 32
+# Each draw of a guess costs a call for each resample, so a resample takes only this
+# many. They show how the score moves with the rows, though not just where it lies.
+GUESS_DRAWS_PER_RESAMPLE = 4
+# A probe is scored in this many orders, the given one included. A score that takes few
+# values can be the same in two orders by luck.
+N_PROBE_ORDERS = 4
+# Curves with no more bins than this, in all, stay exact. They have few positives or few
+# distinct scores, which makes the tangent poor and the exact form cheap.
+MOST_EXACT_BINS = 2048
+# With many models, the exact form is too slow for all but the shortest curves.
+MOST_EXACT_BINS_WITH_MANY_MODELS = 128
+# On large data, values that no resample's quantile can reach are merged, which leaves
+# few to accumulate. A resample lacks all of this many largest values with a chance of
+# about exp(-64).
+LARGEST_VALUES_KEPT = 64
+# Nor does its weight below a value stray by this many standard deviations.
+QUANTILE_REACH = 8
 
 # Stage 3: resampling
 

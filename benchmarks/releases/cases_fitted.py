@@ -115,6 +115,8 @@ def cases():
     in_time = selection.GridSearchCV(
         Ridge(), {"alpha": [1, 9]}, cv=selection.TimeSeriesSplit(2)
     )
+    skill = skb.make_baseline_scorer(MAE)
+    yield "scored by skill", partial(fit, "values", scoring=skill)
     yield "frozen", partial(fit, "values", estimator=frozen)
     yield "frozen rival", partial(fit, "values", baselines=[frozen])
     yield "forest", partial(fit, "values", "rival", estimator=forest)

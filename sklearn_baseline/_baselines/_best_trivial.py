@@ -7,24 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from .. import _tuning
 from .._metrics import _trivial
 from .._metrics._lookup import Metric
 from .._metrics._responses import StoredResponses
-from .._metrics._row_values import scores_ties
-from .._metrics._scorers import can_score, stored_score, tentative
+from .._metrics._row_values import can_score_ties
+from .._metrics._scorers import can_score, score_or_nan, stored_score
 from .._metrics._target import Target
 from .._metrics._trivial import Trivial
 from .._utils._types import UserData
 
-# The search tries quantiles of the target, or probabilities, at this many levels: one
-# at every 2.5%. Each costs a call of the scorer.
-_N_LEVELS = 41
-# For a regression, it then calls the scorer at most this often to refine the best.
-_MOST_REFINING_STEPS = 20
 # Scores within this share of the best differ by rounding alone, and count as a tie.
 _TIE_TOLERANCE = 1e-9
 
-_LEVELS = np.linspace(0, 1, _N_LEVELS)
+_LEVELS = np.linspace(0, 1, _tuning.N_SEARCH_LEVELS)
 _INNER_LEVELS = _LEVELS[1:-1]
 
 
@@ -77,7 +73,7 @@ class _TrivialScorer:
     def score(self, answer: Trivial) -> float:
         """Return the score of `answer`, or minus infinity if it has none."""
         responses = self._responses(answer)
-        score = tentative(stored_score, self.metric, responses, self.X, self.target)
+        score = score_or_nan(stored_score, self.metric, responses, self.X, self.target)
         return -np.inf if np.isnan(score) else score
 
     def best_of(self, answers: Sequence[Trivial]) -> Trivial:
@@ -93,12 +89,12 @@ class _TrivialScorer:
         whichever ten rows come first.
         """
         return any(
-            scores_ties(self.metric, self._responses(constant), self.X, self.target)
+            can_score_ties(self.metric, self._responses(constant), self.X, self.target)
             for constant in _exact_constants(self.target)
         )
 
     def _responses(self, answer: Trivial) -> StoredResponses:
-        by_method = _trivial.dummy_answers(answer.dummy, self.target)
+        by_method = _trivial.dummy_responses(answer.dummy, self.target)
         return StoredResponses(by_method, answer.dummy)
 
 
@@ -190,7 +186,7 @@ def _regression_answers(scorer: _TrivialScorer) -> list[Trivial]:
             lambda fraction: -scorer.score(between_neighbours(fraction)),
             bounds=(0, 1),
             method="bounded",
-            options={"maxiter": _MOST_REFINING_STEPS},
+            options={"maxiter": _tuning.MOST_REFINING_STEPS},
         )
 
     zero = constant(np.zeros(y.shape[1]))

@@ -27,12 +27,12 @@ def fit_constants(
     target: Target,
     X: UserData,
     *,
-    ordered: bool,
+    add_last_value: bool,
 ) -> dict[str, list[Trivial]]:
     """Fit each metric's trivial baselines on these training targets.
 
     Every metric gets the user's Dummies. "auto" adds its best trivial answer, the
-    standard Dummy and, if the rows are `ordered` in time, the last value.
+    standard Dummy and, with `add_last_value`, the last of the targets.
 
     A list may hold one baseline twice. That keeps each baseline at the same position
     whatever the rows, which is how `constant_predictors` matches them across folds.
@@ -45,7 +45,7 @@ def fit_constants(
         return {metric.name: requested for metric in metrics}
 
     last_value = None
-    if ordered:
+    if add_last_value:
         last_value = _with_free_name(_fit_last_value(target), baselines)
 
     constants = {}
@@ -80,8 +80,8 @@ def _with_free_name(automatic: Trivial, baselines: Baselines) -> Trivial:
 
 
 def _is_random(baseline: Trivial, target: Target) -> bool:
-    answers = _trivial.dummy_answers(baseline.dummy, target)
-    return isinstance(answers["predict"], Guess)
+    responses = _trivial.dummy_responses(baseline.dummy, target)
+    return isinstance(responses["predict"], Guess)
 
 
 def with_best_for(
@@ -135,7 +135,7 @@ def constant_predictors(
                 continue
             by_name[name] = Predictor(
                 name,
-                _answers_on_folds(versions, folds),
+                _responses_on_folds(versions, folds),
                 trivial=True,
                 optional=name not in given.dummies,
                 follows_time=rule == _LAST_VALUE,
@@ -160,18 +160,18 @@ def _common_name(versions: Sequence[Trivial]) -> str:
     return f"{_common_rule(versions)} of each training fold"
 
 
-def _answers_on_folds(
+def _responses_on_folds(
     versions: Sequence[Trivial], folds: Sequence[Fold]
 ) -> list[StoredResponses]:
-    """Return a baseline's answers on each fold, from one version or from one each."""
+    """Return a baseline's responses on each fold, from one version or from one each."""
     # A Dummy answers all rows alike, so each is asked once and its answer is resized.
     any_target = folds[0].target
     dummies = [version.dummy for version in versions]
-    answers = [_trivial.dummy_answers(dummy, any_target) for dummy in dummies]
+    by_version = [_trivial.dummy_responses(dummy, any_target) for dummy in dummies]
 
     responses = []
     for position, fold in enumerate(folds):
         version = 0 if len(versions) == 1 else position
-        resized = _trivial.resized(answers[version], len(fold.rows))
+        resized = _trivial.resized(by_version[version], len(fold.rows))
         responses.append(StoredResponses(resized, dummies[version]))
     return responses

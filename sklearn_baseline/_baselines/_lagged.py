@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._metrics._scaled import check_lag
-from .._utils._inputs import count_rows, read_labels
+from .._utils._inputs import count_rows, read_targets
 from .._utils._state import Versioned
 from .._utils._types import UserData
 
@@ -78,7 +78,7 @@ class LaggedTarget(Versioned, BaseEstimator):
             The fitted baseline.
         """
         check_lag("lag", self.lag)
-        targets = read_labels("y", y)
+        targets = read_targets("y", y)
         # A copy, since a view would keep all of the user's targets alive.
         self.history_ = targets[-self.lag :].copy()
         return self

@@ -10,7 +10,7 @@ edition, 2021, section 5.2.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from sklearn import config_context
@@ -27,41 +27,33 @@ from .._metrics._responses import (
     with_certainty,
     with_decisions,
 )
-from .._metrics._target import Target
+from .._metrics._target import Split, Target
 from ._best_trivial import reads_only_predict
 from ._option import Baselines, describe
 from ._timeline import Timeline
 
-# Besides a half, this many quantiles of the series' positive shares are tried as the
-# threshold for the positive label: one at every 5%. Each costs a pass over the rows.
-_N_THRESHOLDS = 21
-
-OWN_CONSTANT = "each series' best constant"
-
-# The training rows and the test rows of a split, as positions on the timeline.
-Pair: TypeAlias = tuple[np.ndarray, np.ndarray]
+SERIES_CONSTANT = "each series' best constant"
 
 
 @dataclass(frozen=True)
-class SplitTimeline:
+class Backtest:
     """The rows in time, and how they are split."""
 
     timeline: Timeline
-    pairs: Sequence[Pair]
+    splits: Sequence[Split]  # as positions on the timeline
     forward: bool  # whether every split trains on the past and tests on the future
 
     @property
     def has_training_rows(self) -> bool:
         """Whether even the first split has any, which stored predictions may not."""
-        first_train, _ = self.pairs[0]
-        return len(first_train) > 0
+        return len(self.splits[0].train) > 0
 
 
 class Forecast(NamedTuple):
-    """A naive baseline's answers on the test rows of one split."""
+    """A naive baseline's responses on the test rows of one split."""
 
-    answers: Responses
-    # (test rows,) false where the series has nothing to forecast from. The answers
+    responses: Responses
+    # (test rows,) false where the series has nothing to forecast from. The responses
     # there may be anything, and are overwritten with the overall constant.
     has_history: np.ndarray
 
@@ -69,60 +61,60 @@ class Forecast(NamedTuple):
 # The forecasts
 
 
-def _best_constants(metric: Metric, splits: SplitTimeline) -> list[Forecast] | None:
+def _best_constants(metric: Metric, backtest: Backtest) -> list[Forecast] | None:
     """Forecast each series of a panel by the best constant for its training rows.
 
     Without training rows, the constants are fitted on the test rows.
     """
-    timeline = splits.timeline
+    timeline = backtest.timeline
     if not timeline.is_panel:
         return None
     # Fitted on a few of the rows that it is scored on, a constant all but repeats them.
     fewest_rows = _tuning.FEWEST_ROWS_PER_SERIES * timeline.n_series
-    if not splits.has_training_rows and len(timeline.periods) < fewest_rows:
+    if not backtest.has_training_rows and len(timeline.periods) < fewest_rows:
         return None
 
     forecasts = []
-    for train, test in splits.pairs:
+    for train, test in backtest.splits:
         fitted_on = train if len(train) else test
         forecasts.append(_constant_of_each_series(metric, timeline, fitted_on, test))
     return forecasts
 
 
-def _last_values(metric: Metric, splits: SplitTimeline) -> list[Forecast] | None:
+def _last_values(metric: Metric, backtest: Backtest) -> list[Forecast] | None:
     """Forecast each series of a panel by its last training value."""
-    timeline = splits.timeline
-    if not (timeline.is_panel and splits.forward and splits.has_training_rows):
+    timeline = backtest.timeline
+    if not (timeline.is_panel and backtest.forward and backtest.has_training_rows):
         return None
     if timeline.has_repeats:  # no one row is then the last
         return None
 
     forecasts = []
-    for train, test in splits.pairs:
+    for train, test in backtest.splits:
         last_row_of_series = timeline.latest(_rows_with_weight(timeline, train))
         source_rows = last_row_of_series[timeline.series_codes[test]]
-        forecasts.append(repeated(metric, timeline, source_rows))
+        forecasts.append(repeat_targets(metric, timeline, source_rows))
     return forecasts
 
 
-def _lagged_values(metric: Metric, splits: SplitTimeline, lag: int) -> list[Forecast]:
+def _lagged_values(metric: Metric, backtest: Backtest, lag: int) -> list[Forecast]:
     """Forecast each row by its series' latest value `lag` or more steps before it."""
-    timeline = splits.timeline
+    timeline = backtest.timeline
     earlier_rows = timeline.earlier(lag)
     forecasts = []
-    for _, test in splits.pairs:
-        answers, has_history = repeated(metric, timeline, earlier_rows[test])
+    for _, test in backtest.splits:
+        responses, has_history = repeat_targets(metric, timeline, earlier_rows[test])
         # In the first steps no series has a history. Those rows are never scored, so
         # they need no constant in its place.
-        is_never_scored = timeline.clock[test] < lag
-        forecasts.append(Forecast(answers, has_history | is_never_scored))
+        is_never_scored = timeline.row_steps[test] < lag
+        forecasts.append(Forecast(responses, has_history | is_never_scored))
     return forecasts
 
 
 # The naive forecasts that "auto" adds for ordered rows, by their names in reports.
 # Each returns None if it does not suit the metric or the rows.
-AUTO_FORECASTS: dict[str, Callable[[Metric, SplitTimeline], list[Forecast] | None]] = {
-    OWN_CONSTANT: _best_constants,
+AUTO_FORECASTS: dict[str, Callable[[Metric, Backtest], list[Forecast] | None]] = {
+    SERIES_CONSTANT: _best_constants,
     "each series' last training value": _last_values,
 }
 
@@ -141,33 +133,33 @@ def naive_predictors(
     baselines: Baselines,
     metric: Metric,
     timeline: Timeline,
-    pairs: Sequence[Pair],
+    splits: Sequence[Split],
     forward: bool,
 ) -> NaiveBaselines:
     """Return the naive forecasts that `baselines` asks for, as `metric` reads them.
 
     A row whose series has no history gets the best constant for all series together.
     """
-    splits = SplitTimeline(timeline, pairs, forward)
+    backtest = Backtest(timeline, splits, forward)
     forecasts_by_name = {}
     if baselines.auto:
         for name, make_forecasts in AUTO_FORECASTS.items():
-            forecasts = make_forecasts(metric, splits)
+            forecasts = make_forecasts(metric, backtest)
             if forecasts is not None:
                 forecasts_by_name[name] = forecasts
     for name, lagged in baselines.lagged.items():
-        forecasts_by_name[name] = _lagged_values(metric, splits, lagged.lag)
+        forecasts_by_name[name] = _lagged_values(metric, backtest, lagged.lag)
 
     predictors = []
     lacks_history = np.zeros(len(timeline.periods), dtype=bool)
     for name, forecasts in forecasts_by_name.items():
-        for forecast, (train, test) in zip(forecasts, pairs, strict=True):
+        for forecast, (train, test) in zip(forecasts, splits, strict=True):
             if not forecast.has_history.all():
                 _fill_with_overall_constant(forecast, metric, timeline, train)
                 lacks_history[test[~forecast.has_history]] = True
         predictor = Predictor(
             _name_in_reports(name, baselines, timeline),
-            [StoredResponses(forecast.answers) for forecast in forecasts],
+            [StoredResponses(forecast.responses) for forecast in forecasts],
             optional=name not in baselines.lagged,
         )
         predictors.append(predictor)
@@ -186,23 +178,23 @@ def _name_in_reports(name: str, baselines: Baselines, timeline: Timeline) -> str
 def _fill_with_overall_constant(
     forecast: Forecast, metric: Metric, timeline: Timeline, train: np.ndarray
 ) -> None:
-    """Overwrite the answers that lack a history with the best constant for `train`."""
+    """Give the rows that lack a history the best constant for `train`."""
     if len(train) == 0:  # the first period is then the only past there is
         train = np.flatnonzero(timeline.periods == 0)
     past = timeline.target.take(train)
     if past.total == 0:  # these rows have no weight, and are there to be looked back at
         past = replace(past, weights=None)
 
-    constant = _trivial.dummy_answers(_best_dummy(metric, past), past)
-    for method, answers in forecast.answers.items():
+    constant = _trivial.dummy_responses(_best_dummy(metric, past), past)
+    for method, response in forecast.responses.items():
         constant_answer = np.asarray(constant[method])[0]
-        np.asarray(answers)[~forecast.has_history] = constant_answer
+        np.asarray(response)[~forecast.has_history] = constant_answer
 
 
 # What the forecasts are made of
 
 
-def repeated(metric: Metric, timeline: Timeline, rows: np.ndarray) -> Forecast:
+def repeat_targets(metric: Metric, timeline: Timeline, rows: np.ndarray) -> Forecast:
     """Return the forecast that repeats the targets of these `rows` of the timeline.
 
     `rows` has an entry for each test row, which is -1 if there is nothing to repeat.
@@ -257,10 +249,10 @@ def _constant_of_each_series(
         labels = _labels_at_best_threshold(metric, training, shares[:, 1], train_runs)
     else:
         labels = _most_frequent_labels(training, shares)
-    answers = with_decisions(
+    responses = with_decisions(
         {"predict": labels[test_runs]}, shares[test_runs], training
     )
-    return Forecast(answers, has_history)
+    return Forecast(responses, has_history)
 
 
 def _best_value_of_each_run(
@@ -311,7 +303,9 @@ def _labels_at_best_threshold(
     `positive_shares` is (runs,), and `train_runs` is the run of each training row.
     """
     assert metric.definition is not None
-    quantiles = np.quantile(positive_shares, np.linspace(0, 1, _N_THRESHOLDS))
+    quantiles = np.quantile(
+        positive_shares, np.linspace(0, 1, _tuning.N_SERIES_THRESHOLDS)
+    )
     thresholds = np.concatenate([[0.5], quantiles])  # first, so that it wins a tie
     is_positive = positive_shares > thresholds[:, np.newaxis]  # (thresholds, runs)
     labels_by_threshold = is_positive.astype(np.intp)

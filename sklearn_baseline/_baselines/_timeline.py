@@ -28,7 +28,7 @@ class Timeline:
     series : (rows,) numbered from zero; None for one series.
     periods : (rows,) the period of each row.
     labels : (periods,) as the user gave them; None if only the rows' order is known.
-    n_earlier : The number of rows of history, which come before those of the data.
+    n_history : The number of rows of history, which come before those of the data.
     steps : (periods,) the step of each period; None if steps and periods are the same.
     is_uneven : Whether the periods lie on no grid, so that only their order counts.
     """
@@ -37,7 +37,7 @@ class Timeline:
     series: np.ndarray | None
     periods: np.ndarray
     labels: Sequence[Label] | None
-    n_earlier: int = 0
+    n_history: int = 0
     steps: np.ndarray | None = None
     is_uneven: bool = False
 
@@ -52,7 +52,7 @@ class Timeline:
         return np.zeros_like(self.periods) if self.series is None else self.series
 
     @cached_property
-    def clock(self) -> np.ndarray:
+    def row_steps(self) -> np.ndarray:
         """(rows,) each row's step, which is what a lag counts."""
         return self.periods if self.steps is None else self.steps[self.periods]
 
@@ -64,13 +64,13 @@ class Timeline:
     @cached_property
     def n_steps(self) -> int:
         """The number of steps from the first row to the last."""
-        return int(self.clock.max()) + 1
+        return int(self.row_steps.max()) + 1
 
     def label(self, period: int) -> str:
         """Return a period of the data as people read it."""
         if self.labels is None:
             # Without dates, the periods of the data are counted from one.
-            first_period = self.periods[self.n_earlier :].min()
+            first_period = self.periods[self.n_history :].min()
             return str(period + 1 - first_period)
         label = self.labels[period]
         if isinstance(label, np.datetime64):
@@ -80,7 +80,7 @@ class Timeline:
     @cached_property
     def _keys(self) -> np.ndarray:
         """(rows,) numbers that sort by series and then time, and rise by one a step."""
-        return self.series_codes * self.n_steps + self.clock
+        return self.series_codes * self.n_steps + self.row_steps
 
     @cached_property
     def _sorted_rows(self) -> np.ndarray:
@@ -114,12 +114,12 @@ class Timeline:
 
         first_repeat = np.argmin(np.diff(self._sorted_keys)) + 1
         row = self._sorted_rows[first_repeat]
-        if self.n_earlier == 0:
+        if self.n_history == 0:
             which_row = f"row {row}"
-        elif row < self.n_earlier:
+        elif row < self.n_history:
             which_row = f"training row {row}"
         else:
-            which_row = f"held-out row {row - self.n_earlier}"
+            which_row = f"held-out row {row - self.n_history}"
 
         if self.series is None:
             fix = "pass each row's series as groups"
@@ -184,7 +184,7 @@ class Timeline:
         is_training[rows] = True
         earlier_rows = self.earlier(season)[rows]
         is_pair = (earlier_rows >= 0) & is_training[earlier_rows]
-        is_pair &= self.clock[rows] - self.clock[earlier_rows] == season
+        is_pair &= self.row_steps[rows] - self.row_steps[earlier_rows] == season
         later_rows = rows[is_pair]
         earlier_rows = earlier_rows[is_pair]
 

@@ -14,11 +14,11 @@ from .._baselines._lagged import LaggedTarget
 from .._baselines._option import describe, read_baselines
 from .._metrics._lookup import check_requested, named_scorers, score_request
 from .._metrics._own_score import require_fixed_score, tunes_own_score
-from .._predictions._data import classifies
+from .._predictions._data import are_classifiers
 from .._predictions._design import Dependence
 from .._predictions._fitting import check_methods
 from .._predictions._held_out import Training, fit_baselines, predict_held_out, refit
-from .._predictions._out_of_fold import as_columns, predict_out_of_fold
+from .._predictions._out_of_fold import cv_predictions_table, predict_out_of_fold
 from .._predictions._predictions import Predictions
 from .._predictions._task import Task, task_of_estimators
 from .._results._comparison import Comparison
@@ -289,7 +289,9 @@ default="auto"
                 "cv='skip' and output='predictions' need a fitted model. Use "
                 "refit=True."
             )
-        classifies([self.estimator])  # refuses anything but a classifier or regressor
+        are_classifiers(
+            [self.estimator]
+        )  # refuses anything but a classifier or regressor
         metadata = _row_metadata(sample_weight, groups, periods, segments, params)
 
         # The fitted attributes are gathered apart, and set all at once and last, so
@@ -331,7 +333,7 @@ default="auto"
             fitted["comparison_"] = compare(predictions, options)
             is_ordered = predictions.design.dependence is Dependence.ORDERED
             if self.store_predictions:
-                fitted["cv_predictions_"] = as_columns(predictions)
+                fitted["cv_predictions_"] = cv_predictions_table(predictions)
 
         if self.refit:
             if "estimator_" not in fitted:
@@ -408,9 +410,9 @@ default="auto"
         scorers: dict[str, Scorer],
         options: Options,
         *,
-        foreign: bool = False,
+        metrics_are_new: bool = False,
     ) -> Predictions:
-        """Predict held-out rows. `foreign` metrics are ones that `fit` did not see."""
+        """Predict held-out rows, for metrics that `fit` saw unless they are new."""
         return predict_held_out(
             self._fitted_model(),
             self.baselines_,
@@ -420,7 +422,7 @@ default="auto"
             metadata,
             scorers=scorers,
             options=options,
-            foreign=foreign,
+            metrics_are_new=metrics_are_new,
         )
 
     def _fitted_model(self) -> Estimator:

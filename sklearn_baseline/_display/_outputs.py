@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class Outputs(ABC):
+class ReportMixin(ABC):
     """Gives a result every form of report, from its `_report` and its `_charts`."""
 
     @abstractmethod

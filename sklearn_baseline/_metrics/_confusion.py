@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .. import _tuning
 from . import _trivial
 from ._definition import Definition, Kind, RestsOn
 from ._kernel import Kernel, KernelStatistic, Terms
@@ -18,9 +19,6 @@ from ._tally import Tally
 from ._target import Target
 from ._trivial import Trivial
 
-# Guesses are tried in proportion to the class frequencies to these powers. The best
-# guess for a macro average lies in or very near this family. The plainest come first.
-_GUESS_POWERS = (1, 0, 0.5, 1.5, 2, 3, 5)
 # Trivial baselines whose scores are this close are tied, and the first of them wins.
 _TIED_WITHIN = 1e-6
 
@@ -147,7 +145,9 @@ class _CountMetric:
         guesses = []
         for suffix, source in self._sources(target, classes).items():
             constants += list(_trivial.candidate_constants(source))
-            guesses += [_GuessRule(source, power, suffix) for power in _GUESS_POWERS]
+            guesses += [
+                _GuessRule(source, power, suffix) for power in _tuning.GUESS_POWERS
+            ]
 
         kernels = []
         for code in constants:

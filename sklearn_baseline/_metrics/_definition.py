@@ -8,15 +8,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _streams
+from .. import _streams, _tuning
 from ._kernel import Kernel
 from ._responses import Guess, Response, repeat, with_certainty
 from ._target import Target
 from ._trivial import Trivial
-
-# A guess of several outputs has too many outcomes to list, so its terms are averaged
-# over this many draws. The noise left is small beside that of the rows themselves.
-_GUESS_DRAWS = 32
 
 Reads: TypeAlias = Literal["values", "labels", "probabilities", "scores"]
 RestsOn: TypeAlias = Literal["rows", "errors", "classes"]
@@ -191,8 +187,8 @@ def _outcomes(guess: Guess, target: Target) -> Iterator[tuple[float, np.ndarray]
             yield chance, repeat(code, len(target))
     else:
         rng = _streams.guessed_labels()
-        for _ in range(_GUESS_DRAWS):
-            yield 1 / _GUESS_DRAWS, guess.draw(len(target), rng)
+        for _ in range(_tuning.GUESS_DRAWS):
+            yield 1 / _tuning.GUESS_DRAWS, guess.draw(len(target), rng)
 
 
 class NoKernel(Exception):

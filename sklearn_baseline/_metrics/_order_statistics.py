@@ -8,18 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _tuning
 from ._fast_sums import BinLayout, count_true
 from ._kernel import CANCELLATION_TOLERANCE, WEIGHT_TOLERANCE
 from ._tally import Tally
 from ._target import Target
 from ._trivial import weighted_quantile
-
-# On large data, values that no resample's quantile can reach are merged, which leaves
-# few to accumulate. A resample lacks all of this many largest values with a chance of
-# about exp(-64).
-_LARGEST_VALUES_KEPT = 64
-# Nor does its weight below a value stray by this many standard deviations.
-_QUANTILE_REACH = 8
 
 
 class RankedValues(NamedTuple):
@@ -41,7 +35,7 @@ def _clip_to_reach(
 ) -> np.ndarray:
     """Clip the values to the range in which any resample's `level` quantile lies."""
     if level == 1:
-        n_kept = min(_LARGEST_VALUES_KEPT, len(values))
+        n_kept = min(_tuning.LARGEST_VALUES_KEPT, len(values))
         least_kept = np.partition(values, -n_kept)[-n_kept]
         return np.maximum(values, least_kept)
 
@@ -49,7 +43,7 @@ def _clip_to_reach(
     # of sqrt(p (1 - p)) * norm(w) / sum(w). It is greatest at p = 1/2.
     w = np.ones(len(values)) if weights is None else weights
     greatest_deviation = 0.5 * np.linalg.norm(w) / w.sum()
-    reach = _QUANTILE_REACH * greatest_deviation
+    reach = _tuning.QUANTILE_REACH * greatest_deviation
     low_level, high_level = np.clip([level - reach, level + reach], 0, 1)
     low = weighted_quantile(values, weights, low_level)
     high = weighted_quantile(values, weights, high_level)

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils._calls import call
-from .._utils._inputs import as_array, check_length, count_rows, read_labels
+from .._utils._inputs import as_array, check_length, count_rows, read_targets
 from .._utils._types import Estimator, UserData
 from ._classes import locate
 from ._target import Target, stack_outputs
@@ -160,7 +160,7 @@ def per_label(scores: np.ndarray, target: Target) -> np.ndarray:
     return scores[:, 1::2]
 
 
-def ask(
+def collect_responses(
     model: Estimator, X: UserData, methods: Iterable[str], target: Target
 ) -> Responses:
     """Call each of the fitted model's `methods` once, and check what comes back."""
@@ -184,7 +184,7 @@ def _read_scores(
     if len(target.classes) == 1:
         return _align(name, returned, method, model.classes_, target.classes[0])
     if not isinstance(returned, list):  # one column for each label
-        return read_labels(name, returned, target.outputs)
+        return read_targets(name, returned, target.outputs)
 
     by_output = []
     for scores, model_classes, classes in zip(

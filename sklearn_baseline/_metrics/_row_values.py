@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import _streams
+from .. import _streams, _tuning
 from .._utils._inputs import is_per_row
 from .._utils._types import Scorer, UserData
 from ._lookup import ROUTING_ADVICE, Metric
@@ -21,9 +21,6 @@ from ._scorers import perfect_responses
 from ._stand_in import GIVEN_Y, BoundScorer, ScorerInput, bind, scorer_input
 from ._target import Target
 
-# A probe is scored in this many orders, the given one included. A score that takes few
-# values can be the same in two orders by luck.
-_N_ORDERS = 4
 # Scores that differ by less than this share of the largest differ by rounding alone,
 # as a sum in single precision does when it is reordered.
 _SAME_SCORE_WITHIN = 1e-5
@@ -137,7 +134,7 @@ def check_order(
         )
 
 
-def scores_ties(
+def can_score_ties(
     metric: Metric, tied: StoredResponses, X: UserData | None, target: Target
 ) -> bool:
     """Return whether responses that are all `tied` have a score that means anything.
@@ -200,7 +197,7 @@ def _scores_in_orders(
     rng = _streams.probe_orders()
     rows = scorer_input(metric, X, target)
     orders = [rows]
-    for _ in range(_N_ORDERS - 1):
+    for _ in range(_tuning.N_PROBE_ORDERS - 1):
         place_of_unit = rng.permutation(units.max() + 1)
         orders.append(rows.take(np.argsort(place_of_unit[units], kind="stable")))
 
@@ -210,7 +207,7 @@ def _scores_in_orders(
             try:
                 columns.append(_score_each(bind(metric, probe, target), orders))
             except Exception:  # a probe's error is a finding; a real one comes later
-                columns.append(np.full((_N_ORDERS, 1), np.nan))
+                columns.append(np.full((_tuning.N_PROBE_ORDERS, 1), np.nan))
     return np.hstack(columns)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from sklearn import config_context
 
+from .. import _tuning
 from .._utils._types import Scorer, UserData
 from . import _trivial
 from ._guess_draws import draws_of
@@ -27,9 +28,6 @@ from ._stand_in import (
 )
 from ._target import Target
 
-# Each draw of a guess costs a call for each resample, so a resample takes only this
-# many. They show how the score moves with the rows, though not just where it lies.
-_DRAWS_PER_RESAMPLE = 4
 # One draw and its mirror image are enough, if their mean is the score of all the draws
 # to within this share.
 _ONE_PAIR_SUFFICES_WITHIN = 1e-9
@@ -93,7 +91,7 @@ def _mean_over_draws(scores: Sequence[float]) -> float:
     return 0.0 if abs(mean) < _DRAWS_CANCEL_BELOW * largest else mean
 
 
-def tentative(score: Callable[..., Output], *arguments: object) -> Output | float:
+def score_or_nan(score: Callable[..., Output], *arguments: object) -> Output | float:
     """Return ``score(*arguments)`` without warnings, or NaN if it is undefined."""
     with quiet():
         return _or_nan(score, *arguments)
@@ -152,7 +150,9 @@ class ScorerStatistic:
     def _bind_predictor(
         self, responses: StoredResponses, score: float, target: Target
     ) -> _BoundPredictor:
-        first_draws = islice(draws_of(responses, target), _DRAWS_PER_RESAMPLE)
+        first_draws = islice(
+            draws_of(responses, target), _tuning.GUESS_DRAWS_PER_RESAMPLE
+        )
         draws = [bind(self._metric, draw, target) for draw in first_draws]
         if len(draws) == 1:
             return _BoundPredictor(draws, offset=0.0)
@@ -237,7 +237,7 @@ def check_stored(
 def _trial_output(metric: Metric, X: UserData | None, target: Target) -> ScorerOutput:
     """Return what the scorer gives a perfect model, which needs no fit."""
     scorer = bind(metric, perfect_responses(target, anywhere=True), target)
-    return tentative(scorer, scorer_input(metric, X, target))
+    return score_or_nan(scorer, scorer_input(metric, X, target))
 
 
 def can_score(metric: Metric, X: UserData | None, target: Target) -> bool:
@@ -254,7 +254,7 @@ def can_score(metric: Metric, X: UserData | None, target: Target) -> bool:
     return True
 
 
-def unpack(
+def split_dict_scorers(
     metrics: Iterable[Metric], X: UserData | None, target: Target
 ) -> list[Metric]:
     """Try each plain callable once. If it gives a dict, make a metric of each key."""

@@ -16,15 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _tuning
 from ._curves import Area, BinnedCurve, curve_kernel
 from ._kernel import Kernel
 from ._target import Target
-
-# Curves with no more bins than this, in all, stay exact. They have few positives or few
-# distinct scores, which makes the tangent poor and the exact form cheap.
-_MOST_EXACT_BINS = 2048
-# With many models, the exact form is too slow for all but the shortest curves.
-_MOST_EXACT_BINS_WITH_MANY_MODELS = 128
 
 _TINY = np.finfo(float).tiny
 
@@ -52,9 +47,9 @@ def large_curve_kernel(
     curves: Iterator[BinnedCurve], area: Area, target: Target
 ) -> Kernel:
     """Return the exact kernel of short curves, or the tangent of long ones."""
-    most_bins = _MOST_EXACT_BINS
+    most_bins = _tuning.MOST_EXACT_BINS
     if target.has_many_models:
-        most_bins = _MOST_EXACT_BINS_WITH_MANY_MODELS
+        most_bins = _tuning.MOST_EXACT_BINS_WITH_MANY_MODELS
 
     # The curves come one at a time, so that long ones are never all in memory.
     first_curves = []

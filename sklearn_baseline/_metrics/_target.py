@@ -150,8 +150,7 @@ class Target:
             raise ValueError(
                 f"pos_label={brief(label)} is not a valid label: the classes are "
                 f"{brief(classes)}. Name the positive class, such as the rarest, "
-                f"{rarest}: pass y == {rarest} as the target, or pos_label={rarest} to "
-                "make_scorer."
+                f"{rarest}: pass pos_label={rarest}, or y == {rarest} as the target."
             )
         return classes.index(label)
 
@@ -186,6 +185,13 @@ class Target:
             for codes, classes in zip(values.T, self.classes, strict=True)
         ]
         return np.column_stack(labels)
+
+
+class Split(NamedTuple):
+    """The positions of one split's training rows and of its test rows."""
+
+    train: np.ndarray
+    test: np.ndarray
 
 
 class Fold(NamedTuple):

@@ -7,14 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from .. import _tuning
 from ._classes import locate
 from ._kernel import WEIGHT_TOLERANCE
-from ._responses import METHODS, Guess, Responses, ask, repeat, with_decisions
+from ._responses import (
+    METHODS,
+    Guess,
+    Responses,
+    collect_responses,
+    repeat,
+    with_decisions,
+)
 from ._target import Target
-
-# A search tries this many of the most frequent classes or labels as constants. A
-# rarer one is seldom the best, and each may cost a call of a slow scorer.
-_MOST_CONSTANTS = 20
 
 # A constant's name shows it to this many digits on the scale of the target's range,
 # which is judged from this many rows.
@@ -54,7 +58,7 @@ def _fit_to_shares(dummy: Dummy, target: Target, shares: np.ndarray) -> Dummy:
     return dummy.fit(X, target.classes[0], sample_weight=shares)
 
 
-def dummy_answers(dummy: Dummy, target: Target) -> Responses:
+def dummy_responses(dummy: Dummy, target: Target) -> Responses:
     """Return a fitted Dummy's responses on the rows of `target`.
 
     Nothing is drawn: the response of a random Dummy is a `Guess`.
@@ -62,12 +66,14 @@ def dummy_answers(dummy: Dummy, target: Target) -> Responses:
     if getattr(dummy, "shuffles_", False):  # see `random_ranking`
         return {"predict": Guess((dummy.constant_.ravel(),), hedges=True)}
     if isinstance(dummy, DummyRegressor):
-        one_row = ask(dummy, _no_features(1), ["predict"], target)
+        one_row = collect_responses(dummy, _no_features(1), ["predict"], target)
         return resized(one_row, len(target))
     if dummy.strategy in ("stratified", "uniform"):
         return dict.fromkeys(METHODS, _as_guess(dummy, target))
 
-    one_row = ask(dummy, _no_features(1), ["predict", "predict_proba"], target)
+    one_row = collect_responses(
+        dummy, _no_features(1), ["predict", "predict_proba"], target
+    )
     one_row = with_decisions(one_row, np.asarray(one_row["predict_proba"]), target)
     return resized(one_row, len(target))
 
@@ -285,16 +291,16 @@ def candidate_constants(target: Target) -> Iterator[np.ndarray]:
     by_frequency = np.argsort(-target.frequencies, kind="stable")
     if target.y.ndim == 1:
         # The most frequent classes, in that order, and then the rarest.
-        yield from by_frequency[:_MOST_CONSTANTS]
-        if len(by_frequency) > _MOST_CONSTANTS:
+        yield from by_frequency[: _tuning.MOST_CONSTANTS]
+        if len(by_frequency) > _tuning.MOST_CONSTANTS:
             yield by_frequency[-1]
         return
 
     # Sets of the most frequent labels, the largest first: every small size, and a
     # geometric series of sizes up to all the labels.
     n_labels = len(by_frequency)
-    small_sizes = np.arange(min(_MOST_CONSTANTS, n_labels) + 1)
-    larger_sizes = np.geomspace(1, n_labels, _MOST_CONSTANTS)
+    small_sizes = np.arange(min(_tuning.MOST_CONSTANTS, n_labels) + 1)
+    larger_sizes = np.geomspace(1, n_labels, _tuning.MOST_CONSTANTS)
     sizes = np.union1d(small_sizes, np.rint(larger_sizes))
     frequency_ranks = np.argsort(by_frequency)
     for size in sizes[::-1]:

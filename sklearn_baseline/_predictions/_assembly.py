@@ -16,7 +16,7 @@ from ._splits import SplitPlan
 from ._task import Task
 
 
-def held_out(
+def assemble_held_out(
     task: Task,
     models: Sequence[Predictor],
     rivals: Sequence[Predictor],

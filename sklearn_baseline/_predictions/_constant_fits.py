@@ -58,7 +58,7 @@ def constants_of_rows(
         reads_features = any(metric.parts is None for metric in task.metrics)
         X = take_rows(X, rows) if reads_features else None
     return fit_constants(
-        task.baselines, task.metrics, target, X, ordered=add_last_value
+        task.baselines, task.metrics, target, X, add_last_value=add_last_value
     )
 
 
@@ -72,7 +72,11 @@ def constants_of_history(task: Task, target: Target, rows: np.ndarray) -> Consta
         rows = _in_time_order(task.timeline, rows)
         add_last_value = _has_one_last_value(task.timeline, rows)
     return fit_constants(
-        task.baselines, task.metrics, target.take(rows), None, ordered=add_last_value
+        task.baselines,
+        task.metrics,
+        target.take(rows),
+        None,
+        add_last_value=add_last_value,
     )
 
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._metrics._target import Split
 from .._utils._types import Estimator
 from .._utils._warn import brief
-from ._splits import Split
 
 # The dict that `cross_validate` returns, whose values are of several types.
 CrossValidateResult: TypeAlias = Mapping[str, Any]
@@ -16,7 +16,7 @@ CrossValidateResult: TypeAlias = Mapping[str, Any]
 class CrossValidated(NamedTuple):
     """The shared splits, and by name each model as fitted on each of them."""
 
-    pairs: list[Split]
+    splits: list[Split]
     fitted: dict[str, list[Estimator]]
 
 

@@ -15,7 +15,7 @@ from .._utils._inputs import (
     check_length,
     count_rows,
     is_interval,
-    read_labels,
+    read_targets,
     take_rows,
     to_numpy,
 )
@@ -47,7 +47,7 @@ class Data:
     notes: Sequence[Note] = ()
 
 
-def classifies(estimators: Iterable[Estimator]) -> bool:
+def are_classifiers(estimators: Iterable[Estimator]) -> bool:
     """Return True for classifiers and False for regressors; refuse any other mix."""
     kinds = set()
     for estimator in estimators:
@@ -85,7 +85,7 @@ def read_data(
 
     `outputs` names the columns of `y` in the order that those estimators learnt them.
     """
-    labels = read_labels("y", y, outputs)
+    labels = read_targets("y", y, outputs)
     check_length("y", labels, count_rows(X))
     notes = index_notes({"X": X, "y": y, **metadata})
 

@@ -10,14 +10,13 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, parallel  # all documented as public
 
 from .._metrics._lookup import Metric, methods_needed
-from .._metrics._responses import Predictor, StoredResponses, ask
+from .._metrics._responses import Predictor, StoredResponses, collect_responses
 from .._metrics._scorers import check_stored
-from .._metrics._target import Target
+from .._metrics._target import Split, Target
 from .._utils._calls import private_copy
 from .._utils._inputs import count_rows, is_per_row, take_rows
-from .._utils._layers import components, is_search, responder
+from .._utils._layers import components, is_search, layer_with_methods
 from .._utils._types import Estimator, Metadata, UserData
-from ._splits import Split
 from ._task import Task
 
 # The level at which joblib reports each job that finishes.
@@ -27,7 +26,7 @@ _JOBLIB_PROGRESS = 10
 _Outcome: TypeAlias = StoredResponses | Exception
 
 
-class Answers(NamedTuple):
+class EstimatorResponses(NamedTuple):
     """The estimators that answered on every split, and the models that failed."""
 
     models: list[Predictor]
@@ -66,8 +65,8 @@ def store_responses(
 
     With `check`, refuse a scorer that cannot be computed from those responses.
     """
-    methods = methods_needed(metrics, responder(model), type(model).__name__)
-    responses = ask(model, X, methods, target)
+    methods = methods_needed(metrics, layer_with_methods(model), type(model).__name__)
+    responses = collect_responses(model, X, methods, target)
 
     # Only a plain callable can need the model again, so no other keeps it in memory.
     plain_callables = [metric for metric in metrics if metric.parts is None]
@@ -82,7 +81,7 @@ def store_responses(
 
 def predict_all_rows(
     task: Task, models: Mapping[str, Estimator], *, models_may_fail: bool
-) -> Answers:
+) -> EstimatorResponses:
     """Ask the models and the task's rivals, all fitted already, about every row."""
     data = task.data
     model_outcomes: dict[str, list[_Outcome]] = {}
@@ -99,7 +98,7 @@ def predict_all_rows(
         name: [store_responses(rival, data.X, data.target, task.metrics)]
         for name, rival in task.baselines.models.items()
     }
-    return _as_answers(model_outcomes, rival_outcomes)
+    return _sort_outcomes(model_outcomes, rival_outcomes)
 
 
 def cross_predict(
@@ -111,7 +110,7 @@ def cross_predict(
     models_may_fail: bool,
     rivals_may_fail: bool,
     check_scorers: bool,
-) -> Answers:
+) -> EstimatorResponses:
     """Fit the models and the task's rivals on each split, and predict its test rows.
 
     A model that is named in `fitted` has its fit on each split there. An estimator that
@@ -144,7 +143,7 @@ def cross_predict(
     by_recipe = [outcomes[start : start + len(splits)] for start in starts]
     model_outcomes = dict(zip(models, by_recipe[: len(models)], strict=True))
     rival_outcomes = dict(zip(rivals, by_recipe[len(models) :], strict=True))
-    return _as_answers(model_outcomes, rival_outcomes)
+    return _sort_outcomes(model_outcomes, rival_outcomes)
 
 
 def _jobs(
@@ -159,7 +158,7 @@ def _jobs(
             else:
                 model = recipe.fitted[number]
             yield partial(
-                _fit_and_ask,
+                _fit_and_predict,
                 model,
                 data.X,
                 data.y,
@@ -172,7 +171,7 @@ def _jobs(
             )
 
 
-def _fit_and_ask(
+def _fit_and_predict(
     model: Estimator,
     X: UserData,
     y: UserData,
@@ -228,17 +227,19 @@ def _features_of_rows(
     return _safe_indexing(kernel_rows, train, axis=1)
 
 
-def _as_answers(
+def _sort_outcomes(
     model_outcomes: Mapping[str, Sequence[_Outcome]],
     rival_outcomes: Mapping[str, Sequence[_Outcome]],
-) -> Answers:
+) -> EstimatorResponses:
     """Separate the estimators that answered on every split from those that failed."""
     errors = {}
     for name, outcomes in model_outcomes.items():
         failures = [outcome for outcome in outcomes if isinstance(outcome, Exception)]
         if failures:
             errors[name] = failures[0]
-    return Answers(_succeeded(model_outcomes), _succeeded(rival_outcomes), errors)
+    return EstimatorResponses(
+        _succeeded(model_outcomes), _succeeded(rival_outcomes), errors
+    )
 
 
 def _succeeded(outcomes_by_name: Mapping[str, Sequence[_Outcome]]) -> list[Predictor]:

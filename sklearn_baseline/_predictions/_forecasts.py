@@ -1,7 +1,7 @@
 """What predictions of ordered rows need besides: naive forecasts, and error scales.
 
 Rows are numbered in two ways here. A `Split` holds positions on the timeline, where
-`timeline.n_earlier` rows of history come first. Folds and masks cover the data alone.
+`timeline.n_history` rows of history come first. Folds and masks cover the data alone.
 """
 
 from collections.abc import Sequence
@@ -9,15 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._baselines._naive import OWN_CONSTANT, naive_predictors, repeated
+from .._baselines._naive import SERIES_CONSTANT, naive_predictors, repeat_targets
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
 from .._metrics._responses import Predictor, StoredResponses
 from .._metrics._scaled import SERIES
-from .._metrics._target import Fold
+from .._metrics._target import Fold, Split
 from .._results._note import Note
 from ._predictions import NO_ROW_LEFT, Predictions, keep_rows
-from ._splits import Split, SplitPlan
+from ._splits import SplitPlan
 from ._task import Task
 
 
@@ -37,7 +37,7 @@ def as_forecasts(
     is_tested = np.zeros_like(has_weight)
     for fold in predictions.folds:
         is_tested[fold.rows] = has_weight[fold.rows]
-    is_too_early = timeline.clock[timeline.n_earlier :] < max(lags, default=0)
+    is_too_early = timeline.row_steps[timeline.n_history :] < max(lags, default=0)
     is_scored = is_tested & ~is_too_early
     if not is_scored.any():
         raise ValueError(NO_ROW_LEFT)
@@ -63,8 +63,8 @@ def as_forecasts(
 
 def _history_as_training(timeline: Timeline, fold: Fold) -> SplitPlan:
     """Return the one split that trains on any history, and tests the held-out fold."""
-    train = np.arange(timeline.n_earlier)
-    test = timeline.n_earlier + fold.rows
+    train = np.arange(timeline.n_history)
+    test = timeline.n_history + fold.rows
     return SplitPlan([Split(train, test)], name="held out", is_forward=True, notes=[])
 
 
@@ -74,7 +74,7 @@ def _too_early_notes(
     """Return a note if some test rows come before the longest lag has a value."""
     if not is_too_early[is_tested].any():
         return []
-    periods = task.timeline.periods[task.timeline.n_earlier :]
+    periods = task.timeline.periods[task.timeline.n_history :]
     n_too_early = len(np.unique(periods[is_too_early]))
     unit = "row" if task.periods is None else "period"
     text = (
@@ -86,8 +86,8 @@ def _too_early_notes(
 
 def _overlap_notes(timeline: Timeline) -> list[Note]:
     """Return a note if one series' history reaches into another's held-out periods."""
-    training_periods = timeline.periods[: timeline.n_earlier]
-    held_out_periods = timeline.periods[timeline.n_earlier :]
+    training_periods = timeline.periods[: timeline.n_history]
+    held_out_periods = timeline.periods[timeline.n_history :]
     if not len(training_periods) or training_periods.max() < held_out_periods.min():
         return []
     text = (
@@ -123,7 +123,7 @@ def _with_naive_forecasts(
             task.baselines, metric, timeline, plan.splits, plan.is_forward
         )
         baselines[metric.name] = [*predictions.baselines[metric.name], *naive]
-        lacks_history |= lacking_on_timeline[timeline.n_earlier :]
+        lacks_history |= lacking_on_timeline[timeline.n_history :]
 
     notes = list(predictions.notes)
     n_lacking = np.count_nonzero(lacks_history & is_scored)
@@ -140,7 +140,7 @@ def _with_naive_forecasts(
             "Each series' constant was fitted on the evaluated rows. That flatters it "
             "too much to call the model worse or equivalent: pass the training rows."
         )
-        fitted_on_test[OWN_CONSTANT] = Note(text, "series_fitted_on_test")
+        fitted_on_test[SERIES_CONSTANT] = Note(text, "series_fitted_on_test")
     return replace(
         predictions, baselines=baselines, notes=notes, fitted_on_test=fitted_on_test
     )
@@ -202,7 +202,7 @@ def _against_previous_value(
     a previous value are kept; if none has, the result is None.
     """
     previous_row = timeline.earlier(1)  # -1 where there is none
-    is_comparable = is_scored & (previous_row[timeline.n_earlier :] >= 0)
+    is_comparable = is_scored & (previous_row[timeline.n_history :] >= 0)
     if not is_comparable.any():
         return None
 
@@ -210,7 +210,7 @@ def _against_previous_value(
     for metric in predictions.metrics:
         responses = []
         for split in splits:
-            forecast, _ = repeated(metric, timeline, previous_row[split.test])
+            forecast, _ = repeat_targets(metric, timeline, previous_row[split.test])
             responses.append(StoredResponses(forecast))
         baselines[metric.name] = [Predictor("previous value", responses)]
     return keep_rows(replace(predictions, baselines=baselines), is_comparable)

@@ -19,9 +19,9 @@ from .._utils._inputs import is_per_row, take_rows
 from .._utils._layers import is_frozen
 from .._utils._options import Options
 from .._utils._types import Estimator, Metadata, Scorer, UserData
-from ._assembly import held_out
+from ._assembly import assemble_held_out
 from ._constant_fits import WEIGHTS_DIFFER, constants_of_rows
-from ._data import Data, classifies, read_data
+from ._data import Data, are_classifiers, read_data
 from ._fitting import predict_all_rows
 from ._history import History, as_history
 from ._predictions import Predictions
@@ -135,19 +135,19 @@ def predict_held_out(
     *,
     scorers: Mapping[str, Scorer],
     options: Options,
-    foreign: bool,
+    metrics_are_new: bool,
 ) -> Predictions:
     """Return the predictions of a fitted model and its baselines on new rows.
 
-    `fitted` and `training` are what `fit_baselines` returned. `foreign` says that the
-    `scorers` are others than those for which the baselines were fitted.
+    `fitted` and `training` are what `fit_baselines` returned. `metrics_are_new` says
+    that the `scorers` are others than those for which the baselines were fitted.
     """
     baselines = _sort_baselines(fitted, training)
     data = read_data(
         X,
         y,
         metadata,
-        classify=classifies([model]),
+        classify=are_classifiers([model]),
         fitted=[model, *baselines.models.values()],
         outputs=training["outputs"],
     )
@@ -161,7 +161,7 @@ def predict_held_out(
         history=_kept_history(training, baselines),
         model_is_ordered=training["ordered"],
     )
-    constants = _trained_constants(task, fitted, training, foreign)
+    constants = _trained_constants(task, fitted, training, metrics_are_new)
     answers = predict_all_rows(task, {describe(model): model}, models_may_fail=False)
 
     notes = list(data.notes)
@@ -169,13 +169,13 @@ def predict_held_out(
     if not is_frozen(model):
         notes += _seen_rows_notes(task, training)
 
-    if foreign:
+    if metrics_are_new:
         mismatch = "No baseline was fitted for this metric"
     elif training["weighted"] != data.target.is_weighted:
         mismatch = WEIGHTS_DIFFER
     else:
         mismatch = None
-    return held_out(
+    return assemble_held_out(
         task, answers.models, answers.rivals, constants, notes, mismatch=mismatch
     )
 
@@ -215,11 +215,14 @@ def _kept_history(training: Training, baselines: Baselines) -> History | None:
 
 
 def _trained_constants(
-    task: Task, fitted: Mapping[str, Estimator], training: Training, foreign: bool
+    task: Task,
+    fitted: Mapping[str, Estimator],
+    training: Training,
+    metrics_are_new: bool,
 ) -> Constants:
-    """Return each metric's fitted trivial baselines; a `foreign` metric gets all."""
+    """Return each metric's fitted trivial baselines; a new metric gets all."""
     metric_names = [metric.name for metric in task.metrics]
-    if foreign:
+    if metrics_are_new:
         names_by_metric = dict.fromkeys(metric_names, _all_constant_names(training))
     else:
         names_by_metric = training["constants"]

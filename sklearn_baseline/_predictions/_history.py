@@ -68,10 +68,10 @@ def make_timeline(
     if history is None:
         return data_timeline
 
-    n_earlier = len(history["y"])
+    n_history = len(history["y"])
     series = _joint_series(history, data, periods)
     if history["periods"] is None:
-        joint = _after_undated_history(n_earlier, data_timeline)
+        joint = _after_undated_history(n_history, data_timeline)
     elif periods is None:
         joint = _undated_after_history(history["periods"], data_timeline)
     else:
@@ -81,7 +81,7 @@ def make_timeline(
         series=series,
         periods=joint.ranks,
         labels=joint.labels,
-        n_earlier=n_earlier,
+        n_history=n_history,
         steps=joint.grid.steps,
         is_uneven=joint.grid.is_uneven,
     )
@@ -158,16 +158,16 @@ def _joint_series(
     return _rank_together(history["series"], names, data.groups).ranks
 
 
-def _after_undated_history(n_earlier: int, data_timeline: Timeline) -> _JointPeriods:
+def _after_undated_history(n_history: int, data_timeline: Timeline) -> _JointPeriods:
     """Give each row of a history without dates a period, just before the data's."""
-    earlier = np.arange(n_earlier)
-    ranks = np.concatenate([earlier, n_earlier + data_timeline.periods])
+    earlier = np.arange(n_history)
+    ranks = np.concatenate([earlier, n_history + data_timeline.periods])
     labels = None
     if data_timeline.labels is not None:
-        labels = [None] * n_earlier + list(data_timeline.labels)
+        labels = [None] * n_history + list(data_timeline.labels)
     steps = None
     if data_timeline.steps is not None:
-        steps = np.concatenate([earlier, n_earlier + data_timeline.steps])
+        steps = np.concatenate([earlier, n_history + data_timeline.steps])
     return _JointPeriods(ranks, labels, PeriodGrid(steps, data_timeline.is_uneven))
 
 
@@ -222,18 +222,18 @@ def _joint_target(history: History, target: Target) -> Target:
 
 def _check_follows_history(timeline: Timeline) -> None:
     """Refuse held-out rows that are not later than their own series' training rows."""
-    training = slice(None, timeline.n_earlier)
-    held_out = slice(timeline.n_earlier, None)
+    training = slice(None, timeline.n_history)
+    assemble_held_out = slice(timeline.n_history, None)
     series = timeline.series_codes
     periods = timeline.periods
 
     last_trained = np.full(series.max() + 1, -1)  # a period for each series
     np.maximum.at(last_trained, series[training], periods[training])
-    is_early = periods[held_out] <= last_trained[series[held_out]]
+    is_early = periods[assemble_held_out] <= last_trained[series[assemble_held_out]]
     if not is_early.any():
         return
 
-    first_early = timeline.label(periods[held_out][is_early].min())
+    first_early = timeline.label(periods[assemble_held_out][is_early].min())
     message = (
         f"{is_early.sum():,} held-out row(s), from period {first_early} on, precede or "
         "share the last training period of their series, so the model has seen "

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from .. import _tuning
 from .._metrics._classes import distinct, locate
 from .._metrics._lookup import compared_by
 from .._results._note import Note
@@ -15,11 +16,6 @@ from .._utils._inputs import is_text
 from .._utils._types import Label, Scorer
 from .._utils._warn import brief
 from ._target_type import has_fractions, look_like_probabilities
-
-# Predictions are in another coding if decoding them makes many more of them right: more
-# than this many rows, and more than one row in so many. Less could well be chance.
-_RECODING_GAIN_ROWS = 5
-_RECODING_GAIN_ONE_ROW_IN = 20
 
 
 def value_notes(name: str, y_pred: np.ndarray, y_true: np.ndarray) -> list[Note]:
@@ -162,7 +158,9 @@ def _agrees_when_decoded(
         decodings.append(y_pred)
 
     n_right = np.sum(y_pred == y_true)
-    least_gain = max(_RECODING_GAIN_ROWS, len(y_true) / _RECODING_GAIN_ONE_ROW_IN)
+    least_gain = max(
+        _tuning.RECODING_GAIN_ROWS, len(y_true) / _tuning.RECODING_GAIN_ONE_ROW_IN
+    )
     return any(
         np.sum(positions == true_positions) > n_right + least_gain
         for positions in decodings

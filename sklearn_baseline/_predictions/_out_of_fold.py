@@ -12,7 +12,7 @@ from .._metrics._target import Fold
 from .._results._note import Note
 from .._utils._layers import components, is_frozen
 from .._utils._types import CvOption, Estimator
-from ._assembly import assemble, held_out
+from ._assembly import assemble, assemble_held_out
 from ._constant_fits import constants_for_splits
 from ._fitting import check_methods, cross_predict, predict_all_rows
 from ._predictions import Predictions
@@ -79,7 +79,7 @@ def _cross_validate(
     task.options.announce(
         f"Fitting {n_estimators} estimator(s) on {len(folds)} split(s)"
     )
-    answers = cross_predict(
+    predicted = cross_predict(
         task,
         models,
         plan.splits,
@@ -91,8 +91,8 @@ def _cross_validate(
     predictions = assemble(
         task,
         folds,
-        answers.models,
-        answers.rivals,
+        predicted.models,
+        predicted.rivals,
         constants,
         notes,
         plan,
@@ -100,10 +100,10 @@ def _cross_validate(
     )
 
     if predictions.design.fold_factor.is_measured:
-        survivors = {model.name: models[model.name] for model in answers.models}
+        survivors = {model.name: models[model.name] for model in predicted.models}
         thirds = predict_from_thirds(task, survivors, constants[0])
         predictions = replace(predictions, thirds=thirds)
-    return OutOfFold(predictions, answers.errors)
+    return OutOfFold(predictions, predicted.errors)
 
 
 def _partly_frozen_notes(estimators: Mapping[str, Estimator]) -> list[Note]:
@@ -133,19 +133,19 @@ def _predict_frozen(
             "rows, and wrap each in FrozenEstimator too."
         )
 
-    answers = predict_all_rows(task, models, models_may_fail=may_fail)
+    predicted = predict_all_rows(task, models, models_may_fail=may_fail)
     text = (
         "The model is frozen, so it was not cross-validated: these rows are its "
         "held-out set. The result holds only if it was not trained on them."
     )
     notes = [*task.data.notes, Note(text, "frozen_model")]
-    predictions = held_out(
-        task, answers.models, answers.rivals, constants=None, notes=notes
+    predictions = assemble_held_out(
+        task, predicted.models, predicted.rivals, constants=None, notes=notes
     )
-    return OutOfFold(predictions, answers.errors)
+    return OutOfFold(predictions, predicted.errors)
 
 
-def as_columns(predictions: Predictions) -> dict[str, np.ndarray]:
+def cv_predictions_table(predictions: Predictions) -> dict[str, np.ndarray]:
     """Return the first model's predictions as a table, for `cv_predictions_`.
 
     It has a row for each scored row of each split. The columns are "row", "split" and

@@ -9,14 +9,6 @@ import numpy as np
 
 from .. import _tuning
 
-# A gap is a whole number of steps if it is within this share of one. Months differ in
-# length by up to 11%, and so, by less, do the days on which clocks change.
-_GAP_TOLERANCE = 0.12
-# A step is a day if each gap is within this many days of its number of steps. That
-# allows for the hour by which clocks change.
-_DAY_TOLERANCE = 0.05
-# Fewer dates span too few weeks to show that some weekday never has a row.
-_FEWEST_DATES_FOR_WEEKDAYS = 11
 _DAYS_IN_WEEK = 7
 
 
@@ -43,13 +35,17 @@ def find_grid(values: np.ndarray) -> PeriodGrid:
     whole_steps = np.rint(gaps_in_steps)
     if (whole_steps == 1).all():
         return PeriodGrid()
-    is_near_whole = np.abs(gaps_in_steps - whole_steps) < _GAP_TOLERANCE * whole_steps
+    is_near_whole = (
+        np.abs(gaps_in_steps - whole_steps) < _tuning.GAP_TOLERANCE * whole_steps
+    )
     if not is_near_whole.all():
         return PeriodGrid(is_uneven=True)
 
-    if values.dtype.kind == "M" and len(values) >= _FEWEST_DATES_FOR_WEEKDAYS:
+    if values.dtype.kind == "M" and len(values) >= _tuning.FEWEST_DATES_FOR_WEEKDAYS:
         days = (values - values[0]) / np.timedelta64(1, "D")
-        step_is_a_day = np.allclose(np.diff(days), whole_steps, atol=_DAY_TOLERANCE)
+        step_is_a_day = np.allclose(
+            np.diff(days), whole_steps, atol=_tuning.DAY_TOLERANCE
+        )
         if step_is_a_day:
             whole_steps = _gaps_in_open_days(np.rint(days).astype(int))
 

@@ -170,5 +170,5 @@ def _auto_constants(
     only_auto = Baselines(
         auto=True, dummies={}, lagged={}, models={}, stored=dict.fromkeys(taken_names)
     )
-    constants = fit_constants(only_auto, [metric], target, X, ordered=False)
+    constants = fit_constants(only_auto, [metric], target, X, add_last_value=False)
     return constant_predictors([constants], folds, only_auto)[metric.name]

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._metrics._classes import locate
-from .._metrics._lookup import Metric, scorer_parts
+from .._metrics._lookup import Metric
+from .._metrics._scorer_parts import scorer_parts
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import is_interval, is_text

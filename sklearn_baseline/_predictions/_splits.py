@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._baselines._timeline import Timeline
+from .._metrics._target import Split
 from .._results._note import Note
 from .._utils._groups import group_names
 from .._utils._inputs import as_array, check_length
@@ -19,13 +20,6 @@ from ._task import Task
 _UNPACKED_SPLITS = 50
 # Time and memory grow with the number of folds times the number of rows.
 _MOST_GIVEN_FOLDS = 20_000
-
-
-class Split(NamedTuple):
-    """The positions of one split's training rows and of its test rows."""
-
-    train: np.ndarray
-    test: np.ndarray
 
 
 class SplitPlan(NamedTuple):
@@ -149,7 +143,7 @@ def splits_of_folds(folds: UserData, task: Task) -> SplitPlan | None:
     if task.is_ordered:
         successive_tests = _in_succession(tests, task.timeline)
         if successive_tests is not None:
-            backtest = _backtest_splits(successive_tests, task.timeline.n_earlier)
+            backtest = _backtest_splits(successive_tests, task.timeline.n_history)
             splits = PackedSplits(backtest)
             return SplitPlan(splits, "given folds", is_forward=True, notes=[])
 
@@ -190,7 +184,7 @@ def _in_succession(
 ) -> list[np.ndarray] | None:
     """Return the folds on the timeline, earliest first; None if any two overlap."""
     time = timeline.periods
-    on_timeline = [timeline.n_earlier + test for test in tests]
+    on_timeline = [timeline.n_history + test for test in tests]
     on_timeline.sort(key=lambda test: time[test].min())
     for earlier, later in pairwise(on_timeline):
         if time[earlier].max() >= time[later].min():
@@ -198,10 +192,10 @@ def _in_succession(
     return on_timeline
 
 
-def _backtest_splits(tests: Sequence[np.ndarray], n_earlier: int) -> Iterator[Split]:
-    """Yield splits that train on `n_earlier` rows of history and all earlier folds."""
-    rows = np.concatenate([np.arange(n_earlier), *tests])
-    n_known = n_earlier
+def _backtest_splits(tests: Sequence[np.ndarray], n_history: int) -> Iterator[Split]:
+    """Yield splits that train on `n_history` rows of history and all earlier folds."""
+    rows = np.concatenate([np.arange(n_history), *tests])
+    n_known = n_history
     for test in tests:
         yield Split(rows[:n_known], test)
         n_known += len(test)

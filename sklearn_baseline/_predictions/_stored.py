@@ -18,7 +18,7 @@ from .._utils._inputs import check_length
 from .._utils._options import Options
 from .._utils._tables import index_notes
 from .._utils._types import BaselinesOption, Metadata, ScoringOption, UserData
-from ._assembly import assemble, held_out
+from ._assembly import assemble, assemble_held_out
 from ._constant_fits import (
     WEIGHTS_DIFFER,
     constants_for_backtest,
@@ -37,7 +37,7 @@ from ._stored_arrays import StoredArrays, default_scorers, read_stored_arrays
 from ._task import Task, make_task
 
 
-class Arguments(NamedTuple):
+class StoredArguments(NamedTuple):
     """What comes with stored predictions; see `compare_predictions` for each."""
 
     y_true: UserData
@@ -56,13 +56,13 @@ class Arguments(NamedTuple):
     params: Metadata | None
 
 
-def read_arguments(given: Mapping[str, UserData]) -> Arguments:
-    """Return the `Arguments` among those of an entry point; any it lacks are None."""
-    return Arguments._make(given.get(name) for name in Arguments._fields)
+def read_arguments(given: Mapping[str, UserData]) -> StoredArguments:
+    """Pick these among the arguments of an entry point; any it lacks are None."""
+    return StoredArguments._make(given.get(name) for name in StoredArguments._fields)
 
 
 def predict_from_stored(
-    models: Mapping[str, UserData], arguments: Arguments, options: Options
+    models: Mapping[str, UserData], arguments: StoredArguments, options: Options
 ) -> Predictions:
     """Check each model's stored predictions, and add those of the baselines.
 
@@ -158,7 +158,9 @@ def _read_featureless_baselines(
     return baselines
 
 
-def _read_history(y_train: np.ndarray | None, arguments: Arguments) -> History | None:
+def _read_history(
+    y_train: np.ndarray | None, arguments: StoredArguments
+) -> History | None:
     """Return the training rows, with any of their series and periods."""
     groups = arguments.groups_train
     periods = arguments.periods_train
@@ -179,7 +181,7 @@ def _read_history(y_train: np.ndarray | None, arguments: Arguments) -> History |
 
 
 def _index_notes(
-    arguments: Arguments, arrays: StoredArrays, metadata: Metadata
+    arguments: StoredArguments, arrays: StoredArrays, metadata: Metadata
 ) -> list[Note]:
     """Return a note if pandas inputs for the same rows have them in other orders."""
     of_scored_rows = {
@@ -218,7 +220,7 @@ def _as_held_out(
 ) -> Predictions:
     """Treat all rows as held out, with trivial baselines from any `y_train`."""
     if y_train is None:
-        return held_out(task, models, rivals, constants=None, notes=notes)
+        return assemble_held_out(task, models, rivals, constants=None, notes=notes)
 
     target = task.data.target
     training = Target(target.encode("y_train", y_train), None, target.classes)
@@ -229,7 +231,7 @@ def _as_held_out(
         mismatch = WEIGHTS_DIFFER  # y_train comes without weights
     else:
         mismatch = None
-    return held_out(task, models, rivals, constants, notes, mismatch=mismatch)
+    return assemble_held_out(task, models, rivals, constants, notes, mismatch=mismatch)
 
 
 def _as_folds(
@@ -241,10 +243,10 @@ def _as_folds(
 ) -> Predictions:
     """Deal everyone's responses into the folds, and fit the constants for those."""
     # The splits of a backtest count the rows of any history first.
-    n_earlier = 0 if task.history is None else task.timeline.n_earlier
+    n_history = 0 if task.history is None else task.timeline.n_history
     folds = []
     for split in plan.splits:
-        rows = split.test - n_earlier
+        rows = split.test - n_history
         folds.append(Fold(rows, task.data.target.take(rows)))
 
     notes = [*notes, *plan.notes]

@@ -11,10 +11,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .._metrics._classes import distinct, find_classes
-from .._metrics._lookup import compared_by, named_scorers, scorer_parts
+from .._metrics._lookup import compared_by, named_scorers
+from .._metrics._scorer_parts import scorer_parts
 from .._metrics._target import Target
 from .._results._note import Note
-from .._utils._inputs import as_array, check_length, is_text, read_labels
+from .._utils._inputs import as_array, check_length, is_text, read_targets
 from .._utils._tables import output_names
 from .._utils._types import Label, Scorer, UserData
 from .._utils._warn import brief
@@ -77,9 +78,9 @@ def read_stored_arrays(
 
     y_preds = [stored.arrays["y_pred"] for stored in given if "y_pred" in stored.arrays]
     outputs = output_names(y_true, *y_preds, y_train)
-    y_true = read_labels("y_true", y_true, outputs)
+    y_true = read_targets("y_true", y_true, outputs)
     if y_train is not None:
-        y_train = read_labels("y_train", y_train, outputs)
+        y_train = read_targets("y_train", y_train, outputs)
     if labels is not None:
         labels = as_array("labels", labels)
     real_labels = [array for array in (y_true, y_train, labels) if array is not None]
@@ -171,7 +172,7 @@ def _read_y_pred(
         y_score = None
     if y_pred is not None:
         name = f"y_pred{stored.whose}"
-        y_pred = read_labels(name, y_pred, outputs)
+        y_pred = read_targets(name, y_pred, outputs)
         check_length(name, y_pred, len(y_true), "y_true")
     return StoredPredictor(stored.name, stored.whose, y_pred, y_score)
 

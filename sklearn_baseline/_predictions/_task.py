@@ -10,16 +10,17 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 
+from .. import _tuning
 from .._baselines._option import Baselines, read_baselines
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
 from .._metrics._lookup import Metric, find_metrics, requested_metadata
 from .._metrics._row_values import with_row_values
-from .._metrics._scorers import unpack
+from .._metrics._scorers import split_dict_scorers
 from .._utils._inputs import is_per_row
 from .._utils._layers import components, is_frozen
 from .._utils._options import Options
-from .._utils._routing import check_taken, fit_params, is_stock, is_taken
+from .._utils._routing import check_taken, fit_params, is_from_sklearn, is_taken
 from .._utils._types import (
     BaselinesOption,
     CvOption,
@@ -29,15 +30,11 @@ from .._utils._types import (
     UserData,
 )
 from .._utils._warn import brief
-from ._data import Data, classifies, read_data
+from ._data import Data, are_classifiers, read_data
 from ._design import declares_time_order
 from ._history import History, make_timeline
 from ._periods import Periods, read_periods
 from ._segments import read_segments
-
-# This many of a custom splitter's splits show whether it goes forward in time. There
-# may be as many splits as rows, so not all are made.
-_SPLITS_INSPECTED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +115,7 @@ def make_task(
     )
     data = replace(data, target=target)
     # A scorer that returns a dict becomes a metric for each key.
-    metrics = unpack(metrics, data.X, target)
+    metrics = split_dict_scorers(metrics, data.X, target)
     options.check_margins([metric.name for metric in metrics])
 
     is_ordered = declares_time_order(
@@ -208,10 +205,10 @@ def task_of_estimators(
 
     The `trained` ones have been fitted on these rows already.
     """
-    classify = classifies([*estimators, *trained])
+    classify = are_classifiers([*estimators, *trained])
     requested = _read_baselines_to_fit(baselines, classify)
     to_fit = [*estimators, *requested.models.values()]
-    classifies([*to_fit, *trained])  # raises if a rival is of the other kind
+    are_classifiers([*to_fit, *trained])  # raises if a rival is of the other kind
     frozen = [estimator for estimator in to_fit if is_frozen(estimator)]
     data = read_data(X, y, metadata, classify=classify, fitted=frozen)
 
@@ -236,7 +233,7 @@ def task_of_estimators(
         options,
         periods=row_descriptions.get("periods"),
         segments=row_descriptions.get("segments"),
-        model_is_ordered=splits_in_time([*to_fit, *trained], data),
+        model_is_ordered=holds_forward_splitter([*to_fit, *trained], data),
     )
 
 
@@ -265,7 +262,7 @@ def _describes_rows(name: str, data: Data, estimators: Sequence[Estimator]) -> b
     return not is_taken(estimators, name)
 
 
-def splits_in_time(estimators: Sequence[Estimator], data: Data) -> bool:
+def holds_forward_splitter(estimators: Sequence[Estimator], data: Data) -> bool:
     """Return whether an estimator holds a splitter, as a search does, for time series.
 
     That is one of the signs of order that `declares_time_order` weighs.
@@ -280,13 +277,13 @@ def splits_in_time(estimators: Sequence[Estimator], data: Data) -> bool:
 
 def _goes_forward(splitter: CvOption, data: Data) -> bool:
     """Return whether a splitter makes several splits that train on earlier rows."""
-    if is_stock(type(splitter)):
+    if is_from_sklearn(type(splitter)):
         return isinstance(splitter, TimeSeriesSplit)
     try:
         splits = deepcopy(splitter).split(data.X, data.y, data.metadata.get("groups"))
         is_forward = [
             np.max(train) < np.min(test)
-            for train, test in islice(splits, _SPLITS_INSPECTED)
+            for train, test in islice(splits, _tuning.SPLITS_INSPECTED)
         ]
     except Exception:  # it may need X as an earlier step leaves it
         return isinstance(splitter, TimeSeriesSplit)

@@ -21,13 +21,12 @@ import numpy as np
 from .. import _streams, _tuning
 from .._baselines._constants import Constants
 from .._metrics._responses import Predictor
-from .._metrics._target import Fold
+from .._metrics._target import Fold, Split
 from .._utils._types import Estimator
 from ._assembly import assemble
 from ._data import Data
 from ._fitting import cross_predict
 from ._predictions import Predictions
-from ._splits import Split
 from ._task import Task
 
 _N_THIRDS = 3
@@ -54,7 +53,7 @@ def predict_from_thirds(
         test = np.concatenate([tested[_previous(third)], tested[_next(third)]])
         splits.append(Split(train, test))
     task.options.announce("Fitting on each third of the rows, to measure stability")
-    answers = cross_predict(
+    predicted = cross_predict(
         task,
         models,
         splits,
@@ -62,12 +61,12 @@ def predict_from_thirds(
         rivals_may_fail=True,
         check_scorers=False,
     )
-    if not answers.models:
+    if not predicted.models:
         return None
 
     folds = [Fold(rows, data.target.take(rows)) for rows in tested]
-    model_pairs = _two_predictors_each(answers.models, folds)
-    rival_pairs = _two_predictors_each(answers.rivals, folds)
+    model_pairs = _two_predictors_each(predicted.models, folds)
+    rival_pairs = _two_predictors_each(predicted.rivals, folds)
     return assemble(task, folds, model_pairs, rival_pairs, [constants], notes=())
 
 

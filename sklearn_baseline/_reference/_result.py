@@ -9,7 +9,7 @@ from .._attribution._records import BackgroundRows
 from .._display._background import background_chart, background_report
 from .._display._chart import Chart
 from .._display._matplotlib import draw
-from .._display._outputs import Outputs, as_frame
+from .._display._outputs import ReportMixin, as_frame
 from .._display._report import Report
 from .._display._text import as_text
 from .._results._migrations import add_note_codes
@@ -101,7 +101,7 @@ class BackgroundDiagnostics(Versioned):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Background(Outputs, Versioned):
+class Background(ReportMixin, Versioned):
     """Observed rows whose outputs lie near a reference prediction and average to it.
 
     Made by :func:`background` and :class:`ReferenceBackground`. The packages

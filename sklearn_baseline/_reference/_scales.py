@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from .._results._note import Note
 from .._utils._calls import call
 from .._utils._inputs import check_option
-from .._utils._layers import estimator_type, innermost, responder
+from .._utils._layers import estimator_type, innermost, layer_with_methods
 from .._utils._types import Estimator, UserData
 from . import _tuning
 from ._outputs import (
@@ -140,7 +140,7 @@ def _find_classifier_scale(model: Estimator, X: UserData, scale: str) -> ScaleCh
 
 def _has_method(model: Estimator, method: str) -> bool:
     """Return whether `model` really has a method, which a search may only claim."""
-    return hasattr(responder(model), method)
+    return hasattr(layer_with_methods(model), method)
 
 
 def _gives_exact_zeros(classifier: Estimator) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from .._metrics._kernel import Kernel, KernelStatistic
 from .._metrics._lookup import Metric
 from .._metrics._responses import Predictor
-from .._metrics._scorers import stored_score, tentative
+from .._metrics._scorers import score_or_nan, stored_score
 from ._folds import ScoredFold, response_for
 from ._schemes import Scheme
 
@@ -139,7 +139,7 @@ def kernel_agrees(metric: Metric, fold: ScoredFold) -> bool:
     rows = np.unique(spaced.astype(np.intp))
     target = fold.target.take(rows)
     stored = fold.responses[0].take(rows)
-    by_scorer = tentative(stored_score, metric, stored, None, target)
+    by_scorer = score_or_nan(stored_score, metric, stored, None, target)
     if np.isnan(by_scorer):
         return True
 

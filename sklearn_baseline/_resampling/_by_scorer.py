@@ -12,8 +12,8 @@ from .._metrics._row_values import check_order
 from .._metrics._scorers import (
     ScorerStatistic,
     perfect_responses,
+    score_or_nan,
     stored_score,
-    tentative,
 )
 from .._utils._inputs import take_rows
 from .._utils._types import UserData
@@ -111,11 +111,11 @@ def set_up_scorer(
         for position, predictor in enumerate(predictors):
             arguments = (metric, fold.responses[position], features[split], fold.target)
             if predictor.optional:
-                observed[split, position] = tentative(stored_score, *arguments)
+                observed[split, position] = score_or_nan(stored_score, *arguments)
             else:  # the error of a predictor that the user chose must reach them
                 observed[split, position] = stored_score(*arguments)
         flawless = perfect_responses(fold.target)
-        perfect = tentative(
+        perfect = score_or_nan(
             stored_score, metric, flawless, features[split], fold.target
         )
         perfect_by_fold.append(perfect)

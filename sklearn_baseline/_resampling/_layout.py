@@ -83,5 +83,5 @@ def _make_scheme(
     periods = None
     if predictions.timeline is not None:
         timeline = predictions.timeline
-        periods = timeline.periods[timeline.n_earlier + rows]
+        periods = timeline.periods[timeline.n_history + rows]
     return scheme_class(target, groups, periods, options.block_size, options.seed)

@@ -9,7 +9,7 @@ from .._display._chart import Chart
 from .._display._comparison import comparison_report
 from .._display._frames import comparison_frame
 from .._display._matplotlib import draw
-from .._display._outputs import Outputs
+from .._display._outputs import ReportMixin
 from .._display._report import Report
 from .._display._score_charts import comparison_charts
 from .._utils._inputs import check_option
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Comparison(Outputs, Versioned):
+class Comparison(ReportMixin, Versioned):
     """Whether a model beats its baselines, and by how much.
 
     A comparison is immutable. ``comparison["f1"]`` is the comparison on one metric;

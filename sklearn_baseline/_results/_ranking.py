@@ -11,7 +11,7 @@ import numpy as np
 from .._display._chart import Chart
 from .._display._frames import ranking_frame
 from .._display._matplotlib import draw
-from .._display._outputs import Outputs
+from .._display._outputs import ReportMixin
 from .._display._ranking import ranking_report
 from .._display._report import Report
 from .._display._score_charts import ranking_chart
@@ -35,7 +35,7 @@ SearchParams: TypeAlias = tuple[tuple[str, CandidateParams], ...]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Ranking(Outputs, Versioned):
+class Ranking(ReportMixin, Versioned):
     """Which models beat the baseline, which tie with the best, and how good it is.
 
     A ranking is immutable. ``ranking["name"]`` is one model's :class:`Comparison`,

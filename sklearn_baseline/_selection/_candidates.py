@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -11,10 +11,11 @@ from sklearn.pipeline import Pipeline
 from .._baselines._option import distinct_names
 from .._comparison._comparator import BaselineComparator
 from .._inference._ranking import UnscoredCandidates
-from .._metrics._lookup import named_scorers, scorer_parts
+from .._metrics._lookup import named_scorers
 from .._metrics._own_score import require_fixed_score
-from .._predictions._cross_validated import first_model
-from .._predictions._data import classifies
+from .._metrics._scorer_parts import scorer_parts
+from .._predictions._cross_validated import CrossValidateResult, first_model
+from .._predictions._data import are_classifiers
 from .._predictions._fitting import check_methods
 from .._predictions._out_of_fold import predict_out_of_fold
 from .._predictions._task import task_of_estimators
@@ -33,15 +34,12 @@ from .._utils._types import (
 from .._utils._warn import brief
 from ._rank import rank, require_survivor
 
-# What `cross_validate` returns, with its estimators and indices.
-CvResult: TypeAlias = Mapping[str, Any]
-
 
 class NamedModels(NamedTuple):
     """The models by name, and the results of `cross_validate` among them."""
 
     estimators: dict[str, Estimator]  # for such a result, its first fitted model
-    cv_results: dict[str, CvResult]
+    cv_results: dict[str, CrossValidateResult]
 
 
 def named_models(models: object) -> NamedModels:
@@ -60,7 +58,7 @@ def named_models(models: object) -> NamedModels:
         )
     check_names("models", models)
     estimators = {name: first_model(model) for name, model in models.items()}
-    classifies(estimators.values())  # refuses a mix of classifiers and regressors
+    are_classifiers(estimators.values())  # refuses a mix of classifiers and regressors
     cv_results = {
         name: model for name, model in models.items() if isinstance(model, Mapping)
     }

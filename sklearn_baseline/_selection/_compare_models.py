@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import get_tags
 
 from .._comparison._stages import warn_of
-from .._predictions._cross_validated import read_cross_validated
+from .._predictions._cross_validated import CrossValidateResult, read_cross_validated
 from .._predictions._data import gather_metadata
 from .._results._comparison import Comparison
 from .._results._note import Note
@@ -24,7 +24,7 @@ from .._utils._types import (
     Seed,
     UserData,
 )
-from ._candidates import CvResult, named_models, rank_candidates
+from ._candidates import named_models, rank_candidates
 from ._rank import count_unscored, is_outside, with_unscored_note
 
 
@@ -174,7 +174,7 @@ fold_factor, n_jobs, verbose, random_state
 
 
 def _with_cv_score_note(
-    comparison: Comparison, cv_result: CvResult, X: UserData, y: UserData
+    comparison: Comparison, cv_result: CrossValidateResult, X: UserData, y: UserData
 ) -> Comparison:
     """Warn if `cross_validate` gave a score that is outside the interval here.
 
@@ -197,7 +197,10 @@ def _with_cv_score_note(
 
 
 def _differing_key(
-    results: Sequence[MetricResult], cv_result: CvResult, X: UserData, y: UserData
+    results: Sequence[MetricResult],
+    cv_result: CrossValidateResult,
+    X: UserData,
+    y: UserData,
 ) -> str | None:
     """Return the first key of `cv_result` whose mean disagrees with the `results`."""
     for result in results:
@@ -216,7 +219,7 @@ def _differing_key(
     return None
 
 
-def _is_default_score(cv_result: CvResult, X: UserData, y: UserData) -> bool:
+def _is_default_score(cv_result: CrossValidateResult, X: UserData, y: UserData) -> bool:
     """Return whether the first split's score is its model's `score`, on these rows."""
     model = cv_result["estimator"][0]
     test = cv_result["indices"]["test"][0]

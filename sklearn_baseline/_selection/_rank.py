@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from .._comparison._stages import estimate, judge
+from .._display._english import counted
 from .._inference._family import Subfamily
 from .._inference._ranking import (
     N_LEADERS,
@@ -149,9 +150,10 @@ def with_unscored_note(ranking: Ranking, unscored: UnscoredCandidates) -> Rankin
     """Say what a ranking cannot know of candidates that it was only told of."""
     if unscored.n_candidates == 0:
         return ranking
+    more = counted(unscored.n_candidates, "more candidate")
     text = (
-        f"The verdicts and ties allow for {unscored.n_candidates:,} more candidates "
-        "than were given, but the adjusted score cannot, so it is still optimistic."
+        f"The verdicts and ties allow for {more} than were given, but the adjusted "
+        "score cannot, so it is still optimistic."
     )
     return replace(ranking, notes=(*ranking.notes, Note(text, "optimism_remains")))
 

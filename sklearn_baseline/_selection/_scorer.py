@@ -17,11 +17,11 @@ from .._inference._intervals import interval
 from .._inference._notes import limiting_notes
 from .._metrics._lookup import check_requested, named_scorers, score_request
 from .._metrics._responses import Predictor
-from .._predictions._assembly import held_out
-from .._predictions._data import classifies, read_data
+from .._predictions._assembly import assemble_held_out
+from .._predictions._data import are_classifiers, read_data
 from .._predictions._fitting import store_responses
 from .._predictions._predictions import Predictions
-from .._predictions._task import make_task, splits_in_time
+from .._predictions._task import holds_forward_splitter, make_task
 from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search
 from .._utils._options import Options, read_options
@@ -89,7 +89,7 @@ class BaselineScorer(Versioned):
     ) -> float:
         """Return the statistic of a fitted estimator on these rows."""
         comparator = _find_comparator(estimator)
-        name, scorer = self._base_metric(estimator, comparator)
+        ((name, scorer),) = self._plain_scoring(estimator).items()
         options = self._options(comparator)
         check_requested({name: scorer}, params)
         metadata = {
@@ -109,7 +109,7 @@ class BaselineScorer(Versioned):
             fitted_name = _fitted_name(comparator, scorer)
             scorers = {name if fitted_name is None else fitted_name: scorer}
             predictions = comparator._held_out(
-                X, y, metadata, scorers, options, foreign=fitted_name is None
+                X, y, metadata, scorers, options, metrics_are_new=fitted_name is None
             )
         if len(predictions.metrics) > 1:
             raise ValueError(
@@ -117,16 +117,19 @@ class BaselineScorer(Versioned):
             )
         return self._measure(predictions, options)
 
-    def _base_metric(
-        self, estimator: Estimator, comparator: BaselineComparator | None
-    ) -> tuple[str, Scorer]:
-        """Return the name and the scorer of the metric that the lead is measured in."""
+    def _plain_scoring(self, estimator: Estimator) -> dict[str, Scorer]:
+        """Return, by its name, the one metric that the lead is measured in.
+
+        A comparison that is given this scorer calls this, and scores that metric.
+        """
         scoring = self.scoring
+        comparator = _find_comparator(estimator)
         if comparator is not None:
             estimator = getattr(comparator, "estimator_", comparator.estimator)
             if scoring is None:
                 scoring = comparator.scoring
-        return next(iter(named_scorers(scoring, estimator).items()))
+        name, scorer = next(iter(named_scorers(scoring, estimator).items()))
+        return {name: scorer}
 
     def _options(self, comparator: BaselineComparator | None) -> Options:
         """Return the comparator's options or the defaults, with a fixed seed."""
@@ -237,7 +240,7 @@ def _against_constants(
     options: Options,
 ) -> Predictions:
     """Predict these rows with a plain model, and with the best constants for them."""
-    classify = classifies([model])
+    classify = are_classifiers([model])
     data = read_data(X, y, metadata, classify=classify, fitted=[model])
     baselines = read_baselines("auto", classify=classify)
     task = make_task(
@@ -246,11 +249,13 @@ def _against_constants(
         baselines,
         options,
         periods=metadata["periods"],
-        model_is_ordered=splits_in_time([model], data),
+        model_is_ordered=holds_forward_splitter([model], data),
     )
     responses = store_responses(model, X, task.data.target, task.metrics)
     predictor = Predictor(describe(model), [responses])
-    return held_out(task, [predictor], rivals=[], constants=None, notes=data.notes)
+    return assemble_held_out(
+        task, [predictor], rivals=[], constants=None, notes=data.notes
+    )
 
 
 def make_baseline_scorer(

@@ -22,7 +22,7 @@ from .._baselines._option import describe, number_repeats
 from .._comparison._comparator import BaselineComparator
 from .._inference._ranking import UnscoredCandidates
 from .._utils._layers import innermost, layers, of_type, with_last_step
-from .._utils._routing import is_stock, may_use_groups
+from .._utils._routing import is_from_sklearn, may_use_groups
 from .._utils._types import CvOption, Estimator, ScoringOption, UserData
 from ._refit import (
     CvResults,
@@ -69,8 +69,8 @@ class Search:
             return None
         # `best_index_` counts in `cv_results_`, which may lack the earlier rounds.
         n_reported = len(self.fitted.cv_results_[f"mean_test_{self.metric}"])
-        n_earlier = len(self.results["params"]) - n_reported
-        return n_earlier + int(self.fitted.best_index_)
+        n_history = len(self.results["params"]) - n_reported
+        return n_history + int(self.fitted.best_index_)
 
     @property
     def is_halving(self) -> bool:
@@ -112,7 +112,11 @@ class Search:
         classify = is_classifier(self.fitted.estimator)
         splitter = check_cv(self.fitted.cv, y, classifier=classify)
         # Only scikit-learn's own splitters are known to need them.
-        if groups is None and is_stock(type(splitter)) and may_use_groups(splitter):
+        if (
+            groups is None
+            and is_from_sklearn(type(splitter))
+            and may_use_groups(splitter)
+        ):
             raise ValueError(
                 f"The search splits by {type(splitter).__name__}, but it does not keep "
                 "its groups. Pass them again, as groups=."

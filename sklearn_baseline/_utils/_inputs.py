@@ -232,7 +232,7 @@ def as_weights(sample_weight: UserData, n_rows: int) -> np.ndarray | None:
     return weights.astype(float, copy=False)
 
 
-def read_labels(name: str, y: UserData, outputs: Sequence[Label] = ()) -> np.ndarray:
+def read_targets(name: str, y: UserData, outputs: Sequence[Label] = ()) -> np.ndarray:
     """Return targets or predictions as a checked (rows,) or (rows, outputs) array.
 
     If `y` names its columns, they are put in the order of the names in `outputs`.

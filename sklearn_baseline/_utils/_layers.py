@@ -188,7 +188,7 @@ def estimator_type(estimator: Estimator) -> str | None:
     return None
 
 
-def responder(model: Estimator) -> Estimator:
+def layer_with_methods(model: Estimator) -> Estimator:
     """Return the layer to ask whether `model` has a method such as `predict_proba`.
 
     That is `model` itself unless it holds a search, since Optuna's claims every method.

@@ -149,12 +149,12 @@ def may_use_groups(splitter: CvOption) -> bool:
     if not hasattr(splitter, "split"):
         return False
     # Only scikit-learn's own can be relied on to declare it.
-    if not is_stock(type(splitter)):
+    if not is_from_sklearn(type(splitter)):
         return True
     return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
 
 
-def is_stock(definition: object) -> bool:
+def is_from_sklearn(definition: object) -> bool:
     """Return whether a class or a function is scikit-learn's own."""
     return getattr(definition, "__module__", "").startswith("sklearn.")
 
@@ -213,7 +213,7 @@ def _takes_keyword(model: Estimator, name: str) -> bool:
             searched_name == step_name and _takes_keyword(step, name_in_step)
             for searched_name, step in searched_values(model)
         )
-    if is_stock(model.fit) or isinstance(model, Wrapper):
+    if is_from_sklearn(model.fit) or isinstance(model, Wrapper):
         inner_model = model_inside(model, fitted=False)
         return inner_model is not None and _takes_keyword(inner_model, name)
     return True  # only its own code knows what it does with them
@@ -250,7 +250,7 @@ def _forwards_keywords(model: Estimator) -> bool:
     # A frozen model needs no keywords, so none is lost if its wrapper refuses them.
     if isinstance(model_inside(model, fitted=False), FrozenEstimator):
         return True
-    if is_stock(type(model)):
+    if is_from_sklearn(type(model)):
         return is_search(model) or type(model) in _FORWARDERS
     # By convention, these are the names of **kwargs that a wrapper hands on.
     return has_fit_parameter(model, "params") or has_fit_parameter(model, "fit_params")
@@ -268,7 +268,9 @@ def _takes_groups(model: Estimator) -> bool:
     # A search passes groups to any splitter. Other estimators may refuse them, so they
     # get them only for a splitter that is known to need them.
     splitter = getattr(model, "cv", None)
-    if may_use_groups(splitter) and (is_search(model) or is_stock(type(splitter))):
+    if may_use_groups(splitter) and (
+        is_search(model) or is_from_sklearn(type(splitter))
+    ):
         return True
     return has_fit_parameter(model, "groups")
 

@@ -61,7 +61,7 @@ def test_power():
     run = partial(diabetes_run, load_diabetes(return_X_y=True))
     assert repeat(run, "test", 60, 1).mean() >= 0.9
     scenario = Scenario(World("balanced"), 200, "logistic", ("roc_auc",), "5 folds")
-    # The target of 80%, less the standard error of so few runs.
+    # A power of 80%, less the standard error of so few runs.
     assert share(partial(study, scenario, 0.7, False), 60)[0] >= 0.75
 
 

@@ -9,7 +9,8 @@ from sklearn import metrics
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from sklearn_baseline._metrics._kernel import KernelStatistic
-from sklearn_baseline._metrics._lookup import find_metrics, scorer_parts
+from sklearn_baseline._metrics._lookup import find_metrics
+from sklearn_baseline._metrics._scorer_parts import scorer_parts
 from sklearn_baseline._metrics._target import Target
 
 ONE_OUTPUT = ["binary", "multiclass"]

@@ -18,7 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_baseline import BaselineComparator, compare_predictions
-from sklearn_baseline._metrics._lookup import named_scorers, scorer_parts
+from sklearn_baseline._metrics._lookup import named_scorers
+from sklearn_baseline._metrics._scorer_parts import scorer_parts
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn_baseline.exceptions.WeakEvidenceWarning"

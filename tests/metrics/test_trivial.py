@@ -7,14 +7,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sklearn_baseline._metrics._responses import Guess, repeat, with_certainty
-from sklearn_baseline._metrics._trivial import dummy_answers
+from sklearn_baseline._metrics._trivial import dummy_responses
 
 VALUES = ("regression", "multi-output")
 
 
 def baseline_score(case, target):
     dummy = case.definition(target).trivial(target).dummy
-    response = dummy_answers(dummy, target)[case.parts.methods[-1]]
+    response = dummy_responses(dummy, target)[case.parts.methods[-1]]
     return case.parts.sign * case.kernel_scores(target, response)[0]
 
 
