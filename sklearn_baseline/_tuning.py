@@ -47,9 +47,8 @@ N_SERIES_THRESHOLDS = 21
 # A search tries this many of the most frequent classes or labels as constants. A
 # rarer one is seldom the best, and each may cost a call of a slow scorer.
 MOST_CONSTANTS = 20
-# For a scorer without a kernel, the search for the best constant tries these.
-# It tries quantiles of the target, or probabilities, at this many levels: one
-# at every 2.5%. Each costs a call of the scorer.
+# Without a kernel, the best constant is sought among quantiles of the target, or
+# probabilities, at this many levels: every 2.5%. Each costs a call of the scorer.
 N_SEARCH_LEVELS = 41
 # For a regression, it then calls the scorer at most this often to refine the best.
 MOST_REFINING_STEPS = 20
@@ -112,9 +111,10 @@ MERGED_ASYMMETRY = 0.55
 # It is a total if it acts as one to within this share. A mean is off by half or more.
 TOTAL_TOLERANCE = 0.2
 
-# Stage 4: intervals. The first three were set by simulation.
+# Stage 4: intervals
 
-# The skewness that a loss with no ceiling is taken to have, at least.
+# The skewness that a loss with no ceiling is taken to have, at least. It and the two
+# multipliers were set by simulation.
 LEAST_SKEWNESS = 1.5
 # How far a sample understates the skewness of such a loss, and of a squared one.
 UNBOUNDED_SKEW_MULTIPLIER = 3

@@ -7,7 +7,8 @@ background row's pattern B, of sizes r and b, the share of slot j is
     q * ([j in B] / b - [j in R] / r),
 
 where q is 1 / comb(r + b, b), or zero if R and B overlap. `_trees` derives this. The
-shares here are sums of that over the background's rows, weighted within each part.
+shares here are sums of that over the background's rows, by their weights. There is a
+sum for each *part* of the background: the rows that the jackknife leaves out together.
 """
 
 from functools import cache, lru_cache

@@ -33,7 +33,9 @@ class TrivialBaselines(NamedTuple):
 
 def reads_only_predict(metric: Metric) -> bool:
     """Return whether the metric is known to read no response but `predict`."""
-    return metric.parts is not None and metric.parts.methods == ("predict",)
+    return metric.scorer_parts is not None and metric.scorer_parts.methods == (
+        "predict",
+    )
 
 
 def trivial_baselines(metric: Metric, target: Target, X: UserData) -> TrivialBaselines:

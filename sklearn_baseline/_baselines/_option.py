@@ -81,8 +81,8 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
         if entry is None:
             raise ValueError(
                 "None is not a baseline. For the default, pass baselines='auto'; "
-                "otherwise pass a Dummy strategy, an estimator, or a list or dict of "
-                "these without None."
+                "otherwise pass a name such as 'median', an estimator, or a list or "
+                "dict of these without None."
             )
         if isinstance(entry, LaggedTarget):
             check_lag("lag", entry.lag)
@@ -96,8 +96,8 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
             stored[name] = entry
         else:
             raise ValueError(
-                f"baselines holds a {type(entry).__name__}. Use 'auto', a Dummy "
-                "strategy, an estimator, or a list or dict of these; stored "
+                f"baselines holds a {type(entry).__name__}. Use 'auto', another "
+                "name, an estimator, or a list or dict of these; stored "
                 "predictions need a name, as in baselines={'old': predictions}."
             )
     return Baselines(auto, dummies, lagged, models, stored)

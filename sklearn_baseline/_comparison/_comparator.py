@@ -78,9 +78,10 @@ def _depends_on_features_alone(baseline: Estimator) -> bool:
 class BaselineComparator(Wrapper):
     """Tell whether a model beats the best answers that ignore the features.
 
-    :meth:`fit` scores the model and its baselines out of fold, resamples those
-    predictions to get intervals and a verdict, then refits on all rows. The fitted
-    comparator predicts exactly as the model does.
+    :meth:`fit` scores the model and any rivals out of fold, resamples those predictions
+    to get intervals and a verdict, then refits on all rows. The fitted comparator
+    predicts exactly as the model does. With shuffled folds, the trivial baselines are
+    fitted on all of `y`, which can only flatter them.
 
     Wrap the whole Pipeline where you can. As a step it cannot see upstream, so any
     earlier step that learnt from `y` has already seen every fold.
@@ -93,9 +94,10 @@ class BaselineComparator(Wrapper):
         to :meth:`fit` are its held-out set.
     baselines : str, estimator, list or dict, default="auto"
         ``"auto"`` is the strongest trivial answer for each metric and the standard
-        Dummy, plus the last training value for ordered rows. Otherwise a Dummy strategy
-        name, any estimator or a :class:`LaggedTarget`; or a list of these, which may
-        include ``"auto"``; or a dict of them by name. The model must beat every one.
+        Dummy, plus the last training value for ordered rows. Otherwise a name such as
+        ``"median"``, any estimator or a :class:`LaggedTarget`; or a list of these,
+        which may include ``"auto"``; or a dict of them by name. The model must beat
+        every one.
     scoring : str, callable, list, tuple, set or dict, default=None
         As in :func:`~sklearn.model_selection.cross_validate`. None is the estimator's
         own score.
@@ -153,7 +155,8 @@ default="auto"
     cv_predictions_ : dict of str to ndarray
         An entry for each scored row of each split: its position ``"row"``, ``"split"``,
         ``"y_true"``, and ``"y_pred"`` or ``"y_score"`` if the metrics read them. Scores
-        have a column for each class, or for two classes are those of the greater. Set
+        have a column for each class, or for two classes are those of `pos_label`, by
+        default the greater. The entries follow the splits, not the order of `X`. Set
         only with ``store_predictions=True``, and not with ``cv="skip"``.
     estimator_ : estimator
         The model, fitted on all rows. Not set with ``refit=False``.
@@ -327,13 +330,15 @@ default="auto"
 
         if self._skips_folds():
             warn_of(task.data.notes)
-            is_ordered = task.is_ordered
+            is_ordered = task.declares_order
         else:
             predictions, _ = predict_out_of_fold(task, {name: self.estimator}, self.cv)
             fitted["comparison_"] = compare(predictions, options)
             is_ordered = predictions.design.dependence is Dependence.ORDERED
             if self.store_predictions:
-                fitted["cv_predictions_"] = cv_predictions_table(predictions)
+                fitted["cv_predictions_"] = cv_predictions_table(
+                    predictions, options.pos_label
+                )
 
         if self.refit:
             if "estimator_" not in fitted:

@@ -119,8 +119,11 @@ def measure_fold_factor(first: np.ndarray, second: np.ndarray) -> float | None:
     """Return the fold factor ``sqrt(1 + s)``; None if the fits do not show it.
 
     Out of fold, each row both tests a model and trains the others, which resampling
-    stored predictions cannot see (Bayle, Bayle, Janson and Mackey, 2020). The share
-    ``s`` of the variance that comes from the training rows then counts twice.
+    stored predictions cannot see (Bayle, Bayle, Janson and Mackey, 2020). If a chance
+    likeness of rows a and b helps the model trained on a to predict b, it also helps
+    the one trained on b to predict a. Resampling takes those two gains as independent,
+    but they move together. So the share ``s`` of the variance that comes from such
+    pairs, and so from the training rows, counts twice: ``(1 - s) + 2 s``.
 
     `first` and `second` are (resamples,) values of one quantity on the same test rows,
     under two fits on disjoint training rows. What they do not have in common comes from

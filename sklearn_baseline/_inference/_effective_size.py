@@ -11,7 +11,7 @@ class EffectiveSize(NamedTuple):
 
     size: float  # the scarcest of the counts, which limits the estimate of a variance
     noun: str  # what that one counts, such as "groups of class 1"
-    n_units: float  # the rows, groups or periods, whatever their class
+    overall: float  # the rows, groups or periods, whatever their class
     n_trials: float  # the chances that a rare mistake has had to show itself
     rows_per_group: float = 1.0
 

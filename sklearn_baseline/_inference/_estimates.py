@@ -92,7 +92,7 @@ class Estimates:
         if self.metric.is_unbounded and self.metric.is_heavy_tailed:
             score = replace(score, skew_multiplier=_tuning.SQUARED_SKEW_MULTIPLIER)
         if self.metric.reads == "values":
-            downwards = least_skewness(self.replicates.effective_size.n_units)
+            downwards = least_skewness(self.replicates.effective_size.overall)
         else:
             downwards = self._log_loss_skewness(predictor)
 
@@ -123,14 +123,14 @@ class Estimates:
 
         # The rest applies only to ordered rows and to very unequal groups.
         loss_ratio = self._loss_ratio(model, baseline)
-        baseline_log_loss = None if loss_ratio is None else self._log_of_loss(baseline)
-        if baseline_log_loss is not None:
+        log_gap = None if loss_ratio is None else self._log_of_loss(baseline)
+        if log_gap is not None:
             # The ratio decides, and it has no hidden skew to allow for.
             difference = replace(difference, skew_multiplier=1)
         return replace(
             difference,
             loss_ratio=loss_ratio,
-            baseline_log_loss=baseline_log_loss,
+            log_gap=log_gap,
             capped=self._capped(difference, model, baseline),
         )
 
@@ -274,7 +274,7 @@ class Estimates:
         is_log_loss = self.metric.reads == "probabilities" and self.metric.is_unbounded
         if not is_log_loss or self.replicates.predictors[predictor].is_trivial:
             return 0.0
-        return least_skewness(self.replicates.effective_size.n_units)
+        return least_skewness(self.replicates.effective_size.overall)
 
     def _least_skewness(self, model: int, baseline: int) -> LeastSkewness:
         """Return a lead's: the model's rare mistakes lower it, the other's raise it."""

@@ -8,7 +8,9 @@ rows, and that has a verdict for each model:
     segments           many sets of rows, one model or many
 
 The sets of rows share the tail equally (Bonferroni). The models on one set share its
-part according to how alike they are (max-T).
+part according to how alike they are (max-T). Where the fold factor is measured, which
+it never is in a segment, n tests among models count as 2 n - 1. That can be stricter
+than Bonferroni; `max_t_correction` gives the reason.
 """
 
 from collections.abc import Sequence
@@ -89,7 +91,7 @@ def _correction(subfamily: Subfamily, n_segments: int) -> Correction:
         subfamily.models,
         subfamily.estimates.baselines,
         subfamily.n_unscored,
-        fold_factor_is_measured=subfamily.estimates.replicates.thirds is not None,
+        uses_thirds=subfamily.estimates.replicates.thirds is not None,
     )
     return lambda tail: among_models(tail / n_segments)
 
@@ -100,7 +102,7 @@ def max_t_correction(
     baselines: Sequence[int],
     n_unscored: int = 0,
     *,
-    fold_factor_is_measured: bool = False,
+    uses_thirds: bool = False,
 ) -> Correction:
     """Return the function that divides a tail by the number of tests among the models.
 
@@ -109,10 +111,11 @@ def max_t_correction(
     # False wins are over the truly strongest baseline, whichever that is.
     by_baseline = [max_t.n_tests(models, baseline, _TAILS) for baseline in baselines]
     n_tests = np.max(by_baseline, axis=0) + n_unscored
-    if fold_factor_is_measured:
-        # A useless model can learn a chance pattern of either sign. The strongest among
-        # many is in every third of the rows, so its model looks stable and gets a small
-        # fold factor. Each test after the first therefore counts twice.
+    if uses_thirds:
+        # A useless model wins by learning a chance correlation, whether positive or
+        # negative: two ways to win, where a test counts one. Alone it pays for that
+        # with a large fold factor. But the largest of many chance correlations shows
+        # in every third, so the model that has it looks stable, and does not pay.
         n_tests = 2 * n_tests - 1
     # Noise in the simulation must not let a larger tail give a smaller one.
     family_tails = np.maximum.accumulate(_TAILS * n_tests)
@@ -146,8 +149,8 @@ def _decide_member(
 
     def correct_textbook(family_tail: Floats) -> Floats:
         member_tail = correct(family_tail)
-        # A sample quantile leaves out one resample more than asked. That is harmless
-        # in one test, but not once for each of many, so all but one are taken back.
+        # A sample quantile leaves out `finest` more than asked. In n tests that adds up
+        # to n times as much, so each tail is cut by 1 - 1 / n of it.
         excess = (1 - member_tail / family_tail) * finest
         adjusted = np.maximum(member_tail - excess, 1e-12)
         # NaN clears no margin, so a p-value stops where the resamples do.

@@ -77,7 +77,8 @@ class UnsharedFloor:
     """The part of one score's `floor` that another score could not share.
 
     Rows that were not seen may move both scores alike, and then leave their difference
-    as it is. But the `other` can follow only as far as its own interval reaches.
+    as it is. But they cannot move the `other` beyond its own interval. So on each side
+    this is the `floor` minus the other score's half-width.
     """
 
     floor: Floor

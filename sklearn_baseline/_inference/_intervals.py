@@ -53,7 +53,7 @@ class Quantity:
     fold_factor_is_measured : Whether that came from the fits on thirds.
     floor : The least half-widths.
     loss_ratio : For a difference of losses, their ratio, where that is to decide.
-    baseline_log_loss : With `loss_ratio`, the log of the baseline's loss.
+    log_gap : With `loss_ratio`, the log of the baseline's loss.
     capped : For a lead in time over a weak baseline, its `capped_lead`.
     limits : The lowest and the highest value that it can take.
     """
@@ -68,7 +68,7 @@ class Quantity:
     fold_factor_is_measured: bool = False
     floor: Floor | None = None
     loss_ratio: "LossRatio | None" = None
-    baseline_log_loss: "Quantity | None" = None
+    log_gap: "Quantity | None" = None
     capped: "Quantity | None" = None
     limits: Ends = NO_LIMITS
 
@@ -112,10 +112,10 @@ def _calibrated_ends(quantity: Quantity, tail: Floats) -> Ends:
     high = quantity.estimate + up
 
     # The rest applies only to differences on ordered rows or very unequal groups.
-    if quantity.loss_ratio is not None and quantity.baseline_log_loss is not None:
+    if quantity.loss_ratio is not None and quantity.log_gap is not None:
         skill = skill_ends(quantity.loss_ratio, tail)
-        gap = np.exp(quantity.baseline_log_loss.estimate)
-        least_gap = np.exp(ends(quantity.baseline_log_loss, tail).low)
+        gap = np.exp(quantity.log_gap.estimate)
+        least_gap = np.exp(ends(quantity.log_gap, tail).low)
         low, high = agree_with_skill(Ends(low, high), skill, gap, least_gap)
     if quantity.capped is not None:
         # The capped lead is never the greater, so its lower end holds here too.

@@ -53,7 +53,7 @@ def interval_notes(
 
     if estimates.criterion.method == "auto" and difference.standard_error is not None:
         # A short series has few degrees of freedom, however fast its errors fade.
-        usual_degrees = usual_cosines(replicates.effective_size.n_units)
+        usual_degrees = usual_cosines(replicates.effective_size.overall)
         few_degrees = min(usual_degrees, _tuning.FEW_DEGREES_BELOW)
         if difference.standard_error.degrees_of_freedom < few_degrees:
             text = (
@@ -152,7 +152,7 @@ def _size_notes(effective_size: EffectiveSize) -> list[Note]:
         notes.append(Note(text, "few_units"))
     # Groups that nearly all hold one row are as good as rows.
     is_grouped = effective_size.rows_per_group > 1.1
-    if is_grouped and round(effective_size.n_units) < _tuning.FEW_GROUPS_BELOW:
+    if is_grouped and round(effective_size.overall) < _tuning.FEW_GROUPS_BELOW:
         text = (
             f"Fewer than {_tuning.FEW_GROUPS_BELOW} effective groups can easily miss a "
             "kind on which the model fails. The intervals are then too narrow."

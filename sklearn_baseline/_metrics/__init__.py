@@ -5,7 +5,8 @@ function has been declared (`_registry.py`), the metric gets a `Definition`
 (`_definition.py`), and is resampled by its kernel (`_kernel.py`). Any other scorer is
 itself called on each resample (`_scorers.py`).
 
-Each family of definitions has a module:
+To add a metric, write one `@defines` function, as `_mae` in `_regression.py` is. Each
+family of definitions has a module:
 
 - regression: `_regression.py`, `_explained.py`, `_quantiles.py` and `_scaled.py`;
 - predicted labels: `_labels.py` and `_precision_recall.py`;

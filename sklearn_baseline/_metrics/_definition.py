@@ -94,8 +94,18 @@ class Definition:
         The response that `kernel` takes. "values" and "labels" come from ``predict``,
         of a regressor and of a classifier. "probabilities" come from ``predict_proba``.
         "scores" come from that or from ``decision_function``, as only their order
-        matters. A scorer that asks for another method runs without the kernel. For
-        "labels", rows with the same class and predictions may be merged into one cell.
+        matters. A scorer that asks for another method runs without the kernel.
+
+        Each value has effects of its own:
+
+        - "values": a model's score is taken to be skewed, whatever the sample shows.
+        - "labels": rows with the same class and predictions may be merged into a cell,
+          and a lead over a rival allows for disagreements that were not seen.
+        - "probabilities": a model's unbounded loss is taken to be skewed.
+        - "scores": the metric is taken to rank the rows, so its interval allows for
+          positives that are ranked last, and a guess gives it probabilities. So no
+          value suits a metric of the size of decision values, such as the hinge loss.
+          Leave that to its scorer.
     rests_on : {"rows", "errors", "classes"}
         What limits the evidence of a classification metric, and so its effective size.
         "rows": it is a mean over the rows, as accuracy is. "errors": it weighs the

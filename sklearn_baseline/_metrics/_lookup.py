@@ -54,8 +54,8 @@ class Metric:
     ----------
     name : Its key in `scoring` and in the results.
     scorer : The callable ``scorer(estimator, X, y)``.
-    parts : What `make_scorer` was given. It is None for a plain callable, which may do
-        anything with the estimator and with `X`.
+    scorer_parts : What `make_scorer` was given. It is None for a plain callable, which
+        may do anything with the estimator and with `X`.
     definition : Its kernel and its traits. It is None if the scorer itself must run.
     routes : For each parameter of the scorer that takes a value for each row, the key
         of those values in `Target.metadata`.
@@ -67,7 +67,7 @@ class Metric:
 
     name: str
     scorer: Scorer
-    parts: ScorerParts | None
+    scorer_parts: ScorerParts | None
     definition: Definition | None
     routes: Mapping[str, str] = field(default_factory=dict)
     keywords: Metadata = field(default_factory=dict)
@@ -78,6 +78,11 @@ class Metric:
     def label(self) -> str:
         """The name in reports."""
         return self.definition.label if self.definition else self.name
+
+    @property
+    def is_plain_callable(self) -> bool:
+        """Whether it is not from `make_scorer`, and so may read X or do anything."""
+        return self.scorer_parts is None
 
     @property
     def kind(self) -> Kind:
@@ -92,7 +97,7 @@ class Metric:
     @property
     def sign(self) -> int:
         """-1 if the scorer negates a loss, else 1."""
-        return self.parts.sign if self.parts else 1
+        return self.scorer_parts.sign if self.scorer_parts else 1
 
     @property
     def reads_row_values(self) -> bool:
@@ -106,7 +111,7 @@ class Metric:
 
         ``has(method)`` says whether the predictor, called `name`, has that method.
         """
-        wanted = self.parts.methods if self.parts else METHODS
+        wanted = self.scorer_parts.methods if self.scorer_parts else METHODS
         available = [method for method in wanted if has(method)]
         if not available:
             raise ValueError(
@@ -116,7 +121,7 @@ class Metric:
                 "compare_predictions takes labels as y_pred and scores as y_score."
             )
         # `make_scorer` reads the first, but a plain callable may read them all.
-        return available[:1] if self.parts else available
+        return available[:1] if self.scorer_parts else available
 
 
 def methods_needed(metrics: Iterable[Metric], model: Estimator, name: str) -> list[str]:

@@ -61,10 +61,16 @@ def defines(
     function = getattr(metrics, metric, None) if isinstance(metric, str) else metric
 
     def declare(builder: AnyBuilder) -> AnyBuilder:
-        if function is not None:
-            DECLARATIONS.append(
-                Declaration(function, compares, builder, fixes_positive_class)
-            )
+        if function is None:
+            return builder
+        earlier = declaration_of(function)
+        if earlier is not None:
+            if earlier.builder is not None:
+                raise ValueError(f"{metric} has a definition already.")
+            DECLARATIONS.remove(earlier)  # it was listed as having no kernel
+        DECLARATIONS.append(
+            Declaration(function, compares, builder, fixes_positive_class)
+        )
         return builder
 
     return declare
@@ -90,7 +96,8 @@ def compared_by_function(function: MetricFunction) -> Compares:
     return Compares.UNKNOWN if declaration is None else declaration.compares
 
 
-# The functions of `sklearn.metrics` that have no kernel, by what they compare.
+# The functions of `sklearn.metrics` that have no kernel, by what they compare. A
+# `defines` for one of them takes its place.
 _WITHOUT_KERNEL = {
     Compares.CLASSES: [
         "auc",

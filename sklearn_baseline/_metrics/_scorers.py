@@ -261,7 +261,7 @@ def split_dict_scorers(
     unpacked = []
     for metric in metrics:
         output = None
-        if metric.parts is None and can_score(metric, X, target):
+        if metric.is_plain_callable and can_score(metric, X, target):
             output = _trial_output(metric, X, target)
 
         if isinstance(output, Mapping):

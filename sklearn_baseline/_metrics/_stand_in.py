@@ -61,9 +61,11 @@ def scorer_input(metric: Metric, X: UserData | None, target: Target) -> ScorerIn
 
     positions = np.arange(len(target))
     y = target.metadata[GIVEN_Y] if metric.reads_given_y else target.decode(target.y)
-    if metric.parts is not None:
+    if metric.scorer_parts is not None:
         # Only a plain callable can read the features.
-        return ScorerInput(positions, None, _subtractable(metric.parts, y), row_values)
+        return ScorerInput(
+            positions, None, _subtractable(metric.scorer_parts, y), row_values
+        )
     if X is None:
         # Stored predictions have no features, but the scorer needs something to pass.
         X = positions
@@ -83,14 +85,14 @@ def bind(metric: Metric, responses: StoredResponses, target: Target) -> BoundSco
 
     The responses must be arrays: a `Guess` has to be drawn first.
     """
-    if metric.parts is None:
+    if metric.scorer_parts is None:
         return partial(_call_on_stand_in, metric, responses, target)
 
     # scikit-learn's scorer takes longer than most metrics do. So it only picks the
     # response, once, and the metric function is called directly from then on.
-    response = _picked_response(metric.parts, responses, target)
-    keywords = metric.parts.keywords | metric.keywords
-    return partial(_call_function, metric.parts, keywords, response)
+    response = _picked_response(metric.scorer_parts, responses, target)
+    keywords = metric.scorer_parts.keywords | metric.keywords
+    return partial(_call_function, metric.scorer_parts, keywords, response)
 
 
 def _picked_response(

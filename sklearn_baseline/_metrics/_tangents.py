@@ -94,12 +94,15 @@ def _tangent_of_average(
         share_sum += share
 
         if positive_weight == 0 or (area.roc and negative_weight == 0):
+            # Its share is one, or in a weighted average zero if it has no positives.
+            # With no negatives the area is NaN, whatever its share.
             if share != 0:
                 area_sum += area.if_undefined
             continue
 
         if area.roc:
             slopes = _roc_slopes(positives, negatives, negative_weight)
+            # A row adds to the total once for each time that it is in the curve.
             gradient += share * slopes.by_total * area.copies
         else:
             slopes = _precision_slopes(positives, negatives)

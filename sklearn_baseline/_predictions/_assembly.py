@@ -60,7 +60,7 @@ def assemble(
     }
     design = decide_design(
         task.options,
-        is_ordered=task.is_ordered,
+        declares_order=task.declares_order,
         has_groups=task.data.groups is not None,
         n_splits=len(folds),
         splits_forward=plan is not None and plan.is_forward,

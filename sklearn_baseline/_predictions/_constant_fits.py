@@ -54,8 +54,7 @@ def constants_of_rows(
                 "Every training row of a split has zero weight. Remove the rows "
                 "of zero weight, or use another cv."
             )
-        # Only a plain callable can read X.
-        reads_features = any(metric.parts is None for metric in task.metrics)
+        reads_features = any(metric.is_plain_callable for metric in task.metrics)
         X = take_rows(X, rows) if reads_features else None
     return fit_constants(
         task.baselines, task.metrics, target, X, add_last_value=add_last_value
@@ -67,7 +66,7 @@ def constants_of_history(task: Task, target: Target, rows: np.ndarray) -> Consta
 
     If the task is ordered, the latest of those targets is a baseline too.
     """
-    add_last_value = task.is_ordered
+    add_last_value = task.declares_order
     if task.periods is not None:
         rows = _in_time_order(task.timeline, rows)
         add_last_value = _has_one_last_value(task.timeline, rows)
@@ -145,8 +144,8 @@ def constants_for_splits(
     if len(folds) == 1:
         return [constants_of_rows(task, plan.splits[0].train, add_last_value=False)]
 
-    # A constant from all of y can only flatter the baseline; one refitted on each fold
-    # leans against that fold's test rows.
+    # One constant from all of y can only flatter the baseline. Refitting it on each
+    # split would weaken it: holding out high values lowers the mean of the rest.
     constants = constants_of_rows(task, add_last_value=False)
     weighted_folds = [fold for fold in folds if fold.target.total]
     if task.baselines.auto and _are_uneven(weighted_folds):

@@ -1,6 +1,7 @@
 """The design of a comparison: how its rows depend on each other, and were split.
 
-Everything here is decided once, in stage 1. Later stages read the `Design`.
+`decide_design` decides it once, in stage 1, and later stages read the `Design`. Only
+the choice of splits comes before it, and that asks `declares_time_order`.
 """
 
 from collections.abc import Sequence
@@ -37,12 +38,13 @@ class FoldFactor:
     Attributes
     ----------
     value : The factor, wherever no measurement takes its place.
-    is_measured : Whether the models are fitted on thirds of the rows to measure it.
+    wants_thirds : Whether the models are to be fitted on thirds, to measure it. That
+        can fail, and then `value` stands.
     assumption : What to tell the user wherever `value` is used, if it is a guess.
     """
 
     value: float
-    is_measured: bool = False
+    wants_thirds: bool = False
     assumption: Note | None = None
 
 
@@ -98,7 +100,7 @@ def declares_time_order(
 def decide_design(
     options: Options,
     *,
-    is_ordered: bool,
+    declares_order: bool,
     has_groups: bool,
     n_splits: int,
     splits_forward: bool,
@@ -107,10 +109,10 @@ def decide_design(
 ) -> Design:
     """Decide the design, once the splits are known.
 
-    `is_ordered` is the answer of `declares_time_order`. Forward splits show an order
-    too. `can_refit` is False for predictions, or fits, that were made elsewhere.
+    `declares_order` is the answer of `declares_time_order`. Forward splits show an
+    order too. `can_refit` is False for predictions, or fits, that were made elsewhere.
     """
-    if is_ordered or splits_forward:
+    if declares_order or splits_forward:
         dependence = Dependence.ORDERED
     elif has_groups:
         dependence = Dependence.GROUPED
@@ -162,4 +164,4 @@ def _decide_fold_factor(
         f"{consequence}"
     )
     failure = Note(text, "fold_factor_assumed")
-    return FoldFactor(widest, is_measured=True, assumption=failure)
+    return FoldFactor(widest, wants_thirds=True, assumption=failure)

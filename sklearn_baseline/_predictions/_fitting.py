@@ -69,7 +69,7 @@ def store_responses(
     responses = collect_responses(model, X, methods, target)
 
     # Only a plain callable can need the model again, so no other keeps it in memory.
-    plain_callables = [metric for metric in metrics if metric.parts is None]
+    plain_callables = [metric for metric in metrics if metric.is_plain_callable]
     if not plain_callables:
         return StoredResponses(responses)
     stored = StoredResponses(responses, model)

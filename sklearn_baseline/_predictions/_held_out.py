@@ -257,7 +257,7 @@ def seen_group_notes(task: Task, trained_groups: np.ndarray) -> list[Note]:
     """Return a note if some of the task's groups are among these hashed names."""
     if not len(trained_groups):
         return []
-    if task.is_ordered and task.timeline.series is not None:
+    if task.declares_order and task.timeline.series is not None:
         return []  # the question is about later periods of these same series
     groups = _distinct_group_names(task.data)
     n_seen = count_known(groups, trained_groups)

@@ -11,7 +11,7 @@ from .._metrics._responses import StoredResponses, per_label
 from .._metrics._target import Fold
 from .._results._note import Note
 from .._utils._layers import components, is_frozen
-from .._utils._types import CvOption, Estimator
+from .._utils._types import CvOption, Estimator, Label
 from ._assembly import assemble, assemble_held_out
 from ._constant_fits import constants_for_splits
 from ._fitting import check_methods, cross_predict, predict_all_rows
@@ -99,7 +99,7 @@ def _cross_validate(
         can_refit=not fitted,
     )
 
-    if predictions.design.fold_factor.is_measured:
+    if predictions.design.fold_factor.wants_thirds:
         survivors = {model.name: models[model.name] for model in predicted.models}
         thirds = predict_from_thirds(task, survivors, constants[0])
         predictions = replace(predictions, thirds=thirds)
@@ -145,7 +145,9 @@ def _predict_frozen(
     return OutOfFold(predictions, predicted.errors)
 
 
-def cv_predictions_table(predictions: Predictions) -> dict[str, np.ndarray]:
+def cv_predictions_table(
+    predictions: Predictions, pos_label: Label
+) -> dict[str, np.ndarray]:
     """Return the first model's predictions as a table, for `cv_predictions_`.
 
     It has a row for each scored row of each split. The columns are "row", "split" and
@@ -166,8 +168,13 @@ def cv_predictions_table(predictions: Predictions) -> dict[str, np.ndarray]:
         columns["y_pred"] = target.decode(responses["predict"])
     scores = responses.get("predict_proba", responses.get("decision_function"))
     if scores is not None:
-        if target.kind == "binary" and scores.ndim == 2:
-            scores = scores[:, -1]
+        if target.kind == "binary":
+            # A lone score is read back as that of the positive class.
+            positive = target.position(pos_label)
+            if scores.ndim == 2:
+                scores = scores[:, positive]
+            elif positive < target.n_classes - 1:  # decision values favour the last
+                scores = -scores
         elif target.kind == "multilabel":
             scores = per_label(scores, target)
         columns["y_score"] = scores

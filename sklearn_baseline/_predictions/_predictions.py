@@ -144,8 +144,7 @@ def _with_refitted_constants(segment: Predictions) -> Predictions:
         if len(kept) == len(inherited):
             baselines[metric.name] = kept
             continue
-        # Only a plain callable can read X.
-        reads_features = metric.parts is None and data.X is not None
+        reads_features = metric.is_plain_callable and data.X is not None
         X = take_rows(data.X, scored_rows) if reads_features else None
         taken_names = {baseline.name for baseline in kept}
         constants = _auto_constants(metric, target, X, segment.folds, taken_names)

@@ -229,19 +229,19 @@ def _positive_class_of_metrics(context: ScoreContext) -> int:
 
 def _bears_on_score(metric: Metric, threshold: float | None) -> bool:
     """Return whether a metric's positive class says whose score y_score is."""
-    if metric.parts is None or "predict" not in metric.parts.methods:
+    if metric.scorer_parts is None or "predict" not in metric.scorer_parts.methods:
         return True  # it may read the score itself
     # It reads labels, which come from the score only by way of a threshold.
-    return threshold is not None and "pos_label" in metric.parts.keywords
+    return threshold is not None and "pos_label" in metric.scorer_parts.keywords
 
 
 def _pos_label_of(metric: Metric) -> Label:
     """Return the `pos_label` that a metric was given or has by default, or None."""
-    if metric.parts is None:
+    if metric.scorer_parts is None:
         return None
-    if "pos_label" in metric.parts.keywords:
-        return metric.parts.keywords["pos_label"]
-    parameter = signature(metric.parts.function).parameters.get("pos_label")
+    if "pos_label" in metric.scorer_parts.keywords:
+        return metric.scorer_parts.keywords["pos_label"]
+    parameter = signature(metric.scorer_parts.function).parameters.get("pos_label")
     if parameter is None or parameter.default is Parameter.empty:
         return None
     return parameter.default
@@ -250,9 +250,10 @@ def _pos_label_of(metric: Metric) -> Label:
 def thresholded_class(y_score: UserData, context: ScoreContext) -> ChosenClass:
     """Return which of two classes is predicted where its score reaches a threshold."""
     named_by_metrics = {
-        context.target.position(metric.parts.keywords["pos_label"])
+        context.target.position(metric.scorer_parts.keywords["pos_label"])
         for metric in context.metrics
-        if metric.parts is not None and "pos_label" in metric.parts.keywords
+        if metric.scorer_parts is not None
+        and "pos_label" in metric.scorer_parts.keywords
     }
     # A series' name says whose score it is, and only failing all else, what counts.
     if context.pos_label is None and len(named_by_metrics) == 1:

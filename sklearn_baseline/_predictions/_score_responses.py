@@ -190,7 +190,9 @@ def _check_no_probabilities_needed(
 ) -> None:
     """Refuse a metric that needs probabilities, which a `fault` shows these are not."""
     for metric in context.metrics:
-        if metric.parts is not None and metric.parts.methods == ("predict_proba",):
+        if metric.scorer_parts is not None and metric.scorer_parts.methods == (
+            "predict_proba",
+        ):
             raise ValueError(
                 f"The metric {metric.name!r} needs predict_proba, but {name} "
                 f"{fault}. Pass probabilities, and if they were rounded, divide "

@@ -121,7 +121,7 @@ def _read_split(raw_split: RawSplit, rows: np.ndarray) -> Split:
 def _are_forward(splits: Sequence[Split], task: Task) -> bool:
     """Return whether every split tests only rows later than all that it trains on."""
     # A single split with its test rows last is as likely to be a plain hold-out.
-    if len(splits) == 1 and not task.is_ordered:
+    if len(splits) == 1 and not task.declares_order:
         return False
     time = task.time_of_rows
     return all(time[split.train].max() < time[split.test].min() for split in splits)
@@ -140,7 +140,7 @@ def splits_of_folds(folds: UserData, task: Task) -> SplitPlan | None:
     rows_by_fold = np.argsort(fold_of_row, kind="stable")
     tests = np.split(rows_by_fold, fold_sizes.cumsum()[:-1])
 
-    if task.is_ordered:
+    if task.declares_order:
         successive_tests = _in_succession(tests, task.timeline)
         if successive_tests is not None:
             backtest = _backtest_splits(successive_tests, task.timeline.n_history)
@@ -213,7 +213,7 @@ def _leak_notes(task: Task, splits: Sequence[Split], is_forward: bool) -> list[N
     else:
         notes = _shared_group_notes(task, splits, is_forward)
 
-    if task.is_ordered and not is_forward:
+    if task.declares_order and not is_forward:
         text = (
             "The rows are in time order, but the splitter trains on rows later than "
             "some that it tests, which flatters a forecast. Use an integer cv or "

@@ -72,7 +72,7 @@ def default_splitter(cv: CvOption, task: Task) -> DefaultSplitter:
     """
     if cv is None:
         cv = _DEFAULT_N_FOLDS
-    if task.is_ordered:
+    if task.declares_order:
         return DefaultSplitter(_forward_splitter(cv, task), [])
 
     data = task.data

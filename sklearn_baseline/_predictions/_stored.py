@@ -68,6 +68,11 @@ def predict_from_stored(
 
     Each of `models` is an array, or a dict with "y_pred", "y_score" or both.
     """
+    if arguments.folds is None and options.fold_factor != "auto":
+        raise ValueError(
+            "fold_factor widens the intervals of out-of-fold predictions, but these "
+            "have no folds. Pass each row's fold as folds=, or leave fold_factor out."
+        )
     scorers = None if arguments.scoring is None else named_scorers(arguments.scoring)
     metadata = gather_metadata(arguments._asdict())
     if arguments.params:

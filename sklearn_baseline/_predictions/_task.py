@@ -46,7 +46,8 @@ class Task:
     periods : Each row's place in time, if the user gave it.
     history : The training rows that come before those of `data`, if they are known.
     segments : The positions of each segment's rows, by name.
-    is_ordered : Whether the arguments declare the rows to be in time order.
+    declares_order : Whether the arguments say that the rows are in time order. The
+        `Design` has the last word, since forward splits say so too.
     """
 
     data: Data
@@ -56,7 +57,7 @@ class Task:
     periods: Periods | None = None
     history: History | None = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
-    is_ordered: bool = False
+    declares_order: bool = False
 
     @property
     def error_scales(self) -> list[ErrorScale]:
@@ -118,7 +119,7 @@ def make_task(
     metrics = split_dict_scorers(metrics, data.X, target)
     options.check_margins([metric.name for metric in metrics])
 
-    is_ordered = declares_time_order(
+    declares_order = declares_time_order(
         options,
         baselines,
         metrics,
@@ -133,7 +134,7 @@ def make_task(
         periods=ranked_periods,
         history=history,
         segments=read_segments(segments, n_rows),
-        is_ordered=is_ordered,
+        declares_order=declares_order,
     )
     if baselines.lagged:
         _check_can_look_back(task, "LaggedTarget")
@@ -243,7 +244,8 @@ def _read_baselines_to_fit(baselines: BaselinesOption, classify: bool) -> Baseli
     if requested.stored:
         raise ValueError(
             f"The baselines {list(requested.stored)} are stored predictions, which "
-            "only compare_predictions takes. Here, pass estimators or Dummy strategies."
+            "only compare_predictions and rank_predictions take. Here, pass "
+            "estimators or the names of baselines."
         )
     # A lagged baseline that was fitted elsewhere must not bring its history here.
     lagged = {name: clone(baseline) for name, baseline in requested.lagged.items()}

@@ -16,11 +16,12 @@ import numpy as np
 from . import _tuning
 from ._geometry import fingerprints, length, squared_norms
 
-# `_smallest_entries` places its cut-off by a sample, if it wants at least 16 entries
-# and under a 64th of them all. The sample is every 13th entry, and the cut-off lets a
-# tenth of the wanted number through there. So about 1.3 times that number pass in all.
+# `_smallest_entries` finds its cut-off in a sample of the table. That pays if it wants
+# at least this many entries, and the table has this many times as many.
 _SAMPLE_FEWEST_WANTED = 16
 _SAMPLE_ABOVE_RATIO = 64
+# The sample is every 13th entry, and one passes the cut-off for every 10 that are
+# wanted. So the whole table yields 13 for every 10, which leaves room for chance.
 _SAMPLE_STRIDE = 13
 _WANTED_PER_SAMPLED = 10
 

@@ -7,6 +7,6 @@ In reading order:
 - `_scoring`: the statistic that scores a batch of resamples, on the `_folds`. It works
   `_by_kernel` where there is one, with any `_shortcuts`, and else `_by_scorer`.
 - `_engine`: running a statistic over the resamples and the jackknife.
-- `_evidence`, `_thirds` and `_notes`: effective sizes, the scores that measure the fold
+- `_sizes`, `_thirds` and `_notes`: effective sizes, the scores that measure the fold
   factor, and what limits the result.
 """

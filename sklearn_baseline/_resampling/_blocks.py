@@ -10,8 +10,8 @@ from .. import _tuning
 from .._inference._effective_size import EffectiveSize
 from .._metrics._lookup import Metric
 from .._results._note import Note
-from ._evidence import effective_count, limited_by_classes, target_design_effect
 from ._schemes import Partition, RatioChoice, Scheme
+from ._sizes import effective_count, limited_by_classes, target_design_effect
 
 # To bound the cost, the default blocks of a longer series start at only this many
 # places: each unit is then a run of periods.
@@ -124,7 +124,7 @@ class Blocks(Scheme):
         if not self.uses_cosine_test and n_blocks < count:
             count, noun = n_blocks, "blocks"
         n_trials = n_rows / self._design_effect
-        size = EffectiveSize(count, noun, n_units=count, n_trials=n_trials)
+        size = EffectiveSize(count, noun, overall=count, n_trials=n_trials)
         return limited_by_classes(
             size, self.target, metric, "episodes", design_effect=self._design_effect
         )

@@ -102,7 +102,7 @@ def set_up_scorer(
 ) -> ScorerSetup:
     """Score the sample, and leave out any baseline of our choice with no score."""
     # Only a plain callable can read the features.
-    reads_features = X is not None and metric.parts is None
+    reads_features = X is not None and metric.is_plain_callable
     features = [take_rows(X, fold.rows) if reads_features else None for fold in folds]
 
     observed = np.empty((len(folds), len(predictors)))

@@ -25,12 +25,18 @@ from .._utils._options import Options
 from .._utils._version import __version__
 from .._utils._warn import brief
 from ._blocks import Blocks
-from ._evidence import count_trials, discordance
 from ._folds import response_for
 from ._layout import Layout, lay_out
 from ._notes import is_one_constant, model_notes, previous_value_note
 from ._schemes import RatioChoice, Scheme
-from ._scoring import Scoring, bootstrap, observed_scores, prepare_scoring, row_losses
+from ._scoring import (
+    PreparedMetric,
+    bootstrap,
+    observed_scores,
+    prepare_metric,
+    row_losses,
+)
+from ._sizes import count_trials, discordance
 from ._thirds import score_thirds, with_same_models
 
 
@@ -59,39 +65,39 @@ def _resample_metric(
     n_models = len(predictions.models)
     fold_factor = predictions.design.fold_factor
 
-    scoring = prepare_scoring(predictions, metric, layout)
-    label = scoring.metric.label
+    prepared = prepare_metric(predictions, metric, layout)
+    label = prepared.metric.label
     options.announce(f"Scoring {label} on {options.n_resamples:,} resamples")
     # The jackknife gives the skewness, and in time the course of the lead.
     wants_jackknife = options.method in ("auto", "bca") or scheme.needs_time_order
     scores = bootstrap(
-        scoring, options, options.n_resamples, wants_jackknife=wants_jackknife
+        prepared, options, options.n_resamples, wants_jackknife=wants_jackknife
     )
 
-    effective_size = scheme.effective_size(scoring.metric)
-    ratio = _choose_ratio(scoring, scheme, scores, n_models)
+    effective_size = scheme.effective_size(prepared.metric)
+    ratio = _choose_ratio(prepared, scheme, scores, n_models)
     return Replicates(
-        metric=_metric_traits(scoring),
-        predictors=_predictor_traits(predictions, scoring, effective_size, options),
+        metric=_metric_traits(prepared),
+        predictors=_predictor_traits(predictions, prepared, effective_size, options),
         n_models=n_models,
         scores=scores,
         n_rows=len(scheme.target),
         n_draws=scheme.n_draws,
         effective_size=effective_size,
-        discordance=_discordances(scoring, n_models),
+        discordance=_discordances(prepared, n_models),
         cosine_periods=_cosine_periods(scheme),
         ratio_decides=ratio.decides,
         fold_factor=fold_factor.value,
         fold_factor_assumption=fold_factor.assumption,
-        thirds=score_thirds(predictions, scoring, options),
+        thirds=score_thirds(predictions, prepared, options),
         time_parts=_time_parts(predictions, scheme, scores.jackknifed.shape[1]),
-        notes=[*predictions.notes, *scheme.notes(), *scoring.notes, *ratio.notes],
+        notes=[*predictions.notes, *scheme.notes(), *prepared.notes, *ratio.notes],
     )
 
 
-def _metric_traits(scoring: Scoring) -> MetricTraits:
+def _metric_traits(prepared: PreparedMetric) -> MetricTraits:
     """Return what the metric declares, as plain values in the sign of a score."""
-    metric = scoring.metric
+    metric = prepared.metric
     definition = metric.definition
     is_loss = metric.sign < 0
     if definition is None:
@@ -99,13 +105,13 @@ def _metric_traits(scoring: Scoring) -> MetricTraits:
             name=metric.name,
             label=metric.label,
             is_loss=is_loss,
-            perfect=scoring.perfect,
+            perfect=prepared.perfect,
         )
     return MetricTraits(
         name=metric.name,
         label=metric.label,
         is_loss=is_loss,
-        perfect=scoring.perfect,
+        perfect=prepared.perfect,
         worst=metric.sign * definition.worst,
         best=metric.sign * definition.best,
         chance=None if definition.chance is None else metric.sign * definition.chance,
@@ -120,22 +126,22 @@ def _metric_traits(scoring: Scoring) -> MetricTraits:
 
 def _predictor_traits(
     predictions: Predictions,
-    scoring: Scoring,
+    prepared: PreparedMetric,
     effective_size: EffectiveSize,
     options: Options,
 ) -> list[PredictorTraits]:
     """Describe each predictor that is scored, with the notes on each model."""
-    metric = scoring.metric
+    metric = prepared.metric
     beaten_by_previous = _beaten_by_previous_value(predictions, metric, options)
     described = []
-    for position, predictor in enumerate(scoring.predictors):
+    for position, predictor in enumerate(prepared.predictors):
         name = predictor.name
         responses = [
             response_for(metric, name, stored) for stored in predictor.responses
         ]
         notes = []
         if position < len(predictions.models):
-            notes = model_notes(metric, responses, row_losses(scoring, position))
+            notes = model_notes(metric, responses, row_losses(prepared, position))
             if name in beaten_by_previous:
                 notes.append(previous_value_note(metric))
         traits = PredictorTraits(
@@ -159,10 +165,10 @@ def _beaten_by_previous_value(
         return set()
     against = with_same_models(predictions.against_previous_value, predictions)
     try:
-        scoring = prepare_scoring(against, metric, lay_out(against, options))
+        prepared = prepare_metric(against, metric, lay_out(against, options))
     except ValueError:  # the metric cannot score it, as a deviance cannot score zero
         return set()
-    *model_scores, previous_score = observed_scores(scoring)
+    *model_scores, previous_score = observed_scores(prepared)
     beaten = set()
     for model, score in zip(against.models, model_scores, strict=True):
         is_tie = np.isclose(score, previous_score, rtol=1e-9, atol=0)
@@ -172,25 +178,25 @@ def _beaten_by_previous_value(
 
 
 def _discordances(
-    scoring: Scoring, n_models: int
+    prepared: PreparedMetric, n_models: int
 ) -> dict[tuple[int, int], Discordance]:
     """For a hit rate, return the discordance of each model with each baseline."""
-    if scoring.metric.kind is not Kind.HIT_RATE:
+    if prepared.metric.kind is not Kind.HIT_RATE:
         return {}
-    hits = [_hits(scoring, position) for position in range(len(scoring.predictors))]
+    hits = [_hits(prepared, position) for position in range(len(prepared.predictors))]
     discordances = {}
     for model, model_hits in enumerate(hits[:n_models]):
         for baseline, baseline_hits in enumerate(hits[n_models:], start=n_models):
             if model_hits is not None and baseline_hits is not None:
-                pair = discordance(scoring.folds, model_hits, baseline_hits)
+                pair = discordance(prepared.folds, model_hits, baseline_hits)
                 discordances[model, baseline] = pair
     return discordances
 
 
-def _hits(scoring: Scoring, predictor: int) -> list[np.ndarray] | None:
+def _hits(prepared: PreparedMetric, predictor: int) -> list[np.ndarray] | None:
     """Return each fold's (rows,) hits of one predictor; None if it guesses."""
     hits = []
-    for fold in scoring.folds:
+    for fold in prepared.folds:
         labels = fold.responses[predictor].by_method["predict"]
         if isinstance(labels, Guess):
             return None
@@ -200,7 +206,7 @@ def _hits(scoring: Scoring, predictor: int) -> list[np.ndarray] | None:
 
 
 def _choose_ratio(
-    scoring: Scoring, scheme: Scheme, scores: Scores, n_models: int
+    prepared: PreparedMetric, scheme: Scheme, scores: Scores, n_models: int
 ) -> RatioChoice:
     """Show the scheme where the strongest baseline's loss lies, for a regression."""
     if scheme.target.classes or not scheme.has_dependent_rows:
@@ -208,18 +214,18 @@ def _choose_ratio(
     baseline_scores = np.nan_to_num(scores.observed[n_models:], nan=-np.inf)
     strongest = n_models + int(np.argmax(baseline_scores))
 
-    losses = row_losses(scoring, strongest)
+    losses = row_losses(prepared, strongest)
     units: np.ndarray | None
     if losses is None:
         # The jackknife shows each part's share of the loss, so parts stand for units.
         n_parts = scores.jackknifed.shape[1]
-        mean_share = (scoring.perfect - scores.observed[strongest]) / max(n_parts, 1)
+        mean_share = (prepared.perfect - scores.observed[strongest]) / max(n_parts, 1)
         losses = np.maximum(mean_share - influence(scores.jackknifed[strongest]), 0)
         units = np.arange(n_parts)
-    elif len(scoring.folds) == 1:
-        units = scoring.folds[0].units
+    elif len(prepared.folds) == 1:
+        units = prepared.folds[0].units
     else:
-        units = np.concatenate([np.asarray(fold.units) for fold in scoring.folds])
+        units = np.concatenate([np.asarray(fold.units) for fold in prepared.folds])
 
     if not 0 < losses.max(initial=0) < np.inf:
         return RatioChoice(decides=False)

@@ -16,8 +16,8 @@ from .._metrics._lookup import Metric
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._groups import in_order_of_appearance
-from ._evidence import effective_count, limited_by_classes
 from ._multinomial import multinomial
+from ._sizes import effective_count, limited_by_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ class Scheme:
     def effective_size(self, metric: Metric) -> EffectiveSize:
         """Count the independent observations behind a score."""
         n_rows = effective_count(self.target)
-        size = EffectiveSize(n_rows, "rows", n_units=n_rows, n_trials=n_rows)
+        size = EffectiveSize(n_rows, "rows", overall=n_rows, n_trials=n_rows)
         return limited_by_classes(size, self.target, metric, "rows")
 
     def choose_ratio(self, losses: np.ndarray, units: np.ndarray | None) -> RatioChoice:
@@ -235,7 +235,7 @@ class Groups(Scheme):
         size = EffectiveSize(
             n_groups,
             "groups",
-            n_units=n_groups,
+            overall=n_groups,
             n_trials=n_groups,
             rows_per_group=effective_count(self.target) / n_groups,
         )

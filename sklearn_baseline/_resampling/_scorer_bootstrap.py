@@ -43,7 +43,7 @@ def bootstrap_scorer(
         scorers.check_row_order(largest)
         probed = scorers.statistics[largest]
         # To merge rows, a scorer must be given something that could name them.
-        if scorers.metric.parts is None or scorers.metric.reads_row_values:
+        if scorers.metric.is_plain_callable or scorers.metric.reads_row_values:
             merges_repeats = _merges_repeats(probed, scheme, rng)
         scorers = replace(scorers, is_total=_is_total(probed, merges_repeats, rng))
 

@@ -30,7 +30,7 @@ from ._shortcuts import shortcut
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Scoring:
+class PreparedMetric:
     """A metric, ready to score the predictors on any resample.
 
     Attributes
@@ -54,9 +54,9 @@ class Scoring:
     notes: list[Note]
 
 
-def prepare_scoring(
+def prepare_metric(
     predictions: Predictions, metric: Metric, layout: Layout
-) -> Scoring:
+) -> PreparedMetric:
     """Return the statistic of the models, and of those baselines that have a score."""
     n_models = len(predictions.models)
     predictors = [*predictions.models, *predictions.baselines[metric.name]]
@@ -109,7 +109,7 @@ def prepare_scoring(
                 "undefined for it."
             )
             notes.append(Note(text, "baseline_undefined"))
-    return Scoring(
+    return PreparedMetric(
         metric=metric,
         statistic=statistic,
         scheme=scheme,
@@ -125,17 +125,21 @@ def _with_predictors(fold: ScoredFold, positions: list[int]) -> ScoredFold:
     return replace(fold, responses=[fold.responses[position] for position in positions])
 
 
-def observed_scores(scoring: Scoring) -> np.ndarray:
+def observed_scores(prepared: PreparedMetric) -> np.ndarray:
     """Return the (predictors,) scores of the sample itself."""
-    return scoring.statistic(scoring.scheme.observed())[:, 0]
+    return prepared.statistic(prepared.scheme.observed())[:, 0]
 
 
 def bootstrap(
-    scoring: Scoring, options: Options, n_resamples: int, *, wants_jackknife: bool
+    prepared: PreparedMetric,
+    options: Options,
+    n_resamples: int,
+    *,
+    wants_jackknife: bool,
 ) -> Scores:
     """Score the sample, its resamples, and if wanted the sample without each part."""
-    scheme = scoring.scheme
-    statistic = scoring.statistic
+    scheme = prepared.scheme
+    statistic = prepared.statistic
     partition = scheme.partition(_streams.jackknife_parts(options.seed))
     engine = Engine(
         n_units=scheme.n_units,
@@ -148,11 +152,11 @@ def bootstrap(
     if isinstance(statistic, FoldScorers):
         return bootstrap_scorer(statistic, scheme, partition, n_resamples, engine)
     resampled, jackknifed = engine.run(statistic, scheme.draw, n_resamples, partition)
-    return Scores(observed_scores(scoring), resampled, jackknifed)
+    return Scores(observed_scores(prepared), resampled, jackknifed)
 
 
-def row_losses(scoring: Scoring, predictor: int) -> np.ndarray | None:
+def row_losses(prepared: PreparedMetric, predictor: int) -> np.ndarray | None:
     """Return a predictor's (rows,) weighted losses, if the metric has any for a row."""
-    if not scoring.kernels:
+    if not prepared.kernels:
         return None
-    return weighted_losses(scoring.folds, scoring.kernels[predictor])
+    return weighted_losses(prepared.folds, prepared.kernels[predictor])

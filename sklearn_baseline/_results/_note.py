@@ -1,7 +1,8 @@
 """`Note`: a sentence on what limits a result, and what some codes do to a verdict.
 
-A note is made where its cause is seen, as ``Note(text, "its_code")``. Its code is
-listed here only if it does more than inform.
+A note is made where its cause is seen, as ``Note(text, "its_code")``: mostly in
+`_predictions/`, `_resampling/_notes.py` or `_inference/_notes.py`. Its code is listed
+here only if it does more than inform.
 """
 
 from collections.abc import Container, Iterable

@@ -4,7 +4,7 @@ from inspect import Parameter, signature
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import average_precision_score, f1_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
@@ -235,3 +235,19 @@ def test_only_fits_on_thirds_that_were_tried_are_blamed():
         assert "thirds" not in assumption(comparison)
     ordered = through("fit", Ridge(), Y, resampling="blocks")
     assert "in time order" in assumption(ordered)
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), RidgeClassifier()])
+def test_stored_scores_are_those_of_the_positive_class(model):
+    options = {"scoring": "average_precision", "pos_label": "churn"}
+    comparator = BaselineComparator(model, store_predictions=True, **options)
+    stored = comparator.fit(X, LABELS).cv_predictions_
+    again = compare_predictions(
+        stored["y_true"], y_score=stored["y_score"], folds=stored["split"], **options
+    )
+    assert again.model.estimate == pytest.approx(comparator.comparison_.model.estimate)
+
+
+def test_a_fold_factor_needs_folds():
+    with pytest.raises(ValueError, match="have no folds"):
+        compare_predictions(Y, X[:, 0], fold_factor=1.2)

@@ -96,5 +96,5 @@ def test_copies_count_once_beside_a_model_that_diverged():
 
 def test_models_that_learn_either_sign_count_twice_after_the_first():
     max_t = MaxT(equicorrelated(3, 1.0), seed=0)
-    correct = max_t_correction(max_t, [0, 1, 2], [3], 9, fold_factor_is_measured=True)
+    correct = max_t_correction(max_t, [0, 1, 2], [3], 9, uses_thirds=True)
     assert correct(0.025) == pytest.approx(0.025 / 19)

@@ -10,6 +10,7 @@ from sklearn import metrics
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from sklearn_baseline import ScaledError, compare_predictions
+from sklearn_baseline._metrics import _registry
 from sklearn_baseline._metrics._definition import Kind
 from sklearn_baseline._metrics._lookup import compared_by, find_metrics
 from sklearn_baseline._metrics._registry import DECLARATIONS
@@ -143,3 +144,12 @@ def test_a_scaled_error_is_not_taken_for_a_likelihood_ratio():
     y = np.arange(20) % 2
     with pytest.raises(ValueError, match="MASE cannot score a binary target"):
         compare_predictions(y, y, y_train=y, scoring=ScaledError(), pos_label=0)
+
+
+def test_a_definition_takes_the_place_of_having_no_kernel(monkeypatch):
+    monkeypatch.setattr(_registry, "DECLARATIONS", list(DECLARATIONS))
+    declare = _registry.defines("hinge_loss", compares=_registry.Compares.CLASSES)
+    builder = declare(lambda target: None)
+    assert _registry.declaration_of(metrics.hinge_loss).builder is builder
+    with pytest.raises(ValueError, match="has a definition already"):
+        declare(lambda target: None)

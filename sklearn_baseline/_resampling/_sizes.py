@@ -56,7 +56,7 @@ def limited_by_classes(
 
     if rests_on != "rows":
         size = size._replace(n_trials=min(size.n_trials, count))
-    if count < size.n_units - 1e-6:  # smaller by more than rounding
+    if count < size.overall - 1e-6:  # smaller by more than rounding
         size = size._replace(size=count, noun=f"{noun} {scarcest.description}")
     return size
 
@@ -135,10 +135,10 @@ def count_trials(metric: Metric, predictor: Predictor, size: EffectiveSize) -> f
         return size.n_trials
     # Precision is tried only on the rows that are predicted to be of its class.
     if predictor.trivial:
-        return size.n_units
+        return size.overall
     labels = [np.asarray(stored.by_method["predict"]) for stored in predictor.responses]
     share_predicted = np.mean(np.hstack(labels) == predicted_class)
-    return max(float(share_predicted * size.n_units), 1.0)
+    return max(float(share_predicted * size.overall), 1.0)
 
 
 def discordance(
