@@ -5,9 +5,24 @@ one step depend neither on the other steps nor on how the work is spread over wo
 Changing a key changes the results that users get from a seed.
 """
 
+from enum import IntEnum
+
 from numpy.random import Generator, default_rng
 
 # Stage 1: predicting
+
+
+class Fits(IntEnum):
+    """The kinds of fit that can be given fresh seeds."""
+
+    FOLDS = 0
+    THIRDS = 1
+    SEED_TRIALS = 2
+
+
+def model_seeds(seed: int, fits: Fits, estimator: int, split: int) -> Generator:
+    """Draws the seeds of one estimator, known by its position, on one split."""
+    return default_rng([seed, 7, fits, estimator, split])
 
 
 def thirds(seed: int) -> Generator:

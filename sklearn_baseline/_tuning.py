@@ -12,6 +12,9 @@ THIRD_TEST_ROWS = 1000
 THIRD_TEST_ROWS_PER_CLASS = 100
 # The fold factor of a model whose score depends on its training rows alone.
 GREATEST_FOLD_FACTOR = 2**0.5
+# Forward splits have no thirds, so this many of the first, which are the smallest, are
+# fitted again with other seeds. As with thirds, that costs about one more fit.
+FORWARD_SEED_TRIALS = 3
 # Folds whose weights differ by more than this factor may favour another constant than
 # all the rows do, since each fold counts equally in the mean.
 UNEVEN_FOLDS_RATIO = 2
@@ -91,10 +94,10 @@ FEWEST_BLOCKS = 6
 MOST_BLOCKS = 10
 # Most metrics are erratic on a smaller fold, so the folds are pooled.
 SMALLEST_FOLD = 5
-# The resamples that measure the fold factor: a ratio of variances needs fewer than
+# The resamples of the fits on thirds or with other seeds: a variance needs fewer than
 # the end of an interval does, and a scorer without a kernel is slow.
-THIRDS_RESAMPLES = 500
-THIRDS_RESAMPLES_WITHOUT_KERNEL = 100
+REFIT_RESAMPLES = 500
+REFIT_RESAMPLES_WITHOUT_KERNEL = 100
 # With this many models, and this many rows of the scarcest class in each fold, a
 # ranking metric is resampled by its rows' influence, whose error is then negligible.
 INFLUENCE_FEWEST_MODELS = 20
@@ -119,6 +122,10 @@ LEAST_SKEWNESS = 1.5
 # How far a sample understates the skewness of such a loss, and of a squared one.
 UNBOUNDED_SKEW_MULTIPLIER = 3
 SQUARED_SKEW_MULTIPLIER = 5
+# For stable models, the variance between folds counts as luck only beyond this multiple
+# of what the rows explain. With five folds and no luck, it gets there in 9% of studies,
+# and a power of 80% falls to 77%. At a multiple of 1 it would fall to 67%.
+STABLE_FOLD_VARIANCE_RATIO = 2
 # Fewer resamples beyond a quantile cannot place it.
 FEWEST_TAIL_RESAMPLES = 20
 # The cosine test, set by simulation for errors with an autocorrelation of up to 0.9.
@@ -139,6 +146,13 @@ GREATEST_SPREAD_RATIO = 2
 # The effective size below which there is no verdict, and below which there is a note.
 NO_VERDICT_BELOW = 5
 FEW_UNITS_BELOW = 10
+# A rival is tested against a trivial baseline if it has less than this share of the
+# model's lead over that. One with more is hardly misaligned, however few the rows.
+WEAK_RIVAL_SHARE = 0.5
+# That test decides only a note, so it takes few resamples. Its tail is strict, so that
+# just one misaligned file in 200 passes by chance.
+RIVAL_CHECK_RESAMPLES = 400
+RIVAL_CHECK_TAIL = 0.005
 # A kind of group that makes up a tenth of all is missed by 4% of samples of 30.
 FEW_GROUPS_BELOW = 30
 # Groups count as unequal when the loss is spread over fewer than this many, and over

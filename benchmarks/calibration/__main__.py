@@ -16,6 +16,7 @@ PAGES = {
     "verdicts": ("calibration", "Error rates, coverage and power"),
     "tables": ("real-tables", "Out-of-fold intervals on real tables"),
     "forecasts": ("forecasts", "Error rates and power for forecasts"),
+    "luck": ("luck", "Luck in fitting"),
     "selection": ("selection", "Error rates in model selection"),
 }
 N_RUNS = sized(1000, tiny=FEWEST_RUNS)

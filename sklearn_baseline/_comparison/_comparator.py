@@ -132,7 +132,14 @@ default="auto"
     fold_factor : "auto" or float, default="auto"
         How much out-of-fold intervals widen because folds share training rows.
         ``"auto"`` measures it, from 1 for a stable model to 1.41, by fitting on each
-        third of the rows; forward splits need none. A number skips those fits.
+        third of the rows; forward splits need none. A number skips those fits, and
+        the ones that try other seeds.
+    reseed : bool, default=False
+        Whether each fit on a fold gets its own seeds, drawn from `random_state`, for
+        every seed parameter at any depth. A difference from a rival is then about the
+        two recipes, whatever their seeds. False keeps your seeds, so that scores equal
+        those of ``cross_val_score``, and a note says if they may have decided. Frozen
+        models and the final refit always keep theirs.
     output : {"passthrough", "predictions"}, default="passthrough"
         What :meth:`transform` returns: `X` as it is, or a column of predictions for the
         model and for each baseline that is neither random nor lagged.
@@ -146,7 +153,7 @@ default="auto"
         Whether to report the progress of folds and resamples.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the resamples and the folds, unless the splitter has a seed of its own. It
-        does not seed the estimator.
+        seeds the estimators only with `reseed`.
 
     Attributes
     ----------
@@ -219,6 +226,7 @@ default="auto"
         rule: str = "paired",
         margin: float | dict[str, float] = 0.0,
         fold_factor: float | str = "auto",
+        reseed: bool = False,
         output: str = "passthrough",
         refit: bool = True,
         store_predictions: bool = False,
@@ -239,6 +247,7 @@ default="auto"
         self.rule = rule
         self.margin = margin
         self.fold_factor = fold_factor
+        self.reseed = reseed
         self.output = output
         self.refit = refit
         self.store_predictions = store_predictions

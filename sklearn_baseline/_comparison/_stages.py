@@ -15,6 +15,7 @@ from .._results._values import MetricResult, Procedure
 from .._utils._options import Options
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
+from ._rivals import uninformative_rival_notes
 
 
 class Evidence(NamedTuple):
@@ -59,6 +60,7 @@ def judge(
     theirs. `n_unscored` more candidates were tried, but have no predictions.
     """
     (comparisons,) = _decide([evidence], models, n_unscored, options.seed)
+    comparisons = _with_rival_notes(comparisons, predictions, evidence, options, models)
     warn_of(
         note
         for comparison in comparisons
@@ -118,6 +120,31 @@ def _decide(
             )
             comparisons[row_set].append(comparison)
     return comparisons
+
+
+def _with_rival_notes(
+    comparisons: Sequence[Comparison],
+    predictions: Predictions,
+    evidence: Evidence,
+    options: Options,
+    models: Sequence[int],
+) -> list[Comparison]:
+    """Add to each result the notes on rivals that are not worth beating."""
+    notes_by_metric = [
+        uninformative_rival_notes(predictions, metric, estimates, models, options)
+        for metric, estimates in zip(
+            predictions.metrics, evidence.by_metric, strict=True
+        )
+    ]
+    with_notes = []
+    for model, comparison in zip(models, comparisons, strict=True):
+        results = []
+        for result, notes in zip(comparison.results, notes_by_metric, strict=True):
+            # They come first, as they can make the whole verdict meaningless.
+            all_notes = (*notes.get(model, ()), *result.notes)
+            results.append(replace(result, notes=all_notes))
+        with_notes.append(replace(comparison, results=tuple(results)))
+    return with_notes
 
 
 def _with_unscored_note(comparison: Comparison, segments: list[str]) -> Comparison:

@@ -32,6 +32,7 @@ from ._jackknife import (
     cosine_standard_error,
     jackknife_standard_error,
 )
+from ._luck import luck_error
 from ._replicates import Criterion, Replicates
 
 # Takes the (predictors, ...) scores, and returns the (...) values of one quantity. The
@@ -67,6 +68,11 @@ class Estimates:
     def name(self, predictor: int) -> str:
         """Return the name of a model or a baseline."""
         return self.replicates.predictors[predictor].name
+
+    def is_fitted(self, predictor: int) -> bool:
+        """Return whether a predictor is a model or a rival, whose fits can be lucky."""
+        is_model = predictor < self.replicates.n_models
+        return is_model or self.replicates.predictors[predictor].is_rival
 
     def gap(self, baseline: int) -> float:
         """Return the distance from a baseline's score to a perfect one."""
@@ -112,7 +118,9 @@ class Estimates:
         model_limits = self.scores[model].limits
         baseline_limits = self.scores[baseline].limits
         difference = replace(
-            self._quantity(lambda scores: self._subtract(scores, model, baseline)),
+            self._quantity(
+                lambda scores: self._subtract(scores, model, baseline), against=baseline
+            ),
             least_skewness=self._least_skewness(model, baseline),
             floor=self._difference_floor(model, baseline),
             limits=Ends(
@@ -150,7 +158,7 @@ class Estimates:
 
         model_floor = self.scores[model].floor
         skill = replace(
-            self._quantity(formula),
+            self._quantity(formula, against=baseline),
             least_skewness=self._least_skewness(model, baseline),
             floor=None if model_floor is None else SkillFloor(model_floor, gap),
         )
@@ -169,8 +177,11 @@ class Estimates:
 
     # What all quantities share
 
-    def _quantity(self, formula: Formula) -> Quantity:
-        """Apply `formula` to every replicate, and add the shared adjustments."""
+    def _quantity(self, formula: Formula, against: int | None = None) -> Quantity:
+        """Apply `formula` to every replicate, and add the shared adjustments.
+
+        `against` is the predictor with which the formula compares a model, if any.
+        """
         replicates = self.replicates
         with np.errstate(divide="ignore", invalid="ignore"):
             estimate = float(formula(replicates.scores.observed))
@@ -191,7 +202,7 @@ class Estimates:
         if self.metric.is_unbounded:
             skew_multiplier = _tuning.UNBOUNDED_SKEW_MULTIPLIER
 
-        return Quantity(
+        quantity = Quantity(
             bootstrap=bootstrap,
             method=self.criterion.method,
             effective_size=replicates.effective_size.size,
@@ -200,6 +211,24 @@ class Estimates:
             fold_factor=fold_factor,
             fold_factor_is_measured=measured_factor is not None,
         )
+        if against is not None and self.is_fitted(against):
+            return replace(quantity, luck=self._luck(formula, quantity))
+        return quantity
+
+    def _luck(self, formula: Formula, quantity: Quantity) -> StandardError | None:
+        """Return the error that luck in fitting adds to a quantity, if any shows."""
+        between_folds = self.replicates.between_folds
+        if between_folds is None or not quantity.bootstrap.n_defined:
+            return None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            without_folds = formula(between_folds.without_folds)
+        if quantity.standard_error is None:
+            row_error = quantity.bootstrap.standard_error
+        else:
+            row_error = quantity.standard_error.value
+        row_error *= between_folds.row_error_ratio
+        measured = quantity.fold_factor if quantity.fold_factor_is_measured else None
+        return luck_error(without_folds, row_error, measured)
 
     def _measured_fold_factor(self, formula: Formula) -> float | None:
         """Return a quantity's fold factor from the fits on thirds, if they show it."""
@@ -353,7 +382,7 @@ class Estimates:
             # A flawless model has a ratio of zero, which has no logarithm.
             return np.log1p(np.where(ratio_less_one == -1, 1e-12 - 1, ratio_less_one))
 
-        log_ratio = self._on_log_scale(formula)
+        log_ratio = self._on_log_scale(formula, against=baseline)
         if log_ratio is None:
             return None
         return LossRatio(log_ratio, self.scores[model].floor, self.gap(baseline))
@@ -363,11 +392,13 @@ class Estimates:
         perfect = self.metric.perfect
         return self._on_log_scale(lambda scores: np.log(perfect - scores[baseline]))
 
-    def _on_log_scale(self, formula: Formula) -> Quantity | None:
+    def _on_log_scale(
+        self, formula: Formula, against: int | None = None
+    ) -> Quantity | None:
         """Return a logarithm with a t interval; None if it is unwanted or undefined."""
         if not self.replicates.ratio_decides or self.criterion.method != "auto":
             return None
-        quantity = self._quantity(formula)
+        quantity = self._quantity(formula, against)
         bootstrap = quantity.bootstrap
         if not np.isfinite(np.append(bootstrap.jackknifed, bootstrap.estimate)).all():
             return None

@@ -4,7 +4,7 @@
 says what goes into one for a score, a difference and a skill.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -26,6 +26,7 @@ from ._adjustments import (
 )
 from ._bootstrap import Bootstrap
 from ._jackknife import StandardError
+from ._luck import with_luck
 
 NO_LIMITS = Ends(-np.inf, np.inf)
 _NO_LEAST_SKEWNESS = LeastSkewness()
@@ -51,6 +52,7 @@ class Quantity:
     least_skewness : The skewness to allow for, however symmetric the sample looks.
     fold_factor : How much to widen because folds share training rows.
     fold_factor_is_measured : Whether that came from the fits on thirds.
+    luck : For a difference between fitted models, the error from luck in fitting.
     floor : The least half-widths.
     loss_ratio : For a difference of losses, their ratio, where that is to decide.
     log_gap : With `loss_ratio`, the log of the baseline's loss.
@@ -66,6 +68,7 @@ class Quantity:
     least_skewness: LeastSkewness = _NO_LEAST_SKEWNESS
     fold_factor: float = 1.0
     fold_factor_is_measured: bool = False
+    luck: StandardError | None = None
     floor: Floor | None = None
     loss_ratio: "LossRatio | None" = None
     log_gap: "Quantity | None" = None
@@ -85,6 +88,18 @@ class LossRatio:
     log_ratio: Quantity
     model_floor: Floor | None  # that of the model's own score
     gap: float  # the baseline's loss
+
+
+def without_luck(quantity: Quantity) -> Quantity:
+    """Return the quantity as it would be if luck in fitting were not counted."""
+    quantity = replace(quantity, luck=None)
+    if quantity.loss_ratio is not None:
+        log_ratio = without_luck(quantity.loss_ratio.log_ratio)
+        loss_ratio = replace(quantity.loss_ratio, log_ratio=log_ratio)
+        quantity = replace(quantity, loss_ratio=loss_ratio)
+    if quantity.capped is not None:
+        quantity = replace(quantity, capped=without_luck(quantity.capped))
+    return quantity
 
 
 def interval(quantity: Quantity, tail: Floats) -> Interval:
@@ -129,7 +144,8 @@ def half_widths(quantity: Quantity, tail: Floats) -> HalfWidths:
     Percentile intervals are too narrow on small samples, on skewed ones and out of
     fold. So on each side the half-width is::
 
-        max(fold factor * small-sample factor * (plain half-width + skew), floor)
+        from rows = fold factor * small-sample factor * (plain half-width + skew)
+        half-width = max(sqrt(from rows ** 2 + from luck in fitting ** 2), floor)
     """
     bootstrap = quantity.bootstrap
     if not bootstrap.n_defined:
@@ -167,7 +183,11 @@ def half_widths(quantity: Quantity, tail: Floats) -> HalfWidths:
     down = widening * (plain.down + skew.down)
     up = widening * (plain.up + skew.up)
 
-    # 4. No resample can show an outcome that the sample lacks, so there is a floor.
+    # 4. No resample can show that one model's fits were luckier than another's.
+    if quantity.luck is not None:
+        down, up = with_luck(HalfWidths(down, up), quantity.luck, tail)
+
+    # 5. No resample can show an outcome that the sample lacks, so there is a floor.
     # Past a tail of 0.5 the half-widths are negative, and have none.
     if quantity.floor is not None:
         floor = quantity.floor.half_widths(tail)

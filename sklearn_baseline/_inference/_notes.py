@@ -4,10 +4,12 @@ import numpy as np
 
 from .. import _tuning
 from .._results._note import WARNS, WITHHOLDS, Note, has_any_code
+from ._adjustments import Ends, Floats, HalfWidths
 from ._effective_size import EffectiveSize
 from ._estimates import Estimates
-from ._intervals import Quantity, ends
+from ._intervals import Quantity, ends, without_luck
 from ._jackknife import usual_cosines
+from ._luck import seed_error, with_luck
 
 
 def limiting_notes(estimates: Estimates, model: int) -> list[Note]:
@@ -63,6 +65,61 @@ def interval_notes(
             )
             notes.append(Note(text, "long_memory"))
     return notes
+
+
+def luck_notes(
+    estimates: Estimates, model: int, baseline: int, difference: Quantity, tail: Floats
+) -> list[Note]:
+    """Return a note if luck in fitting has a say in what a lead over a rival shows."""
+    rival = estimates.name(baseline)
+    if depends_on_seeds(estimates, model, baseline, difference, tail):
+        text = (
+            f"The difference from {rival} is within what other seeds would change. It "
+            "holds for these seeds, but perhaps not for the two recipes. To compare "
+            "those, pass reseed=True."
+        )
+        return [Note(text, "seed_luck")]
+
+    if estimates.replicates.between_folds is None or not estimates.is_fitted(baseline):
+        return []
+    margin = estimates.criterion.margin
+    counting_luck = _conclusions(ends(difference, tail), margin)
+    ignoring_luck = _conclusions(ends(without_luck(difference), tail), margin)
+    if counting_luck == ignoring_luck:
+        return []
+    text = (
+        f"The difference from {rival} varies from fold to fold by more than the rows "
+        "explain, as when some fits are luckier than others, and its interval allows "
+        "for that. More folds or repeats would narrow it, but more rows may not."
+    )
+    return [Note(text, "fit_luck")]
+
+
+def depends_on_seeds(
+    estimates: Estimates, model: int, baseline: int, difference: Quantity, tail: Floats
+) -> bool:
+    """Return whether a lead would show less, were the luck of fixed seeds counted."""
+    trials = estimates.replicates.seed_trials
+    if trials is None or not estimates.is_fitted(baseline):
+        return False
+    error = seed_error(trials, model, baseline)
+    if error is None:
+        return False
+    lead = difference.estimate
+    reported = ends(difference, tail)
+    down, up = with_luck(
+        HalfWidths(lead - reported.low, reported.high - lead), error, tail
+    )
+    widened = Ends(lead - down, lead + up)
+    margin = estimates.criterion.margin
+    return _conclusions(widened, margin) != _conclusions(reported, margin)
+
+
+def _conclusions(lead: Ends, margin: float) -> list[bool]:
+    """Return whether a lead is shown to be above, and below, each end of the margin."""
+    above = [bool(lead.low > limit) for limit in (margin, -margin)]
+    below = [bool(lead.high < limit) for limit in (margin, -margin)]
+    return above + below
 
 
 def count_undefined(estimates: Estimates, model: int) -> int:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
+from scipy.special import stdtrit
 
 from .. import _streams, _tuning
 from .._results._values import Interval
@@ -12,7 +14,7 @@ from ._estimates import Estimates
 from ._family import Subfamily, finest_tail
 from ._intervals import interval
 from ._max_t import deviations
-from ._notes import is_withheld
+from ._notes import depends_on_seeds, is_withheld
 from ._verdicts import lead_over, p_value
 
 # The pairs grow with the square of the models, so only the leaders' are resampled.
@@ -125,6 +127,22 @@ def _is_beaten(ranked: Subfamily, model: int) -> bool:
     return not (is_withheld(estimates, best) or is_withheld(estimates, model))
 
 
+def beaten_by_seeds(
+    estimates: Estimates, best: int, beaten: Sequence[int]
+) -> list[int]:
+    """Return those of the `beaten` models that other seeds might tie with the best."""
+    if estimates.replicates.seed_trials is None:
+        return []
+    tail = estimates.criterion.tail
+    return [
+        model
+        for model in beaten
+        if depends_on_seeds(
+            estimates, best, model, estimates.difference(best, model), tail
+        )
+    ]
+
+
 def pair_intervals(
     estimates: Estimates, models: Sequence[int]
 ) -> tuple[tuple[Interval, ...], ...]:
@@ -153,6 +171,25 @@ def pair_intervals(
     return tuple(pairs)
 
 
+def _luck_of_pairs(
+    estimates: Estimates, models: Sequence[int], errors: np.ndarray
+) -> np.ndarray | None:
+    """Return (models, models) the half-widths that luck in fitting adds, if it counts.
+
+    This is `luck_error` for every pair at once, with the models taken to be unstable.
+    `errors` are their (models, resamples) `deviations`.
+    """
+    between_folds = estimates.replicates.between_folds
+    if between_folds is None:
+        return None
+    fold_errors = deviations(between_folds.without_folds[models])
+    n_folds = fold_errors.shape[1]
+    vb = squareform(pdist(fold_errors, "sqeuclidean")) * (n_folds - 1) / n_folds
+    v = squareform(pdist(errors, "sqeuclidean")) / errors.shape[1]
+    luck = np.sqrt(np.maximum(vb - between_folds.row_error_ratio**2 * v, 0))
+    return -stdtrit(n_folds - 1, estimates.criterion.tail) * luck
+
+
 def _approximate_pairs(estimates: Estimates, models: Sequence[int]) -> np.ndarray:
     """Return (models, models, 3) the estimate, low and high of every difference.
 
@@ -174,6 +211,10 @@ def _approximate_pairs(estimates: Estimates, models: Sequence[int]) -> np.ndarra
     u = highs - scores
     down = np.sqrt(np.abs((d - u) ** 2 + 2 * (1 - r) * d * u))
     differences = scores[:, np.newaxis] - scores
+
+    luck = _luck_of_pairs(estimates, models, errors)
+    if luck is not None:
+        down = np.hypot(down, luck)
 
     # Copies of one model differ by exactly nothing.
     same_score = np.isclose(scores[:, np.newaxis], scores, rtol=1e-12, atol=0)

@@ -91,6 +91,22 @@ class Discordance(NamedTuple):
     share: float  # the part of the hit rate that lies in those units
 
 
+class FoldJackknife(NamedTuple):
+    """The scores without each fold in turn, and so without that fold's fits."""
+
+    without_folds: np.ndarray  # (predictors, folds)
+    # The error that rows alone cause between the folds, over the bootstrap's error.
+    row_error_ratio: float
+
+
+class SeedTrials(NamedTuple):
+    """How each score changed when a few fits were made again with other seeds."""
+
+    observed: np.ndarray  # (predictors,)
+    resampled: np.ndarray  # (predictors, resamples)
+    without_folds: np.ndarray  # (predictors, fits)
+
+
 class TimePart(NamedTuple):
     """One part of the jackknife of ordered rows."""
 
@@ -114,6 +130,8 @@ class Replicates:
     fold_factor_assumption : The note on that factor, if it is a guess.
     thirds : (2, predictors, resamples) the scores of two independent fits of each
         predictor, on the same resamples. They are NaN for one that was not so fitted.
+    between_folds : What shows the luck of each fold's fits, if that counts.
+    seed_trials : What shows the luck of fixed seeds, if others were tried.
     time_parts : The parts of the jackknife, if they follow one another in time.
     notes : Those on the rows and the splits, which hold for every model.
     """
@@ -131,6 +149,8 @@ class Replicates:
     fold_factor: float
     fold_factor_assumption: Note | None
     thirds: np.ndarray | None
+    between_folds: FoldJackknife | None
+    seed_trials: SeedTrials | None
     time_parts: Sequence[TimePart]
     notes: Sequence[Note]
 

@@ -12,7 +12,7 @@ from ._adjustments import Ends, Floats
 from ._bootstrap import Bootstrap
 from ._estimates import Estimates
 from ._intervals import Quantity, ends, interval
-from ._notes import count_undefined, interval_notes, limiting_notes
+from ._notes import count_undefined, interval_notes, limiting_notes, luck_notes
 from ._replicates import TimePart
 
 # Takes the tail of a whole family of verdicts, and returns that of one of them.
@@ -40,7 +40,14 @@ class Lead:
         # "overlap" asks that the two scores' own intervals lie apart.
         model = ends(self.estimates.scores[self.model], tail)
         baseline = ends(self.estimates.scores[self.baseline], tail)
-        return Ends(model.low - baseline.high, model.high - baseline.low)
+        apart = Ends(model.low - baseline.high, model.high - baseline.low)
+        if self.difference.luck is None:
+            return apart
+        # Those leave out luck in fitting, which only the difference's interval has.
+        paired = ends(self.difference, tail)
+        return Ends(
+            np.minimum(apart.low, paired.low), np.maximum(apart.high, paired.high)
+        )
 
 
 def lead_over(estimates: Estimates, model: int, baseline: int) -> Lead:
@@ -73,6 +80,10 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
     if has_any_code(notes, WITHHOLDS):
         judgement = Judgement("inconclusive", p_value=1.0)
     else:
+        for lead in leads:
+            notes += luck_notes(
+                estimates, model, lead.baseline, lead.difference, corrected_tail
+            )
         judgement = _judge(estimates, leads, correct, has_any_code(notes, UNDERSTATES))
 
     against = []

@@ -50,17 +50,31 @@ class FoldFactor:
 
 @dataclass(frozen=True)
 class Design:
-    """What later stages must know about the rows and their splits."""
+    """What later stages must know about the rows and their splits.
+
+    Attributes
+    ----------
+    splitter : Its name; None for rows that came held out.
+    counts_luck : Whether a difference between fitted models includes the variance
+        between folds that the rows do not explain.
+    tries_other_seeds : Whether models with fixed seeds get a few more fits with others.
+    """
 
     dependence: Dependence
     evaluation: Evaluation
     fold_factor: FoldFactor
-    splitter: str | None = None  # its name; None for rows that came held out
+    splitter: str | None
+    counts_luck: bool
+    tries_other_seeds: bool
 
     def on_one_fold(self) -> "Design":
         """Return the design of rows that all lie in one fold, as held-out rows do."""
         return replace(
-            self, evaluation=Evaluation.HELD_OUT, fold_factor=FoldFactor(1.0)
+            self,
+            evaluation=Evaluation.HELD_OUT,
+            fold_factor=FoldFactor(1.0),
+            counts_luck=False,
+            tries_other_seeds=False,
         )
 
     def within_segment(self) -> "Design":
@@ -127,7 +141,14 @@ def decide_design(
         evaluation = Evaluation.FOLDS
 
     fold_factor = _decide_fold_factor(options, dependence, evaluation, can_refit)
-    return Design(dependence, evaluation, fold_factor, splitter)
+    # One split has one fit of each model, so its verdict is about those fits.
+    counts_luck = options.method == "auto" and evaluation is not Evaluation.HELD_OUT
+    # A given fold factor asks for no further fits, and reseeded folds need none.
+    may_fit_more = can_refit and options.fold_factor == "auto"
+    tries_other_seeds = counts_luck and may_fit_more and not options.reseed
+    return Design(
+        dependence, evaluation, fold_factor, splitter, counts_luck, tries_other_seeds
+    )
 
 
 def _decide_fold_factor(

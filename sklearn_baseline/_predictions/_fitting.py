@@ -13,10 +13,12 @@ from .._metrics._lookup import Metric, methods_needed
 from .._metrics._responses import Predictor, StoredResponses, collect_responses
 from .._metrics._scorers import check_stored
 from .._metrics._target import Split, Target
+from .._streams import Fits, model_seeds
 from .._utils._calls import private_copy
 from .._utils._inputs import count_rows, is_per_row, take_rows
 from .._utils._layers import components, is_search, layer_with_methods
 from .._utils._types import Estimator, Metadata, UserData
+from ._seeds import reseeded_clone
 from ._task import Task
 
 # The level at which joblib reports each job that finishes.
@@ -107,15 +109,17 @@ def cross_predict(
     splits: Sequence[Split],
     *,
     fitted: Mapping[str, Sequence[Estimator]] | None = None,
+    reseed_as: Fits | None,
     models_may_fail: bool,
     rivals_may_fail: bool,
     check_scorers: bool,
 ) -> EstimatorResponses:
     """Fit the models and the task's rivals on each split, and predict its test rows.
 
-    A model that is named in `fitted` has its fit on each split there. An estimator that
-    may fail is left out if it raises. With `check_scorers`, each plain callable is
-    tried on the responses of the first split.
+    A model that is named in `fitted` has its fit on each split there. With `reseed_as`,
+    each fit gets fresh seeds from the stream of that kind. An estimator that may fail
+    is left out if it raises. With `check_scorers`, each plain callable is tried on the
+    responses of the first split.
     """
     rivals = task.baselines.models
     recipes = []
@@ -133,7 +137,7 @@ def cross_predict(
     n_jobs = task.options.n_jobs
     library = parallel if joblib.effective_n_jobs(n_jobs) > 1 else joblib
     verbose = _JOBLIB_PROGRESS if task.options.verbose else 0
-    jobs = _jobs(task, recipes, splits, check_scorers)
+    jobs = _jobs(task, recipes, splits, reseed_as, check_scorers)
     outcomes = library.Parallel(n_jobs, verbose=verbose)(
         library.delayed(job)() for job in jobs
     )
@@ -147,16 +151,24 @@ def cross_predict(
 
 
 def _jobs(
-    task: Task, recipes: Sequence[_Recipe], splits: Sequence[Split], check_scorers: bool
+    task: Task,
+    recipes: Sequence[_Recipe],
+    splits: Sequence[Split],
+    reseed_as: Fits | None,
+    check_scorers: bool,
 ) -> Iterator[Callable[[], _Outcome]]:
     """Yield a job for each recipe and split, lazily, so that few fits are in memory."""
     data = task.data
-    for recipe in recipes:
+    seed = task.options.seed
+    for position, recipe in enumerate(recipes):
         for number, split in enumerate(splits):
-            if recipe.fitted is None:
+            if recipe.fitted is not None:
+                model = recipe.fitted[number]
+            elif reseed_as is None:
                 model = clone(recipe.estimator)
             else:
-                model = recipe.fitted[number]
+                rng = model_seeds(seed, reseed_as, position, number)
+                model = reseeded_clone(recipe.estimator, rng)
             yield partial(
                 _fit_and_predict,
                 model,

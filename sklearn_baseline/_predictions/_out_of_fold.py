@@ -2,24 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
+from .. import _tuning
+from .._baselines._constants import Constants
 from .._metrics._responses import StoredResponses, per_label
 from .._metrics._target import Fold
 from .._results._note import Note
+from .._streams import Fits
 from .._utils._layers import components, is_frozen
 from .._utils._types import CvOption, Estimator, Label
 from ._assembly import assemble, assemble_held_out
 from ._constant_fits import constants_for_splits
-from ._fitting import check_methods, cross_predict, predict_all_rows
+from ._design import Evaluation
+from ._fitting import EstimatorResponses, check_methods, cross_predict, predict_all_rows
 from ._predictions import Predictions
-from ._splits import make_splits
+from ._seed_trials import try_other_seeds
+from ._splits import SplitPlan, make_splits
 from ._splitters import check_cv
 from ._task import Task
-from ._thirds import predict_from_thirds
+from ._thirds import fit_on_thirds, predictions_of_thirds
 
 
 class OutOfFold(NamedTuple):
@@ -43,6 +49,11 @@ def predict_out_of_fold(
     that is in `fitted`, as fitted on each of the splits in `cv`, is not fitted again.
     """
     check_cv(cv)
+    if fitted and task.options.reseed:
+        raise ValueError(
+            f"reseed=True cannot reseed {list(fitted)}, which cross_validate has "
+            "fitted already. Pass the estimators themselves, or leave reseed out."
+        )
     for name, rival in task.baselines.models.items():
         check_methods(task.metrics, rival, name)
     if not may_fail:
@@ -61,7 +72,7 @@ def _cross_validate(
     may_fail: bool,
     fitted: Mapping[str, list[Estimator]] | None,
 ) -> OutOfFold:
-    """Predict each fold, and each third too if the design measures the fold factor."""
+    """Predict each fold, and make the further fits that the design asks for."""
     data = task.data
     rivals = task.baselines.models
     plan = make_splits(cv, task)
@@ -84,6 +95,7 @@ def _cross_validate(
         models,
         plan.splits,
         fitted=fitted,
+        reseed_as=Fits.FOLDS if task.options.reseed else None,
         models_may_fail=may_fail,
         rivals_may_fail=False,
         check_scorers=True,
@@ -99,11 +111,49 @@ def _cross_validate(
         can_refit=not fitted,
     )
 
-    if predictions.design.fold_factor.wants_thirds:
-        survivors = {model.name: models[model.name] for model in predicted.models}
-        thirds = predict_from_thirds(task, survivors, constants[0])
-        predictions = replace(predictions, thirds=thirds)
+    survivors = {model.name: models[model.name] for model in predicted.models}
+    design = predictions.design
+    if design.fold_factor.wants_thirds:
+        predictions = _with_thirds(predictions, task, survivors, constants[0])
+    elif design.evaluation is Evaluation.FORWARD and design.tries_other_seeds:
+        trials = _forward_seed_trials(task, survivors, plan, predicted, constants)
+        predictions = replace(predictions, seed_trials=trials)
     return OutOfFold(predictions, predicted.errors)
+
+
+def _with_thirds(
+    predictions: Predictions,
+    task: Task,
+    models: Mapping[str, Estimator],
+    constants: Constants,
+) -> Predictions:
+    """Add the fits on thirds and, if the design asks, the same with other seeds."""
+    fits = fit_on_thirds(task, models)
+    if fits is None:
+        return predictions
+    thirds = predictions_of_thirds(task, fits, constants)
+    trials = None
+    if predictions.design.tries_other_seeds:
+        trials = try_other_seeds(task, models, fits.splits, fits.predicted, [constants])
+    return replace(predictions, thirds=thirds, seed_trials=trials)
+
+
+def _forward_seed_trials(
+    task: Task,
+    models: Mapping[str, Estimator],
+    plan: SplitPlan,
+    predicted: EstimatorResponses,
+    constants: Sequence[Constants],
+) -> Predictions | None:
+    """Try other seeds on the first few forward splits."""
+    splits = list(islice(plan.splits, _tuning.FORWARD_SEED_TRIALS))
+    shorter_plan = plan._replace(splits=splits)
+    try:
+        return try_other_seeds(
+            task, models, splits, predicted, constants[: len(splits)], shorter_plan
+        )
+    except ValueError:  # these splits alone have no row that a long lag can score
+        return None
 
 
 def _partly_frozen_notes(estimators: Mapping[str, Estimator]) -> list[Note]:

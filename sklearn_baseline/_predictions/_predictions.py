@@ -10,10 +10,9 @@ from .._baselines._option import Baselines
 from .._baselines._timeline import Timeline
 from .._metrics._lookup import Metric
 from .._metrics._responses import Predictor
-from .._metrics._target import Fold, Target
+from .._metrics._target import Fold
 from .._results._note import Note
 from .._utils._inputs import take_rows
-from .._utils._types import UserData
 from ._data import Data
 from ._design import Design
 
@@ -42,6 +41,8 @@ class Predictions:
         previous value as the only baseline.
     thirds : Two more predictions of each row, by models fitted on separate thirds.
         Each model and each rival is listed twice in a row.
+    seed_trials : A few fits made again with other seeds. Each model and each rival with
+        a fixed seed is listed twice in a row: with its own seeds, and with the others.
     whole : For one segment's predictions, those of all the rows.
     segments : The positions of each segment's rows, by name.
     notes : What limits any result that is made from these predictions.
@@ -58,6 +59,7 @@ class Predictions:
     fitted_on_test: Mapping[str, Note] = field(default_factory=dict)
     against_previous_value: "Predictions | None" = None
     thirds: "Predictions | None" = None
+    seed_trials: "Predictions | None" = None
     whole: "Predictions | None" = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
     notes: Sequence[Note] = ()
@@ -125,6 +127,7 @@ def segment_predictions(
         design=predictions.design.within_segment(),
         against_previous_value=None,
         thirds=None,
+        seed_trials=None,
         segments={},
         whole=predictions,
     )
@@ -133,10 +136,6 @@ def segment_predictions(
 
 def _with_refitted_constants(segment: Predictions) -> Predictions:
     """Replace the "auto" constants by those that are best for the scored rows."""
-    data = segment.data
-    scored_rows = np.unique(np.concatenate([fold.rows for fold in segment.folds]))
-    target = data.target.take(scored_rows)
-
     baselines = {}
     for metric in segment.metrics:
         inherited = segment.baselines[metric.name]
@@ -144,10 +143,8 @@ def _with_refitted_constants(segment: Predictions) -> Predictions:
         if len(kept) == len(inherited):
             baselines[metric.name] = kept
             continue
-        reads_features = metric.is_plain_callable and data.X is not None
-        X = take_rows(data.X, scored_rows) if reads_features else None
         taken_names = {baseline.name for baseline in kept}
-        constants = _auto_constants(metric, target, X, segment.folds, taken_names)
+        constants = _auto_constants(segment, metric, taken_names)
         baselines[metric.name] = [*constants, *kept]
     return replace(segment, baselines=baselines)
 
@@ -157,14 +154,34 @@ def _is_auto_constant(baseline: Predictor) -> bool:
     return baseline.trivial and baseline.optional and not baseline.follows_time
 
 
+def against_constants(predictions: Predictions, metric: Metric) -> Predictions:
+    """Return the same rows with one metric, its best constants, and no model yet."""
+    design = replace(predictions.design.within_segment(), counts_luck=False)
+    return Predictions(
+        data=predictions.data,
+        design=design,
+        folds=predictions.folds,
+        metrics=[metric],
+        models=[],
+        baselines={metric.name: _auto_constants(predictions, metric, set())},
+        timeline=predictions.timeline,
+    )
+
+
 def _auto_constants(
-    metric: Metric,
-    target: Target,
-    X: UserData,
-    folds: Sequence[Fold],
-    taken_names: set[str],
+    predictions: Predictions, metric: Metric, taken_names: set[str]
 ) -> list[Predictor]:
-    """Fit the "auto" baselines on `target`, under names that are not taken."""
+    """Fit the "auto" baselines on the scored rows, under names that are not taken."""
+    data = predictions.data
+    folds = predictions.folds
+    is_scored = np.zeros(len(data.target), dtype=bool)
+    for fold in folds:
+        is_scored[fold.rows] = True
+    scored_rows = np.flatnonzero(is_scored)
+    target = data.target.take(scored_rows)
+    reads_features = metric.is_plain_callable and data.X is not None
+    X = take_rows(data.X, scored_rows) if reads_features else None
+
     # Listing the names as those of stored baselines reserves them, and fits nothing.
     only_auto = Baselines(
         auto=True, dummies={}, lagged={}, models={}, stored=dict.fromkeys(taken_names)

@@ -15,6 +15,7 @@ with the fit on the next third, and the second with the fit on the previous thir
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,21 +26,26 @@ from .._metrics._target import Fold, Split
 from .._utils._types import Estimator
 from ._assembly import assemble
 from ._data import Data
-from ._fitting import cross_predict
+from ._fitting import EstimatorResponses, cross_predict
 from ._predictions import Predictions
 from ._task import Task
 
 _N_THIRDS = 3
 
 
-def predict_from_thirds(
-    task: Task, models: Mapping[str, Estimator], constants: Constants
-) -> Predictions | None:
+class ThirdFits(NamedTuple):
+    """The fits on thirds, split by split, and the tested rows of each third."""
+
+    splits: list[Split]
+    predicted: EstimatorResponses
+    tested: list[np.ndarray]
+
+
+def fit_on_thirds(task: Task, models: Mapping[str, Estimator]) -> ThirdFits | None:
     """Fit each model and rival on each third alone, and predict the other two.
 
-    Each is listed twice in a row, in the order given. One that cannot be fitted on a
-    third is left out. The result is None if no model is left, or if a third is empty.
-    The trivial baselines, `constants`, are not fitted again.
+    One that cannot be fitted on a third is left out. The result is None if no model is
+    left, or if a third is empty.
     """
     data = task.data
     thirds = _deal_into_thirds(data, task.options.seed)
@@ -57,16 +63,26 @@ def predict_from_thirds(
         task,
         models,
         splits,
+        reseed_as=_streams.Fits.THIRDS if task.options.reseed else None,
         models_may_fail=True,
         rivals_may_fail=True,
         check_scorers=False,
     )
     if not predicted.models:
         return None
+    return ThirdFits(splits, predicted, tested)
 
-    folds = [Fold(rows, data.target.take(rows)) for rows in tested]
-    model_pairs = _two_predictors_each(predicted.models, folds)
-    rival_pairs = _two_predictors_each(predicted.rivals, folds)
+
+def predictions_of_thirds(
+    task: Task, fits: ThirdFits, constants: Constants
+) -> Predictions:
+    """Return the predictions with each model and rival listed twice in a row.
+
+    The trivial baselines, `constants`, are not fitted again.
+    """
+    folds = [Fold(rows, task.data.target.take(rows)) for rows in fits.tested]
+    model_pairs = _two_predictors_each(fits.predicted.models, folds)
+    rival_pairs = _two_predictors_each(fits.predicted.rivals, folds)
     return assemble(task, folds, model_pairs, rival_pairs, [constants], notes=())
 
 

@@ -7,6 +7,6 @@ In reading order:
 - `_scoring`: the statistic that scores a batch of resamples, on the `_folds`. It works
   `_by_kernel` where there is one, with any `_shortcuts`, and else `_by_scorer`.
 - `_engine`: running a statistic over the resamples and the jackknife.
-- `_sizes`, `_thirds` and `_notes`: effective sizes, the scores that measure the fold
-  factor, and what limits the result.
+- `_between_folds` and `_refits`: the scores that show luck in fitting, and stability.
+- `_sizes` and `_notes`: effective sizes, and what limits the result.
 """

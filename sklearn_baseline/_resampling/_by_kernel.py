@@ -53,6 +53,15 @@ class FoldKernels:
         total_share = np.where(total_share > 0, total_share, np.nan)
         return self.signs * weighted_sum / total_share
 
+    def sample_scores(self, scheme: Scheme) -> np.ndarray:
+        """Return (predictors, folds) the score of the sample itself on each fold."""
+        sample = scheme.observed()
+        values = [
+            statistic(sample[fold.span.units])[1:]
+            for fold, statistic in zip(self.folds, self.statistics, strict=True)
+        ]
+        return self.signs * np.hstack(values)
+
 
 def build_kernels(
     metric: Metric, folds: Sequence[ScoredFold], predictors: Sequence[Predictor]
@@ -102,14 +111,12 @@ def fold_kernels(
             fold.span.place_of_row,
         )
         statistics.append(statistic)
+    over_folds = FoldKernels(folds, statistics, metric.sign)
     if len(folds) == 1:
-        return FoldKernels(folds, statistics, metric.sign)
+        return over_folds
 
     # A resample may lose a fold's score, but the sample itself must have them all.
-    sample = scheme.observed()
-    is_undefined = np.zeros((len(kernels), 1), dtype=bool)
-    for fold, statistic in zip(folds, statistics, strict=True):
-        is_undefined |= np.isnan(statistic(sample[fold.span.units])[1:])
+    is_undefined = np.isnan(over_folds.sample_scores(scheme)).any(axis=1, keepdims=True)
     return FoldKernels(folds, statistics, np.where(is_undefined, np.nan, metric.sign))
 
 

@@ -18,6 +18,7 @@ from .._metrics._scorers import (
 from .._utils._inputs import take_rows
 from .._utils._types import UserData
 from ._folds import ScoredFold
+from ._schemes import Scheme
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,12 @@ class FoldScorers:
     def __call__(self, counts: np.ndarray) -> np.ndarray:
         """Return the (predictors, resamples) scores of (units, resamples) counts."""
         return self.average(self.by_fold(counts))
+
+    def sample_scores(self, scheme: Scheme) -> np.ndarray:
+        """Return (predictors, folds) the score of the sample itself on each fold."""
+        return np.column_stack(
+            [statistic.observed[1:] for statistic in self.statistics]
+        )
 
     def mean_counts(self, counts: np.ndarray) -> np.ndarray:
         """Return (folds, resamples) the mean count of each fold's units."""

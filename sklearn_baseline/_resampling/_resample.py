@@ -24,10 +24,12 @@ from .._results._values import Procedure
 from .._utils._options import Options
 from .._utils._version import __version__
 from .._utils._warn import brief
+from ._between_folds import jackknife_folds
 from ._blocks import Blocks
 from ._folds import response_for
 from ._layout import Layout, lay_out
 from ._notes import is_one_constant, model_notes, previous_value_note
+from ._refits import score_seed_trials, score_thirds, with_same_models
 from ._schemes import RatioChoice, Scheme
 from ._scoring import (
     PreparedMetric,
@@ -37,7 +39,6 @@ from ._scoring import (
     row_losses,
 )
 from ._sizes import count_trials, discordance
-from ._thirds import score_thirds, with_same_models
 
 
 class Resampling(NamedTuple):
@@ -55,6 +56,14 @@ def resample(predictions: Predictions, options: Options) -> Resampling:
         for metric in predictions.metrics
     ]
     return Resampling(by_metric, _procedure(predictions, layout.scheme, options))
+
+
+def best_baseline_score(predictions: Predictions, options: Options) -> float:
+    """Return the highest score of a baseline on the only metric, without resampling."""
+    (metric,) = predictions.metrics
+    prepared = prepare_metric(predictions, metric, lay_out(predictions, options))
+    scores = observed_scores(prepared)[len(predictions.models) :]
+    return float(np.fmax.reduce(scores))
 
 
 def _resample_metric(
@@ -76,6 +85,11 @@ def _resample_metric(
 
     effective_size = scheme.effective_size(prepared.metric)
     ratio = _choose_ratio(prepared, scheme, scores, n_models)
+    # Luck in fitting counts only between two fitted models.
+    n_fitted = n_models + len(predictions.rivals)
+    between_folds = None
+    if predictions.design.counts_luck and n_fitted > 1:
+        between_folds = jackknife_folds(predictions, prepared)
     return Replicates(
         metric=_metric_traits(prepared),
         predictors=_predictor_traits(predictions, prepared, effective_size, options),
@@ -90,6 +104,8 @@ def _resample_metric(
         fold_factor=fold_factor.value,
         fold_factor_assumption=fold_factor.assumption,
         thirds=score_thirds(predictions, prepared, options),
+        between_folds=between_folds,
+        seed_trials=score_seed_trials(predictions, prepared, options),
         time_parts=_time_parts(predictions, scheme, scores.jackknifed.shape[1]),
         notes=[*predictions.notes, *scheme.notes(), *prepared.notes, *ratio.notes],
     )

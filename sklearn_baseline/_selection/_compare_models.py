@@ -51,6 +51,7 @@ def compare_models(
     rule: str = "paired",
     margin: float | Mapping[str, float] = 0.0,
     fold_factor: float | str = "auto",
+    reseed: bool = False,
     n_jobs: int | None = None,
     verbose: int = 0,
     random_state: Seed = None,
@@ -99,7 +100,7 @@ def compare_models(
         Passed on to each estimator whose ``fit`` takes them; with metadata routing, to
         whatever requests them, scorers too.
     resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
-fold_factor, n_jobs, verbose, random_state
+fold_factor, reseed, n_jobs, verbose, random_state
         As in :class:`BaselineComparator`. `rule` and `margin` also decide whether the
         best model beats another.
 

@@ -48,6 +48,7 @@ def compare_search(
     rule: str = "paired",
     margin: float | Mapping[str, float] = 0.0,
     fold_factor: float | str = "auto",
+    reseed: bool = False,
     n_jobs: int | None = None,
     verbose: int = 0,
     random_state: Seed = None,
@@ -85,7 +86,7 @@ def compare_search(
     sample_weight, groups, periods, segments, params
         As in :func:`compare_models`. A search does not keep them: pass them again.
     resampling, block_size, n_resamples, confidence_level, method, rule, margin, \
-fold_factor, n_jobs, verbose, random_state
+fold_factor, reseed, n_jobs, verbose, random_state
         As in :func:`compare_models`. If `resampling` and `block_size` are left as
         they are, they are those of a comparator around or inside the search.
 
@@ -145,7 +146,7 @@ fold_factor, n_jobs, verbose, random_state
     notes = list(ranking.notes)
     if comparator is not None:
         notes += _unused_option_notes(comparator, options)
-    if is_comparable and cv is None:
+    if is_comparable and cv is None and not reseed:
         notes += _search_score_notes(fitted_search, kept[ranking.best], ranking)
     if unscored.n_candidates:
         notes += _left_out_notes(len(kept), unscored)
@@ -179,7 +180,14 @@ def _unused_option_notes(
     """Return a note if the comparator judges by a standard that this ranking lacks."""
     defaults = BaselineComparator(None)
     unused = []
-    for name in ("margin", "confidence_level", "method", "rule", "fold_factor"):
+    for name in (
+        "margin",
+        "confidence_level",
+        "method",
+        "rule",
+        "fold_factor",
+        "reseed",
+    ):
         default = getattr(defaults, name)
         in_comparator = getattr(comparator, name)
         if getattr(options, name) == default and in_comparator != default:

@@ -9,11 +9,13 @@ from sklearn.exceptions import FitFailedWarning
 
 from .._comparison._stages import estimate, judge
 from .._display._english import counted
+from .._inference._estimates import Estimates
 from .._inference._family import Subfamily
 from .._inference._ranking import (
     N_LEADERS,
     UnscoredCandidates,
     adjusted_score,
+    beaten_by_seeds,
     pair_intervals,
     tied_with_best,
 )
@@ -68,14 +70,20 @@ def rank(
     order = estimates.best_first(scored)
     comparisons = judge(predictions, evidence, options, order, unscored.n_candidates)
     ranked = Subfamily(estimates, order, unscored.n_candidates, options.seed)
+    tied = tied_with_best(ranked)
+    beaten = [model for model in order if model not in tied]
+    notes = [
+        *_ranking_notes(len(order), errors),
+        *_seed_notes(estimates, order[0], beaten),
+    ]
     return Ranking(
         comparisons=tuple(comparisons),
-        tied_with_best=tuple(map(estimates.name, tied_with_best(ranked))),
+        tied_with_best=tuple(map(estimates.name, tied)),
         selection_adjusted_score=adjusted_score(
             scores.observed[order], scores.resampled[order], unscored, options.seed
         ),
         n_candidates=ranked.n_candidates,
-        notes=_ranking_notes(len(order), errors),
+        notes=tuple(notes),
         pairs=pair_intervals(estimates, order),
         errors=tuple((name, _describe(error)) for name, error in errors.items()),
     )
@@ -92,7 +100,7 @@ def _refused_models(predictions: Predictions, options: Options) -> dict[str, Exc
     return errors
 
 
-def _ranking_notes(n_ranked: int, errors: Mapping[str, Exception]) -> tuple[Note, ...]:
+def _ranking_notes(n_ranked: int, errors: Mapping[str, Exception]) -> list[Note]:
     """Return the notes on the ranking as a whole, and warn of models that failed."""
     notes = []
     if errors:
@@ -108,7 +116,22 @@ def _ranking_notes(n_ranked: int, errors: Mapping[str, Exception]) -> tuple[Note
             "but the best is approximate. Rank the two alone for a sharper interval."
         )
         notes.append(Note(text, "approximate_pairs"))
-    return tuple(notes)
+    return notes
+
+
+def _seed_notes(estimates: Estimates, best: int, beaten: list[int]) -> list[Note]:
+    """Return a note if the best model may owe a win to the fixed seeds."""
+    names = [
+        estimates.name(model) for model in beaten_by_seeds(estimates, best, beaten)
+    ]
+    if not names:
+        return []
+    text = (
+        f"The lead of {estimates.name(best)} over {brief(names)} is within what other "
+        "seeds would change. To rank the recipes, and not these seeds, pass "
+        "reseed=True."
+    )
+    return [Note(text, "seed_luck")]
 
 
 def require_survivor(n_left: int, errors: Mapping[str, Exception]) -> None:

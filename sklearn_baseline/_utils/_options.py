@@ -44,6 +44,7 @@ class Options:
     verbose: int
     seed: int  # from `random_state`
     fold_factor: float | str = "auto"
+    reseed: bool = False
     pos_label: Label = None
 
     def __post_init__(self) -> None:
@@ -55,6 +56,7 @@ class Options:
         _check_block_size(self.block_size, self.resampling)
         _check_margin(self.margin)
         _check_fold_factor(self.fold_factor)
+        _check_reseed(self.reseed)
         _check_n_jobs(self.n_jobs)
         _check_verbose(self.verbose)
 
@@ -152,6 +154,14 @@ def _check_fold_factor(factor: float | str) -> None:
         raise ValueError(
             f"fold_factor={brief(factor)} must be 'auto' or a number from 1 to "
             f"{_MAX_FOLD_FACTOR}. 2 ** 0.5 suits even the least stable model."
+        )
+
+
+def _check_reseed(reseed: bool) -> None:
+    if not isinstance(reseed, bool | np.bool_):
+        raise ValueError(
+            f"reseed={brief(reseed)} must be True or False. The new seeds are drawn "
+            "from random_state."
         )
 
 

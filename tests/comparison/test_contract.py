@@ -41,6 +41,7 @@ SUBJECTS = {
 # For each option that some entry point lacks: those that have it, and why only they.
 GAPS = {
     "cv": (FITTING, "Stored predictions are split already, and `folds` says how."),
+    "reseed": (FITTING, "Stored predictions cannot be fitted again."),
     "folds": (STORED, "An estimator's folds come from `cv`."),
     "y_train": (STORED, "An estimator's training rows come from `cv`, or from `fit`."),
     "groups_train": (STORED, "It describes `y_train`."),
