@@ -9,17 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._metrics._responses import Predictor, Responses, StoredResponses, per_label
+from .._metrics._responses import Predictor, Responses, StoredResponses
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import as_array, check_length
 from .._utils._tables import output_order
 from .._utils._types import UserData
+from .._utils._warn import brief, warn
 from ._score_columns import ScoreContext, column_order, scored_class, thresholded_class
 from ._stored_arrays import StoredPredictor
 
 # Rows of scores that sum to 1 within this are probabilities, rounded for storage.
 _PROBABILITY_SUM_TOLERANCE = 1e-3
+# The kinds of target whose outputs each have two classes.
+_KINDS_WITH_THRESHOLD = ("binary", "multilabel")
 
 
 class ReadPredictors(NamedTuple):
@@ -33,6 +36,9 @@ class _ReadScores(NamedTuple):
     """One y_score by response method, and a note on any assumption made."""
 
     by_method: dict[str, np.ndarray]
+    # (rows, columns) a score for each class of each output, or for each of several
+    # labels. A threshold cuts these, since a decision value may merge two columns.
+    columns: np.ndarray
     notes: list[Note]
 
 
@@ -54,20 +60,25 @@ def read_predictors(
     first_use = None
     for stored in stored_predictors:
         score_name = f"y_score{stored.whose}"
-        scores = _read_scores(score_name, stored.y_score, context)
-        responses: Responses = dict(scores.by_method)
-        notes += scores.notes
+        responses: Responses = {}
+        scores = None
+        if stored.y_score is not None:
+            scores = _read_scores(score_name, stored.y_score, context)
+            responses.update(scores.by_method)
+            notes += scores.notes
 
         if stored.y_pred is not None:
             pred_name = f"y_pred{stored.whose}"
             responses["predict"] = context.target.encode(pred_name, stored.y_pred)
-        elif threshold is not None:
+        elif scores is not None and threshold is not None:
             use = _threshold_use(score_name, stored.y_score, scores, threshold, context)
             if first_use is None:
                 first_use = use
             _check_same_use(score_name, use, first_use)
-            responses["predict"] = _cut(scores, threshold, use, context.target)
+            responses["predict"] = _cut(scores.columns, threshold, use, context.target)
             notes += use.notes
+        else:
+            _check_no_labels_needed(score_name, context)
 
         for metric in context.metrics:
             metric.methods_of(stored.name, responses.__contains__)  # raises if lacking
@@ -77,9 +88,7 @@ def read_predictors(
 
 
 def _read_scores(name: str, y_score: UserData, context: ScoreContext) -> _ReadScores:
-    """Return the responses that a `y_score`, or None, stands for."""
-    if y_score is None:
-        return _ReadScores({}, [])
+    """Return the responses that a `y_score` stands for."""
     target = context.target
     has_several_outputs = len(target.classes) > 1
     if has_several_outputs and isinstance(y_score, list) and np.ndim(y_score[0]) == 2:
@@ -89,7 +98,7 @@ def _read_scores(name: str, y_score: UserData, context: ScoreContext) -> _ReadSc
     has_two_classes = len(target.classes) == 1 and target.n_classes == 2
     if has_two_classes and scores.shape[1] == 1:
         return _read_one_column(name, y_score, scores[:, 0], context)
-    return _ReadScores(_read_column_per_class(name, y_score, scores, context), [])
+    return _read_column_per_class(name, y_score, scores, context)
 
 
 def _join_outputs(
@@ -131,17 +140,20 @@ def _read_one_column(
     chosen = scored_class(y_score, context)
     is_of_second_class = chosen.position == 1
 
+    other_score = 1 - score if is_probability else -score
+    in_order = [other_score, score] if is_of_second_class else [score, other_score]
+    columns = np.stack(in_order).T
+
     # Ranking reads the decision values: 1 - p would merge the smallest scores.
     by_method = {"decision_function": score if is_of_second_class else -score}
     if is_probability:
-        columns = [1 - score, score] if is_of_second_class else [score, 1 - score]
-        by_method["predict_proba"] = np.stack(columns).T
-    return _ReadScores(by_method, chosen.notes)
+        by_method["predict_proba"] = columns
+    return _ReadScores(by_method, columns, chosen.notes)
 
 
 def _read_column_per_class(
     name: str, y_score: UserData, scores: np.ndarray, context: ScoreContext
-) -> dict[str, np.ndarray]:
+) -> _ReadScores:
     """Return the responses for `scores` with a column for each class, or each label."""
     target = context.target
     _check_width(name, scores.shape[1], target)
@@ -157,11 +169,10 @@ def _read_column_per_class(
     elif has_one_output and not _rows_sum_to_1(scores):
         _check_no_probabilities_needed(name, "has rows that do not sum to 1", context)
     else:
-        return {"predict_proba": scores}
+        return _ReadScores({"predict_proba": scores}, scores, [])
 
-    if target.kind == "binary":
-        return {"decision_function": scores[:, 1] - scores[:, 0]}
-    return {"decision_function": scores}
+    decisions = scores[:, 1] - scores[:, 0] if target.kind == "binary" else scores
+    return _ReadScores({"decision_function": decisions}, scores, [])
 
 
 def _is_between_0_and_1(scores: np.ndarray) -> bool:
@@ -200,6 +211,21 @@ def _check_no_probabilities_needed(
             )
 
 
+def _check_no_labels_needed(name: str, context: ScoreContext) -> None:
+    """Refuse a metric that needs labels, of a predictor that has only scores."""
+    if context.target.kind in _KINDS_WITH_THRESHOLD:
+        remedy = "Cut them, as with threshold=0.5, or pass labels as y_pred"
+    else:
+        remedy = "Pass labels as y_pred, such as the class with the highest score"
+    for metric in context.metrics:
+        parts = metric.scorer_parts
+        if parts is not None and parts.methods == ("predict",):
+            raise ValueError(
+                f"The metric {metric.name!r} needs labels, but {name} holds scores. "
+                f"{remedy}, or use a metric of scores, such as ROC AUC."
+            )
+
+
 def _threshold_use(
     name: str,
     y_score: UserData,
@@ -209,21 +235,47 @@ def _threshold_use(
 ) -> _ThresholdUse:
     """Decide what of one predictor's scores the threshold is compared with."""
     kind = context.target.kind
-    if kind not in ("binary", "multilabel"):
+    if kind not in _KINDS_WITH_THRESHOLD:
         raise ValueError(
             f"threshold divides two classes, but the target is {kind}. Pass "
             "labels as y_pred instead."
         )
-    on_probabilities = "predict_proba" in scores.by_method
+    # Two columns need not sum to 1 for each to be a probability, as of two sigmoids.
+    on_probabilities = _is_between_0_and_1(scores.columns)
     if on_probabilities and not 0 <= threshold <= 1:
         raise ValueError(
             f"{name} holds probabilities, but threshold={threshold:g}. Use a "
             "threshold between 0 and 1."
         )
     if kind == "multilabel":
-        return _ThresholdUse(1, on_probabilities, [])
+        positive = _thresholded_class_of_labels(name, scores.columns, context)
+        return _ThresholdUse(positive, on_probabilities, [])
     chosen = thresholded_class(y_score, context)
     return _ThresholdUse(chosen.position, on_probabilities, chosen.notes)
+
+
+def _thresholded_class_of_labels(
+    name: str, columns: np.ndarray, context: ScoreContext
+) -> int:
+    """Return which of each label's two classes must reach the threshold."""
+    target = context.target
+    if context.pos_label is None or target.position(context.pos_label) == 1:
+        return 1
+    has_same_classes = all(
+        np.array_equal(classes, target.classes[0]) for classes in target.classes
+    )
+    if has_same_classes and not _is_one_per_output(columns, target):
+        return 0
+    warn(
+        f"The threshold ignores pos_label={brief(context.pos_label)}: {name} was read "
+        "as the scores of each output's greater label. If they are those of pos_label, "
+        f"pass y_true == {brief(context.pos_label)} as the target."
+    )
+    return 1
+
+
+def _is_one_per_output(columns: np.ndarray, target: Target) -> bool:
+    return columns.shape[1] == len(target.classes)
 
 
 def _check_same_use(name: str, use: _ThresholdUse, first_use: _ThresholdUse) -> None:
@@ -242,18 +294,14 @@ def _check_same_use(name: str, use: _ThresholdUse, first_use: _ThresholdUse) -> 
 
 
 def _cut(
-    scores: _ReadScores, threshold: float, use: _ThresholdUse, target: Target
+    columns: np.ndarray, threshold: float, use: _ThresholdUse, target: Target
 ) -> np.ndarray:
-    """Return encoded labels: positive where its score reaches the threshold."""
-    method = "predict_proba" if use.on_probabilities else "decision_function"
-    response = scores.by_method[method]
-    if target.kind == "multilabel":
-        positive_score = per_label(response, target)
-    elif use.on_probabilities:
-        positive_score = response[:, use.positive]
-    elif use.positive == 1:
-        positive_score = response
+    """Return encoded labels: positive where that class's column reaches `threshold`."""
+    if target.kind == "binary":
+        positive_score = columns[:, use.positive]
+    elif _is_one_per_output(columns, target):
+        positive_score = columns
     else:
-        positive_score = -response  # decision values favour the second class
+        positive_score = columns[:, use.positive :: 2]  # each label has two columns
     negative = 1 - use.positive
     return np.where(positive_score >= float(threshold), use.positive, negative)

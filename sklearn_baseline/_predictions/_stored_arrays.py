@@ -98,6 +98,8 @@ def read_stored_arrays(
             _with_bare_scores_moved(predictor, stored, real_labels, needs_labels)
             for predictor, stored in zip(predictors, given, strict=True)
         ]
+        for predictor in predictors:
+            _check_not_scores(predictor, y_true)
     if threshold is not None:
         _check_threshold(threshold, predictors[:n_models], predictors[n_models:])
 
@@ -236,6 +238,18 @@ def _are_scores(
     # Whole numbers that are not the classes can be points on a scorecard.
     classes = set(np.hstack(find_classes(*real_labels)).tolist())
     return any(value not in classes for value in distinct(values.ravel()).tolist())
+
+
+def _check_not_scores(predictor: StoredPredictor, y_true: np.ndarray) -> None:
+    """Refuse a y_pred of fractions, which cannot be labels of the classes."""
+    if predictor.y_pred is None or has_fractions(y_true):
+        return  # if the truth has fractions, it is that which `find_classes` refuses
+    if has_fractions(predictor.y_pred):
+        raise ValueError(
+            f"y_pred{predictor.whose} holds fractions, which cannot be class labels. "
+            "Pass probabilities as y_score. For a metric of labels, such as 'f1', cut "
+            "those of two classes, as with threshold=0.5."
+        )
 
 
 def _check_threshold(
