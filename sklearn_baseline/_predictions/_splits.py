@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._results._note import Note
 from .._utils._groups import group_names
 from .._utils._inputs import as_array, check_length
 from .._utils._types import CvOption, UserData
-from ._splitters import RawSplit, default_splitter, run_splitter, seeded_splitter
+from ._splitters import RawSplit, run_cv
 from ._task import Task
 
 # This many splits are stored as they come, and only later ones are packed.
@@ -67,37 +66,18 @@ def _is_increasing(rows: np.ndarray) -> bool:
 
 def make_splits(cv: CvOption, task: Task) -> SplitPlan:
     """Return the splits that a `cv`, which has passed `check_cv`, makes of the rows."""
-    data = task.data
-    notes: list[Note] = []
-    if cv is None or isinstance(cv, Real):
-        splitter, notes = default_splitter(cv, task)
-        raw_splits = run_splitter(
-            splitter, data.X, data.target.y, data.groups, task.periods
-        )
-    elif hasattr(cv, "split"):
-        # The user's splitter gets the user's own y and groups, and not their codes.
-        splitter = seeded_splitter(cv, task.options.seed)
-        raw_splits = run_splitter(
-            splitter, data.X, data.y, data.metadata.get("groups"), task.periods
-        )
-    else:
-        splitter = None
-        raw_splits = cv
-
-    rows = np.arange(len(data.target))
-    splits = PackedSplits(_read_split(raw_split, rows) for raw_split in raw_splits)
+    raw = run_cv(cv, task)
+    rows = np.arange(len(task.data.target))
+    splits = PackedSplits(_read_split(raw_split, rows) for raw_split in raw.splits)
     if not splits or not all(len(train) and len(test) for train, test in splits):
         raise ValueError(
             "cv gave no splits, or one with no rows. A generator of splits can be used "
             "only once: pass list(splits), or the splitter itself."
         )
 
-    name = type(splitter).__name__
-    if splitter is None or name.startswith("_"):  # as scikit-learn wraps a list
-        name = "listed splits"
     is_forward = _are_forward(splits, task)
     leak_notes = _leak_notes(task, splits, is_forward)
-    return SplitPlan(splits, name, is_forward, [*notes, *leak_notes])
+    return SplitPlan(splits, raw.name, is_forward, [*raw.notes, *leak_notes])
 
 
 def _read_split(raw_split: RawSplit, rows: np.ndarray) -> Split:

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from itertools import zip_longest
 from numbers import Real
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from sklearn import model_selection
+from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._results._note import Note
 from .._utils._inputs import is_integer, take_rows
-from .._utils._routing import may_use_groups
+from .._utils._routing import is_from_sklearn, may_use_groups
 from .._utils._types import CvOption, UserData
-from .._utils._warn import brief
+from .._utils._warn import brief, warn
 from ._data import Data
 from ._periods import Periods
 from ._task import Task
@@ -27,6 +29,8 @@ _STRATIFIED_SPLITTERS = (
     model_selection.RepeatedStratifiedKFold,
     model_selection.StratifiedShuffleSplit,
 )
+# The class in which `check_cv` wraps a list of splits, which has no public name.
+_LISTED_SPLITS = type(model_selection.check_cv([]))
 
 # The training rows and the test rows of a split, as they come and not yet checked.
 RawSplit: TypeAlias = Iterable[UserData]
@@ -40,10 +44,11 @@ class Splitter(Protocol):
     ) -> Iterable[RawSplit]: ...
 
 
-class DefaultSplitter(NamedTuple):
-    """The splitter that a number stands for, with a note if it has fewer folds."""
+class RawSplits(NamedTuple):
+    """The splits that a `cv` makes, with a note if they are fewer than it asks for."""
 
-    splitter: Splitter
+    splits: Iterable[RawSplit]
+    name: str  # of the splitter, for reports
     notes: list[Note]
 
 
@@ -65,16 +70,34 @@ def check_cv(cv: CvOption) -> None:
         )
 
 
-def default_splitter(cv: CvOption, task: Task) -> DefaultSplitter:
-    """Return the splitter for a number of folds, a share of rows, or None.
-
-    Ordered rows are split forward in time, and others at random.
-    """
+def run_cv(cv: CvOption, task: Task) -> RawSplits:
+    """Return the splits of the rows that a `cv`, which passed `check_cv`, asks for."""
     if cv is None:
         cv = _DEFAULT_N_FOLDS
-    if task.declares_order:
-        return DefaultSplitter(_forward_splitter(cv, task), [])
+    if isinstance(cv, Real):
+        if task.declares_order:
+            return _forward_splits(cv, task)
+        return _random_splits(cv, task)
+    if isinstance(cv, _LISTED_SPLITS):
+        cv = cv.split()
+    if not hasattr(cv, "split"):
+        return RawSplits(cv, "listed splits", [])
 
+    splitter = _seeded(cv, task.options.seed)
+    splits: Iterable[RawSplit]
+    if task.periods is not None and _splits_periods(splitter, task.data, task.periods):
+        splits = _split_whole_periods(splitter, task.data, task.periods)
+    else:
+        splits = _split_rows(splitter, task.data)
+    name = type(splitter).__name__
+    return RawSplits(splits, "listed splits" if name.startswith("_") else name, [])
+
+
+# A number of folds, or a share of rows
+
+
+def _random_splits(cv: CvOption, task: Task) -> RawSplits:
+    """Return `cv` shuffled folds, or one split that holds out a random share `cv`."""
     data = task.data
     if data.groups is None:
         units, n_units = "rows", len(data.target)
@@ -87,13 +110,45 @@ def default_splitter(cv: CvOption, task: Task) -> DefaultSplitter:
         )
 
     seed = task.options.seed
+    notes = []
     if not is_integer(cv):
-        return DefaultSplitter(_random_hold_out(cv, data, seed), [])
-    if cv <= n_units:
-        return DefaultSplitter(_random_folds(cv, data, seed), [])
-    text = f"There are only {n_units} {units}, so as many folds were used."
-    notes = [Note(text, "fewer_folds")]
-    return DefaultSplitter(_random_folds(n_units, data, seed), notes)
+        splitter = _random_hold_out(cv, data, seed)
+    elif cv <= n_units:
+        splitter = _random_folds(cv, data, seed)
+    else:
+        splitter = _random_folds(n_units, data, seed)
+        text = f"There are only {n_units} {units}, so as many folds were used."
+        notes.append(Note(text, "fewer_folds"))
+
+    if data.groups is None:
+        splits = splitter.split(data.X, data.target.y)
+    elif isinstance(splitter, model_selection.StratifiedGroupKFold):
+        splits = splitter.split(data.X, data.target.y, _renumbered(data.groups, seed))
+    else:
+        splits = splitter.split(data.X, data.target.y, data.groups)
+    return RawSplits(splits, type(splitter).__name__, notes)
+
+
+def _renumbered(groups: np.ndarray, seed: int) -> np.ndarray:
+    """Number the (rows,) groups at random, which shuffles a `StratifiedGroupKFold`.
+
+    Before scikit-learn 1.8, its own `shuffle` parts the groups from their class counts,
+    so that it does not stratify. These are the draws of the later versions, so the
+    folds are theirs for the same seed.
+    """
+    shuffled_groups = check_random_state(seed).permutation(groups.max() + 1)
+    place_of_group = np.argsort(shuffled_groups)
+    return place_of_group[groups]
+
+
+def _forward_splits(cv: CvOption, task: Task) -> RawSplits:
+    """Return the default splits of ordered rows, which keep any periods whole."""
+    splitter = _forward_splitter(cv, task)
+    if task.periods is None:
+        splits = splitter.split(task.data.X, task.data.target.y)
+    else:
+        splits = _split_whole_periods(splitter, task.data, task.periods)
+    return RawSplits(splits, type(splitter).__name__, [])
 
 
 def _forward_splitter(cv: float, task: Task) -> Splitter:
@@ -143,8 +198,8 @@ def _random_folds(n_folds: int, data: Data, seed: int) -> Splitter:
     can_stratify = class_sizes is not None and class_sizes.max() >= n_folds
     has_groups = data.groups is not None
     if can_stratify and has_groups:
-        splitter_class = model_selection.StratifiedGroupKFold
-    elif can_stratify:
+        return model_selection.StratifiedGroupKFold(n_folds)  # see `_renumbered`
+    if can_stratify:
         splitter_class = model_selection.StratifiedKFold
     elif has_groups:
         splitter_class = model_selection.GroupKFold
@@ -159,7 +214,10 @@ def _class_sizes(data: Data) -> np.ndarray | None:
     return np.bincount(y) if y.ndim == 1 else None
 
 
-def seeded_splitter(splitter: CvOption, seed: int) -> Splitter:
+# The user's own splitter
+
+
+def _seeded(splitter: CvOption, seed: int) -> Splitter:
     """Return the user's splitter or, if it draws at random, a copy with a seed.
 
     The copy leaves the splitter's own random state, and NumPy's, untouched.
@@ -172,42 +230,130 @@ def seeded_splitter(splitter: CvOption, seed: int) -> Splitter:
     return copy
 
 
-def run_splitter(
-    splitter: Splitter,
-    X: UserData,
-    y: UserData,
-    groups: UserData,
-    periods: Periods | None,
-) -> Iterable[RawSplit]:
-    """Return the splitter's splits of the rows. If it can, it splits whole periods."""
-    if periods is not None and not _needs_every_row(splitter, len(periods.ranks)):
-        return _split_whole_periods(splitter, X, y, periods.ranks)
+def _split_rows(splitter: Splitter, data: Data) -> Iterable[RawSplit]:
+    """Show the splitter every row, with the user's y and groups, not their codes."""
+    groups = data.metadata.get("groups")
     # A splitter that does not use groups would only warn that it ignores them.
     if groups is not None and may_use_groups(splitter):
-        return splitter.split(X, y, groups)
-    return splitter.split(X, y)
+        return splitter.split(data.X, data.y, groups)
+    return splitter.split(data.X, data.y)
 
 
-def _needs_every_row(splitter: Splitter, n_rows: int) -> bool:
-    """Return whether a splitter goes by each row's group, class or listed fold."""
+def _split_some_rows(
+    splitter: Splitter, data: Data, rows: np.ndarray
+) -> Iterable[RawSplit]:
+    """Show the splitter only these rows. Its splits are positions among them."""
+    return splitter.split(take_rows(data.X, rows), take_rows(data.y, rows))
+
+
+def _splits_periods(splitter: Splitter, data: Data, periods: Periods) -> bool:
+    """Return whether a splitter can split whole periods, and need not see every row."""
     by_group = bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
     by_class = isinstance(splitter, _STRATIFIED_SPLITTERS)
-    by_listed_fold = len(getattr(splitter, "test_fold", ())) == n_rows
-    return by_group or by_class or by_listed_fold
+    if by_group or by_class:
+        return False
+    if hasattr(splitter, "test_fold"):  # a fold for each row, or for each period
+        return len(splitter.test_fold) != len(periods.ranks)
+    if is_from_sklearn(type(splitter)) or not _is_fixed(splitter, data, periods):
+        return True
+
+    if not _may_number_periods(splitter, data, periods):
+        return False
+    rows_are_periods = np.array_equal(periods.ranks, np.arange(len(periods.ranks)))
+    if not rows_are_periods:
+        warn(
+            f"{type(splitter).__name__} gives the same splits whatever it is shown. "
+            "They were read as positions among the sorted periods. If they are "
+            "positions of rows, pass them as a list: cv=list(splitter.split(X, y))."
+        )
+    return True
+
+
+def _is_fixed(splitter: Splitter, data: Data, periods: Periods) -> bool:
+    """Return whether a splitter splits all of the rows, and no others differently.
+
+    One that holds fixed positions ignores the rows that it is shown, or fails on them.
+    """
+    rows = np.arange(len(periods.ranks))
+    try:
+        for _ in _split_rows(deepcopy(splitter), data):
+            break
+    except Exception:  # a probe's error is a finding; a real one comes later
+        return False
+
+    first_half = rows[: len(rows) // 2]
+    for shown in (_first_row_of_each(periods), first_half, rows.repeat(2)):
+        try:
+            of_all_rows = _split_rows(deepcopy(splitter), data)
+            of_shown_rows = _split_some_rows(deepcopy(splitter), data, shown)
+            if not _have_same_tests(of_all_rows, of_shown_rows):
+                return False
+        except Exception:
+            continue
+    return True
+
+
+def _have_same_tests(first: Iterable[RawSplit], second: Iterable[RawSplit]) -> bool:
+    """Return whether two runs of a splitter test the same positions, split by split."""
+    for first_split, second_split in zip_longest(first, second):
+        if first_split is None or second_split is None:
+            return False
+        # The training rows may be "all the others", which depend on what was shown.
+        _, first_test = first_split
+        _, second_test = second_split
+        if not np.array_equal(first_test, second_test):
+            return False
+    return True
+
+
+def _may_number_periods(splitter: Splitter, data: Data, periods: Periods) -> bool:
+    """Return whether a splitter's fixed positions make sense as those of periods."""
+    n_periods = len(periods.values)
+    has_row_per_period = n_periods == len(periods.ranks)
+    for split in _split_rows(deepcopy(splitter), data):
+        train, test = (_as_positions(side) for side in split)
+        if not _are_below(train, n_periods) or not _are_below(test, n_periods):
+            return False
+        # Every position is then both a row and a period, so the range shows nothing.
+        if has_row_per_period and train.max(initial=0) >= test.min(initial=n_periods):
+            return False
+    return True
+
+
+def _as_positions(side: UserData) -> np.ndarray:
+    """Return the training or the test side of a split as positions, if it is a mask."""
+    side = np.asarray(side)
+    return np.flatnonzero(side) if side.dtype == bool else side
+
+
+def _are_below(positions: np.ndarray, limit: int) -> bool:
+    """Return whether all of the positions lie from zero to just below `limit`."""
+    return bool(((positions >= 0) & (positions < limit)).all())
+
+
+def _first_row_of_each(periods: Periods) -> np.ndarray:
+    """Return the (periods,) position of each period's first row, earliest first."""
+    _, first_rows = np.unique(periods.ranks, return_index=True)
+    return first_rows
 
 
 def _split_whole_periods(
-    splitter: Splitter, X: UserData, y: UserData, period_of_row: np.ndarray
+    splitter: Splitter, data: Data, periods: Periods
 ) -> Iterator[RawSplit]:
     """Show the splitter one row of each period, and yield all rows, in time order."""
-    rows_in_time = np.argsort(period_of_row, kind="stable")
-    sorted_periods = period_of_row[rows_in_time]
-    period_starts = np.flatnonzero(np.diff(sorted_periods, prepend=-1))
-    shown = rows_in_time[period_starts]
+    rows_in_time = np.argsort(periods.ranks, kind="stable")
+    sorted_periods = periods.ranks[rows_in_time]
+    n_periods = len(periods.values)
 
     # A position among the shown rows is the rank of a period.
-    for split in splitter.split(take_rows(X, shown), take_rows(y, shown)):
+    for split in _split_some_rows(splitter, data, _first_row_of_each(periods)):
+        sides = [_as_positions(side) for side in split]
+        if not all(_are_below(side, n_periods) for side in sides):
+            warn(
+                f"{type(splitter).__name__} was shown one row for each of {n_periods} "
+                "periods, but gave other positions too, which were left out. If they "
+                "are positions of rows, pass its splits as a list."
+            )
         yield [
-            rows_in_time[np.isin(sorted_periods, periods, kind="table")]
-            for periods in split
+            rows_in_time[np.isin(sorted_periods, side, kind="table")] for side in sides
         ]
