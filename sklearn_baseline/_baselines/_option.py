@@ -84,6 +84,11 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
                 "otherwise pass a name such as 'median', an estimator, or a list or "
                 "dict of these without None."
             )
+        if isinstance(entry, type):
+            raise TypeError(
+                f"baselines holds the class {entry.__name__}, which is not an "
+                f"estimator. Pass an instance, as in {entry.__name__}()."
+            )
         if isinstance(entry, LaggedTarget):
             check_lag("lag", entry.lag)
             lagged[name] = entry

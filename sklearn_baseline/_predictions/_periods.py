@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils._columns import distinct_values
-from .._utils._inputs import check_length
+from .._utils._columns import distinct_values, is_arrow_backed
+from .._utils._inputs import check_length, is_arrow_column
 from .._utils._types import Label, UserData
 
 _DIGITS = re.compile(r"\d+")
@@ -50,7 +50,7 @@ def _check_one_column(name: str, periods: UserData, n_rows: int) -> None:
     """Refuse a single value, a text, or a table of several columns."""
     if hasattr(periods, "shape"):
         shape = periods.shape
-    elif isinstance(periods, Sequence):
+    elif isinstance(periods, Sequence) or is_arrow_column(periods):
         shape = (n_rows,)  # its length is checked later
     else:
         shape = ()
@@ -73,15 +73,33 @@ def _check_none_missing(name: str, codes: np.ndarray) -> None:
 
 def _sortable_values(name: str, periods: UserData, labels: UserData) -> np.ndarray:
     """Return a value that sorts in time order for each of the distinct `labels`."""
-    # Ordered categories, of pandas or of polars, declare their own order.
+    # Ordered categories, of pandas, polars or Arrow, declare their own order.
     labels_dtype = getattr(labels, "dtype", None)
     if getattr(labels_dtype, "ordered", False):
         return np.asarray(labels.codes)
     column_dtype = getattr(periods, "dtype", None)
     if type(column_dtype).__name__ == "Enum":
         categories = list(periods.dtype.categories)
+    else:
+        categories = _order_of_arrow_dictionary(periods)
+    if categories:
         return np.array([categories.index(label) for label in labels])
     return comparable_periods(name, labels)
+
+
+def _order_of_arrow_dictionary(periods: UserData) -> list[Label]:
+    """Return an ordered dictionary's categories, if their values sort otherwise."""
+    if is_arrow_backed(periods):
+        values: UserData = getattr(periods, "array", periods)
+        periods = values.__arrow_array__()
+    if not is_arrow_column(periods) or not getattr(periods.type, "ordered", False):
+        return []
+    chunks = getattr(periods, "chunks", [periods])
+    dictionaries = [chunk.dictionary for chunk in chunks if len(chunk)]
+    if not all(dictionary.equals(dictionaries[0]) for dictionary in dictionaries):
+        return []  # the chunks declare no one order
+    categories = dictionaries[0].drop_null().to_pylist()
+    return [] if categories == sorted(categories) else categories
 
 
 def comparable_periods(name: str, labels: UserData) -> np.ndarray:

@@ -6,13 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils._columns import distinct_values
-from .._utils._inputs import check_length, to_numpy
-from .._utils._layers import comes_from
+from .._utils._columns import DistinctValues, distinct_values
+from .._utils._inputs import check_length, count_rows, is_arrow_column, to_numpy
+from .._utils._tables import column_names
 from .._utils._types import Label, UserData
+from .._utils._warn import brief
 
 # Each segment is resampled by itself, and more suggest a continuous column.
 MAX_SEGMENTS = 1000
+
+_PASS_VALUES = (
+    "Pass the values for each row, as in segments=X['region'] or X[['region', 'plan']]."
+)
+_REPEATED_NAME = "segments repeats a column's name. Give each its own."
 
 
 class _SegmentColumn(NamedTuple):
@@ -32,9 +38,8 @@ class _SegmentRows(NamedTuple):
 def read_segments(segments: UserData, n_rows: int) -> dict[str, np.ndarray]:
     """Return the positions of each segment's rows, by names such as "region=north"."""
     rows_by_name: dict[str, np.ndarray] = {}
-    for heading, column in _columns(segments):
-        check_length("segments", column, n_rows, "the target")
-        codes, values = distinct_values(column)
+    for heading, column in _columns(segments, n_rows):
+        codes, values = _read_column(heading, column, n_rows)
         _check_count(len(rows_by_name) + len(values), heading)
         for value, rows in _rows_of_each_value(codes, values):
             name = value if heading is None else f"{heading}={value}"
@@ -47,6 +52,49 @@ def read_segments(segments: UserData, n_rows: int) -> dict[str, np.ndarray]:
     return rows_by_name
 
 
+def _read_column(heading: Label, column: UserData, n_rows: int) -> DistinctValues:
+    """Code one column, which must hold a single value for each row."""
+    name = "segments" if heading is None else f"segments[{brief(heading)}]"
+    if not _holds_values(column):
+        raise ValueError(f"{name} is {brief(column)}. {_PASS_VALUES}")
+    if count_rows(column) < n_rows and _may_be_names(column):
+        raise ValueError(
+            f"{name} has length {len(column)} but the target has {n_rows} rows. If "
+            f"{brief(list(column))} are names of columns, pass the columns themselves, "
+            f"as in segments=X[{brief(list(column))}]. Else pass a value for each row."
+        )
+    check_length(name, column, n_rows, "the target")
+
+    try:
+        distinct = distinct_values(column)
+    except TypeError:  # lists, arrays and dicts have no hash
+        distinct = None
+    if distinct is None or len(distinct.codes) != n_rows:
+        raise ValueError(
+            f"{name} does not hold one plain value for each row. To judge several "
+            "columns one by one, give each its own name in a dict or a table. To judge "
+            "their combinations, make a tuple of each row."
+        )
+    return distinct
+
+
+def _holds_values(data: UserData) -> bool:
+    """Return whether `data` is a container, and not one value, a text or a dict."""
+    if isinstance(data, str | bytes | Mapping):
+        return False
+    if hasattr(data, "shape"):
+        return len(data.shape) > 0
+    return hasattr(data, "__len__")
+
+
+def _may_be_names(column: UserData) -> bool:
+    """Return whether a column holds only texts that all differ, as names do."""
+    if len(getattr(column, "shape", ())) > 1 or count_rows(column) == 0:
+        return False
+    are_texts = all(isinstance(value, str) for value in column)
+    return are_texts and len(set(column)) == len(column)
+
+
 def _check_count(n_segments: int, heading: Label) -> None:
     """Refuse too many segments, naming the column that passes the limit."""
     if n_segments > MAX_SEGMENTS:
@@ -57,26 +105,57 @@ def _check_count(n_segments: int, heading: Label) -> None:
         )
 
 
-def _columns(segments: UserData) -> list[_SegmentColumn]:
+def as_table(segments: UserData, n_rows: int) -> UserData:
+    """Return a list of columns as a dict of them, and any other `segments` as given."""
+    is_list = isinstance(segments, list | tuple)
+    if not is_list or len(segments) in (0, n_rows):
+        return segments
+    for column in segments:
+        if not _holds_values(column) or count_rows(column) != n_rows:
+            return segments
+
+    table = {}
+    for number, column in enumerate(segments):
+        names = column_names(column)
+        heading = names[0] if names and names[0] != "" else f"x{number}"
+        if heading in table:
+            raise ValueError(_REPEATED_NAME)
+        table[heading] = column
+    return table
+
+
+def _columns(segments: UserData, n_rows: int) -> list[_SegmentColumn]:
     """Return the columns of a dict, a table, an array, a series or a list."""
     if segments is None:
         return []
+    segments = as_table(segments, n_rows)
     if isinstance(segments, Mapping):
         return [_SegmentColumn(name, column) for name, column in segments.items()]
-    if hasattr(segments, "columns"):
+    if hasattr(segments, "columns") and hasattr(segments, "__len__"):
         # In Arrow, `columns` holds the values.
         names = getattr(segments, "column_names", segments.columns)
         if len(set(names)) < len(names):
-            raise ValueError("segments repeats a column's name. Give each its own.")
+            raise ValueError(_REPEATED_NAME)
         return [_SegmentColumn(name, segments[name]) for name in names]
     if isinstance(segments, Sequence) and not isinstance(segments, str):
-        is_list_of_rows = len(segments) > 0 and isinstance(segments[0], list)
-        if not is_list_of_rows:
+        # A tuple is one value, as it is in `groups`.
+        if not segments or not isinstance(segments[0], list | np.ndarray):
             return [_SegmentColumn(None, segments)]
-        segments = np.array(segments, dtype=object)
-    elif comes_from("pyarrow", segments):
+        segments = _stack_rows(segments)
+    elif is_arrow_column(segments):
         segments = to_numpy(segments)
     return _columns_of_array(segments)
+
+
+def _stack_rows(rows: Sequence[UserData]) -> np.ndarray:
+    """Return a list of rows as a table, in which each value keeps its type."""
+    widths = {len(row) if _holds_values(row) else 0 for row in rows}
+    if len(widths) > 1:
+        raise ValueError(
+            f"segments holds lists of different lengths, {brief(sorted(widths))}. Give "
+            "each row one value for each column, with None where it is missing."
+        )
+    return np.array([list(row) for row in rows], dtype=object)
 
 
 def _columns_of_array(segments: UserData) -> list[_SegmentColumn]:
@@ -86,11 +165,10 @@ def _columns_of_array(segments: UserData) -> list[_SegmentColumn]:
         name = getattr(segments, "name", None)
         heading = None if name == "" else name  # a polars series with no name
         return [_SegmentColumn(heading, segments)]
-    if n_dimensions != 2:
-        raise ValueError(
-            f"segments is a {type(segments).__name__}. Pass the values for each row, "
-            "as in segments=X['region'] or X[['region', 'plan']]."
-        )
+    if n_dimensions > 2:
+        raise ValueError(f"segments has shape {segments.shape}. {_PASS_VALUES}")
+    if n_dimensions == 0:
+        raise ValueError(f"segments is a {type(segments).__name__}. {_PASS_VALUES}")
     columns = to_numpy(segments).T
     if len(columns) == 1:
         return [_SegmentColumn(None, columns[0])]

@@ -1,6 +1,6 @@
 """The distinct values of a column, in whichever container it comes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ def distinct_values(column: UserData) -> DistinctValues:
     """Return the distinct values of a column, and a code for each row."""
     if hasattr(column, "factorize"):  # pandas, which is quick for each of its dtypes
         codes, values = column.factorize()
+        # Where Arrow holds the values, a NaN or a null category is coded as a value.
+        if is_arrow_backed(column):
+            return _without_missing(codes, values)
         return DistinctValues(codes, values)
     if isinstance(column, Sequence):
         return _distinct_by_hashing(column)
@@ -28,6 +31,11 @@ def distinct_values(column: UserData) -> DistinctValues:
     if array.dtype == object:
         return _distinct_by_hashing(array)
     return _distinct_by_sorting(array)
+
+
+def is_arrow_backed(column: UserData) -> bool:
+    """Return whether a pandas column has an `ArrowDtype`."""
+    return hasattr(getattr(column, "dtype", None), "pyarrow_dtype")
 
 
 def _distinct_by_sorting(column: np.ndarray) -> DistinctValues:
@@ -50,13 +58,17 @@ def _distinct_by_hashing(column: Iterable[Label]) -> DistinctValues:
     """Code Python objects, which need not be sortable, in order of appearance."""
     code_of: dict[Label, int] = {}
     codes = np.array([code_of.setdefault(value, len(code_of)) for value in column])
+    return _without_missing(codes, code_of)
 
-    # Missing values got codes like any other, so number the rest again without them.
-    is_present = [not _is_missing(value) for value in code_of]
-    values = list(compress(code_of, is_present))
-    new_codes = np.full(len(code_of), -1)
-    new_codes[is_present] = np.arange(len(values))
-    return DistinctValues(new_codes[codes], values)
+
+def _without_missing(codes: np.ndarray, values: Collection[Label]) -> DistinctValues:
+    """Give the code -1 to the `values` that are missing, and number the rest again."""
+    is_present = np.array([not _is_missing(value) for value in values], dtype=bool)
+    present_values = list(compress(values, is_present))
+    # The last entry serves the rows whose code is -1 already.
+    new_codes = np.full(len(values) + 1, -1)
+    new_codes[np.flatnonzero(is_present)] = np.arange(len(present_values))
+    return DistinctValues(new_codes[codes], present_values)
 
 
 def _is_missing(value: object) -> bool:

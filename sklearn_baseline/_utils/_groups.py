@@ -38,8 +38,10 @@ def read_groups(groups: UserData, n_rows: int) -> np.ndarray | None:
     if groups is None:
         return None
     # pandas codes a million strings 8 times faster, and categories 20 times.
-    if is_pandas(groups) and groups.ndim == 1 and not groups.hasnans:
-        groups, _ = groups.factorize()
+    if is_pandas(groups) and groups.ndim == 1:
+        codes = distinct_values(groups).codes
+        if (codes >= 0).all():  # else the missing value is reported below
+            groups = codes
 
     names = group_names(groups)
     if names.dtype == object and names.ndim > 0 and names.size > 0:

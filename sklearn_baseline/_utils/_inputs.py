@@ -51,6 +51,8 @@ def take_rows(data: UserData, rows: np.ndarray) -> UserData:
     """Return the rows at these positions, in the container that `data` came in."""
     if type(data) is np.ndarray:  # 100 times faster than scikit-learn on a small fold
         return data[rows]
+    if comes_from("pyarrow", data):  # older scikit-learn takes Arrow arrays for lists
+        return data.take(rows)
     (data,) = indexable(data)  # some sparse formats cannot be indexed
     return _safe_indexing(data, rows)
 
@@ -58,9 +60,14 @@ def take_rows(data: UserData, rows: np.ndarray) -> UserData:
 def is_per_row(value: UserData, n_rows: int) -> bool:
     """Return whether `value` has an entry for each row, and so is split with them."""
     has_axes = bool(getattr(value, "shape", None))
-    if has_axes or isinstance(value, list | tuple):
+    if has_axes or isinstance(value, list | tuple) or is_arrow_column(value):
         return count_rows(value) == n_rows
     return False
+
+
+def is_arrow_column(value: object) -> bool:
+    """Return whether `value` is an Arrow array, chunked or not; it has no `shape`."""
+    return comes_from("pyarrow", value) and hasattr(value, "null_count")
 
 
 def check_length(name: str, data: UserData, n_rows: int, reference: str = "X") -> None:
@@ -115,7 +122,10 @@ def as_seed(random_state: Seed) -> int:
 
 
 def to_numpy(data: UserData) -> np.ndarray:
-    """Return any container as an array, without padding strings or making new ones."""
+    """Return any container as an array, without padding strings or making new ones.
+
+    A missing value stays missing: it becomes NaN, NaT, NA or None.
+    """
     if sparse.issparse(data):
         return data.toarray()
     if isinstance(data, list | tuple):
@@ -124,6 +134,10 @@ def to_numpy(data: UserData) -> np.ndarray:
         return np.asarray(data, dtype=dtype)
     if comes_from("polars", data):
         data = data.to_numpy()
+    elif comes_from("pyarrow", data):
+        data = _arrow_to_numpy(data)
+    elif np.ma.isMaskedArray(data) and np.ma.is_masked(data):
+        data = np.where(data.mask, np.array(None), data.data)
 
     array = np.asarray(data)
     n_characters = array.itemsize // _BYTES_PER_CHARACTER
@@ -132,6 +146,18 @@ def to_numpy(data: UserData) -> np.ndarray:
     if is_long_text or is_variable_width_text:
         return array.astype(object)
     return array
+
+
+def _arrow_to_numpy(data: UserData) -> np.ndarray:
+    """Convert an Arrow column or table, and keep the nulls of its dictionaries."""
+    if getattr(data, "columns", None):
+        return np.stack([_arrow_to_numpy(column) for column in data.columns], axis=1)
+    # Arrow converts a whole chunked dictionary column as if each null were its last
+    # category. It converts a single chunk rightly.
+    chunks = [chunk for chunk in getattr(data, "chunks", ()) if len(chunk)]
+    if chunks and hasattr(chunks[0], "dictionary"):
+        return np.concatenate([np.asarray(chunk) for chunk in chunks])
+    return np.asarray(data)
 
 
 def _has_text(rows: Sequence[UserData]) -> bool:

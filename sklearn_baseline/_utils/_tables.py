@@ -119,6 +119,8 @@ def index_notes(inputs: Mapping[str, UserData]) -> list[Note]:
 def _named_inputs(inputs: Mapping[str, UserData]) -> Iterator[tuple[str, UserData]]:
     """Yield each input with its name; one inside a dict is named like ``y['a']``."""
     for name, data in inputs.items():
+        if isinstance(data, list | tuple) and data and is_pandas(data[0]):
+            data = dict(enumerate(data))
         if isinstance(data, Mapping):
             entries = {f"{name}[{brief(key)}]": value for key, value in data.items()}
             yield from _named_inputs(entries)
