@@ -21,6 +21,7 @@ def compare_predictions(
     *,
     y_score: UserData = None,
     folds: UserData = None,
+    row_ids: UserData = None,
     threshold: float | None = None,
     y_train: UserData = None,
     baselines: BaselinesOption = "auto",
@@ -50,6 +51,7 @@ def compare_predictions(
     """Tell whether predictions on held-out rows beat the baselines.
 
     Out-of-fold predictions vary more than a held-out set does: pass their `folds`.
+    If the folds were repeated, pass `row_ids` too.
 
     Parameters
     ----------
@@ -64,9 +66,15 @@ def compare_predictions(
     folds : array-like of shape (n_samples,), default=None
         For out-of-fold predictions, the fold in which each row was tested. Ordered
         folds that follow one another are a backtest, which starts from `y_train`.
+    row_ids : array-like of shape (n_samples,), default=None
+        With `folds` that test a row more than once, as repeated or shuffled splits do,
+        the row of each prediction: its position in X, or any other id. A row then
+        counts once, however often it was tested. Its target, weight, group, period,
+        segments and `params` must be the same each time.
     threshold : float, default=None
-        Label a row positive where `y_score` is at least this, in place of `y_pred`. It
-        also applies to each stored baseline that has scores and no labels.
+        Label a row positive where the positive class's `y_score` is at least this, in
+        place of `y_pred`. It also applies to each stored baseline that has scores and
+        no labels.
     y_train : array-like, default=None
         The training targets, to fit the trivial baselines on. Without them they are
         fitted on `y_true`, and a note says so. With `sample_weight`, the best trivial

@@ -1,24 +1,18 @@
 """Splits of the rows, from `cv` or from stored folds, with notes on what they leak."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .._baselines._timeline import Timeline
 from .._metrics._target import Split
 from .._results._note import Note
-from .._utils._groups import group_names
-from .._utils._inputs import as_array, check_length
-from .._utils._types import CvOption, UserData
+from .._utils._types import CvOption
 from ._splitters import RawSplit, run_cv
 from ._task import Task
 
 # This many splits are stored as they come, and only later ones are packed.
 _UNPACKED_SPLITS = 50
-# Time and memory grow with the number of folds times the number of rows.
-_MOST_GIVEN_FOLDS = 20_000
 
 
 class SplitPlan(NamedTuple):
@@ -28,6 +22,13 @@ class SplitPlan(NamedTuple):
     name: str  # of the splitter, for reports
     is_forward: bool  # every split trains on the past and tests on the future
     notes: list[Note]
+
+
+class GivenSplits(NamedTuple):
+    """The splits of stored folds, which in a backtest are sorted by time."""
+
+    plan: SplitPlan
+    fold_of_split: np.ndarray  # (splits,)
 
 
 class PackedSplits(Sequence[Split]):
@@ -107,78 +108,70 @@ def _are_forward(splits: Sequence[Split], task: Task) -> bool:
     return all(time[split.train].max() < time[split.test].min() for split in splits)
 
 
-def splits_of_folds(folds: UserData, task: Task) -> SplitPlan | None:
-    """Return the splits that tested each row in its fold; None for only one fold.
+def splits_of_folds(tests: Sequence[np.ndarray], task: Task) -> GivenSplits:
+    """Return splits that test these rows, one for each stored fold. They may overlap.
 
-    Ordered folds that follow one another are a backtest. Its positions are on the
-    task's timeline, where any training rows come first.
+    Ordered folds that are each a whole stretch of time are a backtest. Its positions
+    are on the task's timeline, where any training rows come first.
     """
-    fold_of_row = _read_folds(folds, len(task.data.target))
-    fold_sizes = np.bincount(fold_of_row)
-    if len(fold_sizes) == 1:
-        return None
-    rows_by_fold = np.argsort(fold_of_row, kind="stable")
-    tests = np.split(rows_by_fold, fold_sizes.cumsum()[:-1])
-
     if task.declares_order:
-        successive_tests = _in_succession(tests, task.timeline)
-        if successive_tests is not None:
-            backtest = _backtest_splits(successive_tests, task.timeline.n_history)
-            splits = PackedSplits(backtest)
-            return SplitPlan(splits, "given folds", is_forward=True, notes=[])
+        timeline = task.timeline
+        time = timeline.periods[timeline.n_history :]
+        if _are_whole_stretches(tests, time):
+            order = np.argsort([time[test].min() for test in tests], kind="stable")
+            in_time = [tests[fold] for fold in order]
+            splits = PackedSplits(_backtest_splits(in_time, time, timeline.n_history))
+            plan = SplitPlan(splits, "given folds", is_forward=True, notes=[])
+            return GivenSplits(plan, order)
 
-    splits = PackedSplits(
-        Split(np.flatnonzero(fold_of_row != fold), test)
-        for fold, test in enumerate(tests)
-    )
+    rows = np.arange(len(task.data.target))
+    splits = PackedSplits(Split(np.delete(rows, test), test) for test in tests)
     notes = _leak_notes(task, splits, is_forward=False)
-    return SplitPlan(splits, "given folds", is_forward=False, notes=notes)
+    tests_each_row_once = sum(len(test) for test in tests) == len(rows)
+    if tests_each_row_once:
+        notes = [_with_hint_of_repeats(note) for note in notes]
+    plan = SplitPlan(splits, "given folds", is_forward=False, notes=notes)
+    return GivenSplits(plan, np.arange(len(tests)))
 
 
-def _read_folds(folds: UserData, n_rows: int) -> np.ndarray:
-    """Check the `folds` argument, and return (rows,) folds numbered from zero."""
-    folds = group_names(folds)
-    if np.ndim(folds) == 0 or folds.size != len(folds):
-        raise ValueError(
-            "folds must hold the fold of each row, such as [0, 1, 2, 0, ...], and not "
-            "their number, a splitter or a list of splits."
-        )
-    check_length("folds", folds, n_rows, "y_true")
-    folds = as_array("folds", folds).ravel()
-    names, fold_of_row = np.unique(folds, return_inverse=True)
-    if names.dtype.kind in "if" and names[0] < 0:
-        raise ValueError(
-            f"folds holds {names[0]}, which marks rows that were never tested. Remove "
-            "those rows, or number the folds from zero."
-        )
-    if len(names) > _MOST_GIVEN_FOLDS:
-        raise ValueError(
-            f"folds has {len(names):,} different values, but the limit is "
-            f"{_MOST_GIVEN_FOLDS:,}. Pass each row's fold, and not its position."
-        )
-    return fold_of_row
+def _with_hint_of_repeats(note: Note) -> Note:
+    """Name the other cause of groups in several stored folds: undeclared repeats."""
+    if note.code != "groups_in_both_sets":
+        return note
+    hint = "If the folds were only repeated, pass each prediction's row as row_ids=."
+    return Note(f"{note} {hint}", note.code)
 
 
-def _in_succession(
-    tests: Sequence[np.ndarray], timeline: Timeline
-) -> list[np.ndarray] | None:
-    """Return the folds on the timeline, earliest first; None if any two overlap."""
-    time = timeline.periods
-    on_timeline = [timeline.n_history + test for test in tests]
-    on_timeline.sort(key=lambda test: time[test].min())
-    for earlier, later in pairwise(on_timeline):
-        if time[earlier].max() >= time[later].min():
-            return None
-    return on_timeline
+def _are_whole_stretches(tests: Sequence[np.ndarray], time: np.ndarray) -> bool:
+    """Return whether each fold has every row from its first period to its last.
 
-
-def _backtest_splits(tests: Sequence[np.ndarray], n_history: int) -> Iterator[Split]:
-    """Yield splits that train on `n_history` rows of history and all earlier folds."""
-    rows = np.concatenate([np.arange(n_history), *tests])
-    n_known = n_history
+    `time` is the (rows,) rank of each row's period.
+    """
+    sorted_time = np.sort(time)
     for test in tests:
-        yield Split(rows[:n_known], test)
-        n_known += len(test)
+        start = np.searchsorted(sorted_time, time[test].min(), side="left")
+        stop = np.searchsorted(sorted_time, time[test].max(), side="right")
+        if stop - start > len(test):
+            return False
+    return True
+
+
+def _backtest_splits(
+    tests: Sequence[np.ndarray], time: np.ndarray, n_history: int
+) -> Iterator[Split]:
+    """Yield splits that train on `n_history` rows of history and all earlier rows.
+
+    The `tests` come earliest first, and `time` ranks each row's period.
+    """
+    starts = [time[test].min() for test in tests]
+    # In this order, the training rows of every split are a slice, and need no copy.
+    n_folds_started = np.searchsorted(starts, time, side="right")
+    by_start = np.argsort(n_folds_started, kind="stable")
+    rows = np.concatenate([np.arange(n_history), n_history + by_start])
+
+    n_earlier_rows = np.searchsorted(np.sort(time), starts)
+    for test, n_earlier in zip(tests, n_earlier_rows, strict=True):
+        yield Split(rows[: n_history + n_earlier], n_history + test)
 
 
 def _leak_notes(task: Task, splits: Sequence[Split], is_forward: bool) -> list[Note]:

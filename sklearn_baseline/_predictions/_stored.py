@@ -1,7 +1,8 @@
 """Predictions that the user has stored, joined with those of their baselines.
 
 `_stored_arrays` sorts the arrays and finds the classes, and `_score_responses` makes
-predictors of them. Here they are scored as one held-out set, or dealt into folds.
+predictors of them. `_entries` finds the fold and the row of each entry. Here they are
+scored as one held-out set, or dealt into folds.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,13 +26,16 @@ from ._constant_fits import (
     constants_for_splits,
     constants_of_history,
 )
-from ._data import gather_metadata, make_data
+from ._data import Data, gather_metadata, make_data
+from ._entries import Entries, check_order_is_clear, one_per_row, read_entries
 from ._held_out import seen_group_notes
 from ._history import History, as_history
 from ._periods import read_periods
 from ._predictions import Predictions
+from ._repeated_rows import repeated_row_notes
 from ._score_columns import ScoreContext, is_order_in_doubt
 from ._score_responses import read_predictors
+from ._segments import as_table, read_segments
 from ._splits import SplitPlan, splits_of_folds
 from ._stored_arrays import StoredArrays, default_scorers, read_stored_arrays
 from ._task import Task, make_task
@@ -42,6 +46,7 @@ class StoredArguments(NamedTuple):
 
     y_true: UserData
     folds: UserData
+    row_ids: UserData
     threshold: float | None
     y_train: UserData
     baselines: BaselinesOption
@@ -87,9 +92,8 @@ def predict_from_stored(
         threshold=arguments.threshold,
         scorers=scorers,
     )
-    data = make_data(
-        None, arguments.y_true, arrays.y_true, arrays.classes, arrays.outputs, metadata
-    )
+    entries = read_entries(arguments.folds, arguments.row_ids, len(arrays.y_true))
+    data = _data_of_rows(arguments, arrays, metadata, entries)
     if not scorers:
         scorers = default_scorers(arrays.models, data.target, arguments.threshold)
     baselines = _read_featureless_baselines(arguments.baselines, arrays)
@@ -102,13 +106,16 @@ def predict_from_stored(
         scorers,
         baselines,
         options,
-        periods=arguments.periods,
-        segments=arguments.segments,
+        periods=None if arguments.periods is None else data.metadata["periods"],
+        segments=None if arguments.segments is None else data.metadata["segments"],
         history=None if has_undated_groups else history,
     )
+    if task.declares_order and task.periods is None:
+        check_order_is_clear(entries)
 
+    # The predictions are read entry by entry, and only then dealt into the folds.
     context = ScoreContext(
-        target=data.target,
+        target=data.target if entries.rows is None else data.target.take(entries.rows),
         metrics=task.metrics,
         labels=arrays.labels,
         pos_label=options.pos_label,
@@ -123,14 +130,46 @@ def predict_from_stored(
     if history is not None and history["series"] is not None and task.periods is None:
         notes += seen_group_notes(task, history["series"])
 
-    plan = None if arguments.folds is None else splits_of_folds(arguments.folds, task)
-    if plan is None:
+    if entries.folds is None:
         return _as_held_out(
             task, model_predictors, rival_predictors, arrays.y_train, notes
         )
-    if arrays.y_train is not None:
-        _check_folds_follow_history(task, plan)
-    return _as_folds(task, model_predictors, rival_predictors, plan, notes)
+    # Copies of a row that share a group or a period are resampled together anyway.
+    if entries.rows is None and data.groups is None and task.periods is None:
+        given = [arguments.y_true, arguments.folds, *arrays.as_given.values()]
+        inspected = [model_predictors[0], *rival_predictors]
+        notes += repeated_row_notes(data.target, entries.folds, inspected, given)
+    return _as_folds(
+        task, model_predictors, rival_predictors, entries, arrays.y_train, notes
+    )
+
+
+def _data_of_rows(
+    arguments: StoredArguments,
+    arrays: StoredArrays,
+    metadata: Metadata,
+    entries: Entries,
+) -> Data:
+    """Return the truth and its metadata, once for each distinct row."""
+    given_y = arguments.y_true
+    labels = arrays.y_true
+    if entries.rows is not None:
+        n_entries = len(labels)
+        # Checked as they came, so that any error speaks of the user's own positions.
+        of_entries = make_data(None, given_y, labels, arrays.classes, (), metadata)
+        read_periods("periods", arguments.periods, n_entries)
+        read_segments(arguments.segments, n_entries)
+        metadata = dict(of_entries.metadata)
+        if arguments.segments is not None:
+            metadata["segments"] = as_table(arguments.segments, n_entries)
+
+        labels = one_per_row("y_true", labels, entries)
+        given_y = one_per_row("y_true", given_y, entries)
+        metadata = {
+            name: one_per_row(name, values, entries)
+            for name, values in metadata.items()
+        }
+    return make_data(None, given_y, labels, arrays.classes, arrays.outputs, metadata)
 
 
 def _stored_rivals(baselines: BaselinesOption) -> dict[str, UserData]:
@@ -192,6 +231,7 @@ def _index_notes(
     of_scored_rows = {
         "y_true": arguments.y_true,
         "folds": arguments.folds,
+        "row_ids": arguments.row_ids,
         **arrays.as_given,
         **metadata,
     }
@@ -243,16 +283,21 @@ def _as_folds(
     task: Task,
     models: Sequence[Predictor],
     rivals: Sequence[Predictor],
-    plan: SplitPlan,
+    entries: Entries,
+    y_train: np.ndarray | None,
     notes: Sequence[Note],
 ) -> Predictions:
     """Deal everyone's responses into the folds, and fit the constants for those."""
-    # The splits of a backtest count the rows of any history first.
-    n_history = 0 if task.history is None else task.timeline.n_history
+    entries_by_fold = entries.by_fold()
+    tests = [entries.rows_of(positions) for positions in entries_by_fold]
+    plan, fold_of_split = splits_of_folds(tests, task)
+    if y_train is not None:
+        _check_folds_follow_history(task, plan)
+
+    entries_by_split = [entries_by_fold[fold] for fold in fold_of_split]
     folds = []
-    for split in plan.splits:
-        rows = split.test - n_history
-        folds.append(Fold(rows, task.data.target.take(rows)))
+    for fold in fold_of_split:
+        folds.append(Fold(tests[fold], task.data.target.take(tests[fold])))
 
     notes = [*notes, *plan.notes]
     if plan.is_forward:
@@ -261,13 +306,15 @@ def _as_folds(
     else:
         constants = constants_for_splits(task, plan, folds)
 
-    models = [_dealt_into(folds, model) for model in models]
-    rivals = [_dealt_into(folds, rival) for rival in rivals]
+    models = [_dealt_into(entries_by_split, model) for model in models]
+    rivals = [_dealt_into(entries_by_split, rival) for rival in rivals]
     return assemble(task, folds, models, rivals, constants, notes, plan)
 
 
-def _dealt_into(folds: Sequence[Fold], predictor: Predictor) -> Predictor:
-    """Divide a predictor's responses on all rows into one set for each fold."""
-    (on_all_rows,) = predictor.responses
-    responses = [on_all_rows.take(fold.rows) for fold in folds]
+def _dealt_into(
+    entries_by_split: Sequence[np.ndarray], predictor: Predictor
+) -> Predictor:
+    """Divide a predictor's responses on all entries into one set for each split."""
+    (on_all_entries,) = predictor.responses
+    responses = [on_all_entries.take(positions) for positions in entries_by_split]
     return predictor._replace(responses=responses)

@@ -27,6 +27,7 @@ WARNS = WITHHOLDS | {
     "groups_in_both_sets",
     "index_order_differs",
     "order_ignored",
+    "repeated_rows",
     "rows_in_both_sets",
     "score_name_ignored",
     "trained_on_future",

@@ -22,6 +22,7 @@ def rank_predictions(
     predictions: Mapping[str, UserData],
     *,
     folds: UserData = None,
+    row_ids: UserData = None,
     n_candidates: int | None = None,
     threshold: float | None = None,
     y_train: UserData = None,
@@ -64,6 +65,9 @@ def rank_predictions(
     folds : array-like of shape (n_samples,), default=None
         For out-of-fold predictions, the fold in which each row was tested. It must be
         the same for every model. None means that the rows are a held-out set.
+    row_ids : array-like of shape (n_samples,), default=None
+        With repeated or shuffled `folds`, the row of each prediction, as in
+        :func:`compare_predictions`.
     n_candidates : int, default=None
         How many models were tried on these rows in all, as in :func:`compare_models`.
     threshold, y_train, baselines, scoring, sample_weight, groups, periods, \

@@ -42,6 +42,7 @@ SUBJECTS = {
 GAPS = {
     "cv": (FITTING, "Stored predictions are split already, and `folds` says how."),
     "folds": (STORED, "An estimator's folds come from `cv`."),
+    "row_ids": (STORED, "The rows of an estimator's folds are positions in X."),
     "y_train": (STORED, "An estimator's training rows come from `cv`, or from `fit`."),
     "groups_train": (STORED, "It describes `y_train`."),
     "periods_train": (STORED, "It describes `y_train`."),
