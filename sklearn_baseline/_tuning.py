@@ -29,11 +29,24 @@ MOST_LIKELY_CLASSES = 20
 # A gap is a whole number of steps if it is within this share of one. Months differ in
 # length by up to 11%, and so, by less, do the days on which clocks change.
 GAP_TOLERANCE = 0.12
-# A step is a day if each gap is within this many days of its number of steps. That
-# allows for the hour by which clocks change.
-DAY_TOLERANCE = 0.05
+# Dates are monthly if they are within this share of a month from whole months apart.
+# The last business days of months stray by up to five days.
+MONTH_TOLERANCE = 0.17
+# Series share a spacing if this share of their own gaps are whole multiples of it. By
+# chance, a quarter would be.
+LEAST_REGULAR_GAPS = 0.9
+# With fewer gaps between dates, a long one is no exception to a rule.
+FEWEST_GAPS_FOR_A_BREAK = 10
 # Fewer dates span too few weeks to show that some weekday never has a row.
 FEWEST_DATES_FOR_WEEKDAYS = 11
+# Fewer days cannot show that some hour never has one.
+FEWEST_DAYS_FOR_HOURS = 3
+# A weekday or an hour is closed, and its rows are strays, if it has rows at most this
+# share as often as the fullest. So is one that has a single row in this many weeks.
+STRAY_SHARE = 0.1
+FEWEST_CYCLES_FOR_STRAY = 4
+# A weekday that has rows at most this share as often may be thought of as closed.
+RARE_WEEKDAY_SHARE = 0.5
 # Predictions are in another coding if decoding them makes many more of them right: more
 # than this many rows, and more than one row in so many. Less could well be chance.
 RECODING_GAIN_ROWS = 5

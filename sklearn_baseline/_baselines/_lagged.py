@@ -4,14 +4,15 @@ A comparison never calls its `predict`, which cannot see the targets of earlier 
 rows. It reads the lag, and `_naive.py` looks those targets up.
 """
 
+from datetime import timedelta
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._metrics._scaled import check_lag
 from .._utils._inputs import count_rows, read_targets
+from .._utils._lags import Lag, read_lag
 from .._utils._state import Versioned
 from .._utils._types import UserData
 
@@ -32,14 +33,16 @@ class LaggedTarget(Versioned, BaseEstimator):
 
     Parameters
     ----------
-    lag : int, default=1
+    lag : int or timedelta, default=1
         How many rows or periods to look back: 1 for "the same as last time", or the
-        length of a season. Choose a lag no shorter than the forecast horizon.
+        length of a season. Choose a lag no shorter than the forecast horizon. A
+        duration, of Python, pandas or NumPy, needs ``periods`` that are dates or
+        durations.
 
     Attributes
     ----------
     history_ : ndarray of shape (lag,) or (lag, n_outputs)
-        The last training targets.
+        The last training targets. It is empty if `lag` is a duration.
 
     References
     ----------
@@ -59,7 +62,7 @@ class LaggedTarget(Versioned, BaseEstimator):
     ('worse', 'value 7 rows earlier')
     """
 
-    def __init__(self, lag: int = 1) -> None:
+    def __init__(self, lag: Lag = 1) -> None:
         self.lag = lag
 
     def fit(self, X: UserData, y: UserData) -> Self:
@@ -77,10 +80,12 @@ class LaggedTarget(Versioned, BaseEstimator):
         self : LaggedTarget
             The fitted baseline.
         """
-        check_lag("lag", self.lag)
+        lag = read_lag(self.lag)
         targets = read_targets("y", y)
+        # A duration is no number of rows. A comparison keeps the dated targets itself.
+        first_kept = len(targets) if isinstance(lag, timedelta) else -lag
         # A copy, since a view would keep all of the user's targets alive.
-        self.history_ = targets[-self.lag :].copy()
+        self.history_ = targets[first_kept:].copy()
         return self
 
     def predict(self, X: UserData) -> np.ndarray:
@@ -97,10 +102,17 @@ class LaggedTarget(Versioned, BaseEstimator):
             The forecast, made without seeing any new target.
         """
         check_is_fitted(self)
-        if len(self.history_) < self.lag:
+        lag = read_lag(self.lag)
+        if isinstance(lag, timedelta):
+            raise ValueError(
+                "LaggedTarget cannot predict by itself with a duration as its lag, as "
+                "it sees no dates. Give it as a baseline to a comparison with "
+                "periods=, or use a whole number of rows."
+            )
+        if len(self.history_) < lag:
             raise ValueError(
                 f"LaggedTarget(lag={self.lag}) saw only {len(self.history_)} rows. Fit "
                 "it on more rows, or use a shorter lag."
             )
-        place_in_season = np.arange(count_rows(X)) % self.lag
+        place_in_season = np.arange(count_rows(X)) % lag
         return self.history_[place_in_season]

@@ -28,6 +28,7 @@ from .._metrics._responses import (
     with_decisions,
 )
 from .._metrics._target import Split, Target
+from .._utils._lags import Lag
 from ._best_trivial import reads_only_predict
 from ._option import Baselines, describe
 from ._timeline import Timeline
@@ -97,16 +98,17 @@ def _last_values(metric: Metric, backtest: Backtest) -> list[Forecast] | None:
     return forecasts
 
 
-def _lagged_values(metric: Metric, backtest: Backtest, lag: int) -> list[Forecast]:
-    """Forecast each row by its series' latest value `lag` or more steps before it."""
+def _lagged_values(metric: Metric, backtest: Backtest, lag: Lag) -> list[Forecast]:
+    """Forecast each row by its series' latest value `lag` or more before it."""
     timeline = backtest.timeline
     earlier_rows = timeline.earlier(lag)
+    is_too_early = timeline.is_too_early(lag)
     forecasts = []
     for _, test in backtest.splits:
         responses, has_history = repeat_targets(metric, timeline, earlier_rows[test])
         # In the first steps no series has a history. Those rows are never scored, so
         # they need no constant in its place.
-        is_never_scored = timeline.row_steps[test] < lag
+        is_never_scored = is_too_early[test]
         forecasts.append(Forecast(responses, has_history | is_never_scored))
     return forecasts
 

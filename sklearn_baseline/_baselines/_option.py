@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._metrics._scaled import check_lag
+from .._utils._lags import describe_lag, read_lag
 from .._utils._layers import innermost, of_type
 from .._utils._types import BaselinesOption, Estimator, UserData
 from .._utils._warn import brief
@@ -85,7 +85,7 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
                 "dict of these without None."
             )
         if isinstance(entry, LaggedTarget):
-            check_lag("lag", entry.lag)
+            read_lag(entry.lag)  # raises if it is no lag
             lagged[name] = entry
         elif type(entry) in (DummyClassifier, DummyRegressor):  # a subclass may read X
             _check_dummy_suits_target(name, entry, classify=classify)
@@ -147,9 +147,9 @@ def describe(entry: Estimator | str, steps: str = "rows") -> str:
     if isinstance(model, str):
         return model
     if isinstance(model, LaggedTarget):
-        if model.lag == 1:
+        if read_lag(model.lag) == 1:
             return "previous value"
-        return f"value {model.lag} {steps} earlier"
+        return f"value {describe_lag(model.lag, steps)} earlier"
     if isinstance(model, DummyClassifier | DummyRegressor):
         return _describe_dummy(model)
     return type(model).__name__

@@ -1,16 +1,20 @@
 """Rows in time: which row of the same series came some periods earlier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
 
 from .._metrics._target import Target
+from .._utils._lags import Lag, describe_lag, read_lag
 from .._utils._types import Label
+from ._axis import Axis
+from ._grid import PeriodGrid
 
-# With no more (series, step) pairs than this for each row, a table of all the pairs is
-# small enough to sort the rows by.
+# With no more (series, period) pairs than this for each row, a table of all the
+# pairs is small enough to sort the rows by.
 _MOST_PAIRS_PER_ROW = 4
 
 
@@ -20,7 +24,8 @@ class Timeline:
 
     Time is counted in two ways. A *period* is a rank among the times that occur. A
     *step* also counts the times that have no row. So if days 1, 2 and 4 have rows,
-    their periods are 0, 1 and 2, and their steps are 0, 1 and 3.
+    their periods are 0, 1 and 2, and their steps are 0, 1 and 3. A lag is a number of
+    steps, or a duration.
 
     Attributes
     ----------
@@ -29,8 +34,7 @@ class Timeline:
     periods : (rows,) the period of each row.
     labels : (periods,) as the user gave them; None if only the rows' order is known.
     n_history : The number of rows of history, which come before those of the data.
-    steps : (periods,) the step of each period; None if steps and periods are the same.
-    is_uneven : Whether the periods lie on no grid, so that only their order counts.
+    grid : Each row's step and date; None if the periods have only an order.
     """
 
     target: Target
@@ -38,8 +42,11 @@ class Timeline:
     periods: np.ndarray
     labels: Sequence[Label] | None
     n_history: int = 0
-    steps: np.ndarray | None = None
-    is_uneven: bool = False
+    grid: PeriodGrid | None = None
+    # Each split asks for the same seasons again.
+    _rows_by_season: dict[int | timedelta, np.ndarray] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @property
     def is_panel(self) -> bool:
@@ -54,7 +61,7 @@ class Timeline:
     @cached_property
     def row_steps(self) -> np.ndarray:
         """(rows,) each row's step, which is what a lag counts."""
-        return self.periods if self.steps is None else self.steps[self.periods]
+        return self.periods if self.grid is None else self.grid.steps
 
     @cached_property
     def n_series(self) -> int:
@@ -62,9 +69,9 @@ class Timeline:
         return int(self.series_codes.max()) + 1
 
     @cached_property
-    def n_steps(self) -> int:
-        """The number of steps from the first row to the last."""
-        return int(self.row_steps.max()) + 1
+    def n_periods(self) -> int:
+        """The number of periods, in the history and the data together."""
+        return int(self.periods.max()) + 1
 
     def label(self, period: int) -> str:
         """Return a period of the data as people read it."""
@@ -79,14 +86,14 @@ class Timeline:
 
     @cached_property
     def _keys(self) -> np.ndarray:
-        """(rows,) numbers that sort by series and then time, and rise by one a step."""
-        return self.series_codes * self.n_steps + self.row_steps
+        """(rows,) numbers that sort by series and then time."""
+        return self.series_codes * self.n_periods + self.periods
 
     @cached_property
     def _sorted_rows(self) -> np.ndarray:
         """(rows,) the rows in the order of their keys."""
         n_rows = len(self.periods)
-        n_possible_keys = self.n_series * self.n_steps
+        n_possible_keys = self.n_series * self.n_periods
         if n_possible_keys <= _MOST_PAIRS_PER_ROW * n_rows:
             # Put each row in a table at its key, and read the table in order. On a
             # million rows that beats a sort: 2 times if by date, 20 times if shuffled.
@@ -130,33 +137,59 @@ class Timeline:
             f"of {which_row} is repeated. Merge such rows, or {fix}."
         )
 
-    def earlier(self, lag: int) -> np.ndarray:
-        """Return for each row the latest row of its series `lag` or more steps before.
+    @cached_property
+    def _step_axis(self) -> Axis:
+        sources = self._sorted_rows
+        if self.grid is not None and self.grid.is_stray is not None:
+            sources = sources[~self.grid.is_stray[sources]]
+        return Axis(self.series_codes, self.row_steps, sources)
+
+    @cached_property
+    def _calendar_axis(self) -> Axis:
+        assert self.grid is not None and self.grid.calendar is not None
+        return Axis(self.series_codes, self.grid.calendar.ticks, self._sorted_rows)
+
+    def _measure(self, lag: Lag) -> tuple[Axis, int]:
+        """Return the axis along which `lag` is counted, and its length there."""
+        lag = read_lag(lag)
+        if not isinstance(lag, timedelta):
+            return self._step_axis, lag
+        if self.grid is None or self.grid.calendar is None:
+            raise ValueError(
+                f"A lag or season of {describe_lag(lag)} needs periods that are dates "
+                "or durations, for the training rows too. Pass those as periods= (and "
+                "periods_train=), or use a whole number of rows or periods."
+            )
+        return self._calendar_axis, self.grid.calendar.count(lag)
+
+    def check_lag(self, lag: Lag) -> None:
+        """Refuse a duration that these periods cannot measure."""
+        self._measure(lag)
+
+    def is_too_early(self, lag: Lag) -> np.ndarray:
+        """Return (rows,) true where no series has a row as long as `lag` before."""
+        axis, length = self._measure(lag)
+        return axis.positions < length
+
+    def earlier(self, lag: Lag) -> np.ndarray:
+        """Return for each row the latest row of its series `lag` or more before.
 
         The result is (rows,), with -1 where the series has no such row.
         """
-        lag = min(lag, self.n_steps)  # a longer one finds nothing either
-        keys = self._sorted_keys
-        n_rows = len(keys)
+        axis, length = self._measure(lag)
+        return axis.earlier(length)
 
-        # Among the sorted rows, each wants the last whose key is `lag` or more below
-        # its own. Unless there is a gap, that is simply `lag` places back. Searching
-        # for the others alone is 2 to 4 times faster, on a million rows.
-        places = np.arange(-lag, n_rows - lag)
-        needs_search = np.ones(n_rows, dtype=bool)
-        needs_search[lag:] = keys[lag:] - keys[:-lag] != lag
-        wanted_keys = keys[needs_search] - lag
-        places[needs_search] = np.searchsorted(keys, wanted_keys, side="right") - 1
+    def earlier_by_multiple(
+        self, lag: Lag, rows: np.ndarray, last_known: np.ndarray
+    ) -> np.ndarray:
+        """Return the row that the seasonal naive forecast repeats, for each of `rows`.
 
-        # Go back from places in the sorted order to rows.
-        sorted_rows = self._sorted_rows
-        earlier_rows = np.empty_like(sorted_rows)
-        earlier_rows[sorted_rows] = sorted_rows[places]
-        earlier_rows[sorted_rows[places < 0]] = -1
-
-        # From the start of a series, a lag reaches into the series sorted before it.
-        is_same_series = self.series_codes[earlier_rows] == self.series_codes
-        return np.where(is_same_series, earlier_rows, -1)
+        That is the latest row of its series that is a whole multiple of `lag` earlier,
+        and no later than its entry in `last_known`, a row of that series or -1. Where
+        there is none, the result is -1.
+        """
+        axis, length = self._measure(lag)
+        return axis.earlier_by_multiple(length, rows, last_known)
 
     def latest(self, rows: np.ndarray) -> np.ndarray:
         """Return (series,) the last of these `rows` in each series, or -1."""
@@ -170,31 +203,48 @@ class Timeline:
         last_row[series[is_last]] = rows[is_last]
         return last_row
 
-    def mean_change(self, rows: np.ndarray, season: int, power: int) -> np.ndarray:
+    def _season_before(self, season: Lag) -> np.ndarray:
+        """Return (rows,) the row of the same series exactly a season before, or -1."""
+        season = read_lag(season, "season")
+        if season not in self._rows_by_season:
+            axis, length = self._measure(season)
+            self._rows_by_season[season] = axis.exactly_earlier(length)
+        return self._rows_by_season[season]
+
+    def changes(self, season: Lag, power: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's ``|y[t] - y[t - season]| ** power``, and if it has one.
+
+        The changes are (rows, outputs). The mask is (rows,), and is false, with changes
+        of zero, where the series has no row exactly one season before.
+        """
+        earlier_rows = self._season_before(season)
+        is_pair = earlier_rows >= 0
+        y = self.target.y
+        changes = np.abs(y - y[earlier_rows]) ** power
+        changes[~is_pair] = 0
+        return changes, is_pair
+
+    def mean_change(self, rows: np.ndarray, season: Lag, power: int) -> np.ndarray:
         """Return (series, outputs) the mean of ``|y[t] - y[t - season]| ** power``.
 
         This is the error of the seasonal naive forecast within the training `rows`. It
         scales each series' errors in MASE, with `power` 1 (Hyndman and Koehler, 2006),
         and in RMSSE, with `power` 2.
 
-        A pair counts if both of its rows are among `rows`, exactly `season` steps
-        apart. A series with no such pair gets zero.
+        A pair counts if both of its rows are among `rows`, exactly one season apart.
+        A series with no such pair gets zero.
         """
         is_training = np.zeros(len(self.periods), dtype=bool)
         is_training[rows] = True
-        earlier_rows = self.earlier(season)[rows]
-        is_pair = (earlier_rows >= 0) & is_training[earlier_rows]
-        is_pair &= self.row_steps[rows] - self.row_steps[earlier_rows] == season
-        later_rows = rows[is_pair]
-        earlier_rows = earlier_rows[is_pair]
+        changes, is_pair = self.changes(season, power)
+        starts_in_training = is_training[self._season_before(season)]
+        later_rows = rows[(is_pair & starts_in_training)[rows]]
 
-        y = self.target.y
-        changes = np.abs(y[later_rows] - y[earlier_rows]) ** power  # (pairs, outputs)
         series = self.series_codes[later_rows]
         n_pairs = np.bincount(series, minlength=self.n_series)
         sums_by_output = [
             np.bincount(series, weights=output, minlength=self.n_series)
-            for output in changes.T
+            for output in changes[later_rows].T
         ]
         means_by_output = np.array(sums_by_output) / np.maximum(n_pairs, 1)
         return means_by_output.T

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import Enum, auto
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -59,7 +60,7 @@ class Kind(Enum):
 class ErrorScale(NamedTuple):
     """How a forecast metric scales its errors: by each series' earlier changes."""
 
-    season: int  # the periods between the two values of a change
+    season: int | timedelta  # the time between the two values of a change
     power: int  # 1 for absolute changes, 2 for squared ones
     key: str  # where `Target.metadata` keeps each row's (rows, outputs) scale
     asked_by: str  # the user's `scoring`, for messages

@@ -1,14 +1,14 @@
 """`ScaledError`: forecast errors in units of the naive forecast's training error."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
 
-from .._utils._inputs import is_integer
+from .._utils._lags import Lag, read_lag
 from .._utils._state import Versioned
 from .._utils._types import Estimator, UserData
-from .._utils._warn import brief
 from . import _trivial
 from ._definition import Definition, ErrorScale, Kind, require
 from ._kernel import Kernel, divide
@@ -17,20 +17,8 @@ from ._scorer_parts import MetricFunction, ScorerParts
 from ._tally import Tally
 from ._target import Target
 
-# Far beyond any real series, and far from overflowing a period's 64-bit integer.
-_LONGEST_LAG = 10**9
-
 # The key in `Target.metadata` of each row's (rows,) series, numbered from zero.
 SERIES = "the series of each row"
-
-
-def check_lag(name: str, lag: int) -> None:
-    """Refuse a lag that would read the row's own target, or a later one."""
-    if not is_integer(lag) or not 1 <= lag <= _LONGEST_LAG:
-        raise ValueError(
-            f"{name}={brief(lag)} would not look back at an earlier row. Use a "
-            f"whole number of rows or periods, from 1 to {_LONGEST_LAG:,}."
-        )
 
 
 @dataclass(frozen=True)
@@ -39,16 +27,19 @@ class ScaledError(Versioned):
 
     Each error is divided by its series' mean change over `season` periods in the
     training rows, so that series of any size count alike. MASE is the mean over rows,
-    and RMSSE the mean over series. A series that never changes in its training rows,
-    or has too few, is left out with a note. As for any loss, scores are negated.
+    and RMSSE the mean over series; if the rows' weights differ, each series counts by
+    its total weight. A series that never changes in its training rows, or has too few,
+    is left out with a note. As for any loss, scores are negated.
 
     It declares the rows ordered. It needs the training rows, so it serves as the
     ``scoring`` of this library's comparisons, and not of scikit-learn's own tools.
 
     Parameters
     ----------
-    season : int, default=1
+    season : int or timedelta, default=1
         The periods between the two values of a change: 1, or the length of a season.
+        A duration, of Python, pandas or NumPy, needs ``periods`` that are dates or
+        durations.
     squared : bool, default=False
         False is the mean absolute scaled error. True is the root mean squared scaled
         error, whose scale is the mean squared change.
@@ -70,11 +61,11 @@ class ScaledError(Versioned):
     ('MASE', -0.5)
     """
 
-    season: int = 1
+    season: Lag = 1
     squared: bool = False
 
     def __post_init__(self) -> None:
-        check_lag("season", self.season)
+        read_lag(self.season, "season")  # raises if it is no season
         if not isinstance(self.squared, bool | np.bool_):
             raise ValueError("squared must be False for MASE, or True for RMSSE.")
 
@@ -112,21 +103,21 @@ def _refuse_to_score() -> NoReturn:
 
 
 def neg_mase(
-    y_true: UserData, y_pred: UserData, season: int, sample_weight: UserData = None
+    y_true: UserData, y_pred: UserData, season: Lag, sample_weight: UserData = None
 ) -> float:
     """Give MASE a name and a signature. Only its kernel can compute it."""
     _refuse_to_score()
 
 
 def neg_rmsse(
-    y_true: UserData, y_pred: UserData, season: int, sample_weight: UserData = None
+    y_true: UserData, y_pred: UserData, season: Lag, sample_weight: UserData = None
 ) -> float:
     """Give RMSSE a name and a signature. Only its kernel can compute it."""
     _refuse_to_score()
 
 
 @defines(neg_mase, compares=Compares.VALUES)
-def _mase(target: Target, season: int = 1) -> Definition:
+def _mase(target: Target, season: Lag = 1) -> Definition:
     """Define MASE, ``mean(|y - prediction| / scale)`` over the rows that have a scale.
 
     A row's scale is its series' mean absolute change in the training rows. The terms
@@ -150,7 +141,7 @@ def _mase(target: Target, season: int = 1) -> Definition:
         worst=np.inf,
         reads="values",
         error_scale=ErrorScale(
-            season, power=1, key=scorer.scale_key, asked_by=repr(scorer)
+            read_lag(season), power=1, key=scorer.scale_key, asked_by=repr(scorer)
         ),
     )
 
@@ -163,16 +154,20 @@ def _finish_mase(
 
 
 @defines(neg_rmsse, compares=Compares.VALUES)
-def _rmsse(target: Target, season: int = 1) -> Definition:
+def _rmsse(target: Target, season: Lag = 1) -> Definition:
     """Define RMSSE, the mean over series of ``sqrt(mean((y - prediction)² / scale))``.
 
     A row's scale is its series' mean squared change in the training rows. For each
     output, the terms tally by series the scaled squared errors, and the rows that have
     a scale. Within a series this is the RMSE times a constant, so the best constant for
     it is its mean.
+
+    If the rows' weights differ, each series counts by its total weight, as in the M5
+    competition's WRMSSE.
     """
     require(target, "RMSSE", ["regression"])
     scorer = ScaledError(season, squared=True)
+    finish = partial(_finish_rmsse, weighs_series=target.is_weighted)
 
     def kernel(target: Target, predicted: np.ndarray) -> Kernel:
         scales = target.metadata[scorer.scale_key]
@@ -184,7 +179,7 @@ def _rmsse(target: Target, season: int = 1) -> Definition:
         for output in range(losses.shape[1]):
             terms.append(Tally(series, n_series, losses[:, output]))
             terms.append(Tally(series, n_series, has_scale[:, output]))
-        return Kernel(tuple(terms), _finish_rmsse, losses.mean(axis=1))
+        return Kernel(tuple(terms), finish, losses.mean(axis=1))
 
     return Definition(
         label="RMSSE",
@@ -195,12 +190,14 @@ def _rmsse(target: Target, season: int = 1) -> Definition:
         worst=np.inf,
         reads="values",
         error_scale=ErrorScale(
-            season, power=2, key=scorer.scale_key, asked_by=repr(scorer)
+            read_lag(season), power=2, key=scorer.scale_key, asked_by=repr(scorer)
         ),
     )
 
 
-def _finish_rmsse(total: np.ndarray, *sums_by_series: np.ndarray) -> np.ndarray:
+def _finish_rmsse(
+    total: np.ndarray, *sums_by_series: np.ndarray, weighs_series: bool
+) -> np.ndarray:
     # Each output has two (series, resamples) sums in turn.
     losses_by_output = sums_by_series[0::2]
     weights_by_output = sums_by_series[1::2]
@@ -208,8 +205,9 @@ def _finish_rmsse(total: np.ndarray, *sums_by_series: np.ndarray) -> np.ndarray:
     for losses, weights in zip(losses_by_output, weights_by_output, strict=True):
         # A series that has no scale, or that the resample did not draw, is left out.
         roots = np.sqrt(divide(losses, weights, 0.0))
-        n_series = (weights > 0).sum(axis=0)
-        by_output.append(divide(roots.sum(axis=0), n_series, np.nan))
+        series_weights = weights if weighs_series else weights > 0
+        weighted_roots = (series_weights * roots).sum(axis=0)
+        by_output.append(divide(weighted_roots, series_weights.sum(axis=0), np.nan))
     return np.mean(by_output, axis=0)
 
 

@@ -16,6 +16,8 @@ from .._metrics._responses import Predictor, StoredResponses
 from .._metrics._scaled import SERIES
 from .._metrics._target import Fold, Split
 from .._results._note import Note
+from .._utils._lags import describe_lag
+from ._period_notes import period_notes
 from ._predictions import NO_ROW_LEFT, Predictions, keep_rows
 from ._splits import SplitPlan
 from ._task import Task
@@ -32,12 +34,13 @@ def as_forecasts(
     timeline = task.timeline
     if plan is None:
         plan = _history_as_training(timeline, predictions.folds[0])
-    lags = [baseline.lag for baseline in task.baselines.lagged.values()]
 
     is_tested = np.zeros_like(has_weight)
     for fold in predictions.folds:
         is_tested[fold.rows] = has_weight[fold.rows]
-    is_too_early = timeline.row_steps[timeline.n_history :] < max(lags, default=0)
+    is_too_early = np.zeros_like(has_weight)
+    for lag in task.lags:
+        is_too_early |= timeline.is_too_early(lag)[timeline.n_history :]
     is_scored = is_tested & ~is_too_early
     if not is_scored.any():
         raise ValueError(NO_ROW_LEFT)
@@ -46,7 +49,7 @@ def as_forecasts(
         *predictions.notes,
         *_too_early_notes(task, is_too_early, is_tested),
         *_overlap_notes(timeline),
-        *_uneven_notes(task, lags),
+        *period_notes(task, timeline),
     ]
     predictions = replace(predictions, timeline=timeline, notes=notes)
     predictions = _with_naive_forecasts(predictions, task, plan, is_scored)
@@ -55,7 +58,7 @@ def as_forecasts(
 
     # The previous value may be a baseline already, and is undefined where a series has
     # several rows in one period.
-    if 1 not in lags and not timeline.has_repeats:
+    if 1 not in task.lags and not timeline.has_repeats:
         against = _against_previous_value(predictions, timeline, plan.splits, is_scored)
         predictions = replace(predictions, against_previous_value=against)
     return keep_rows(predictions, is_scored)
@@ -95,20 +98,6 @@ def _overlap_notes(timeline: Timeline) -> list[Note]:
         "model and the overall constants have seen part of that future."
     )
     return [Note(text, "trained_on_future")]
-
-
-def _uneven_notes(task: Task, lags: Sequence[int]) -> list[Note]:
-    """Return a note if a lag or a season counts several unevenly spaced periods."""
-    seasons = [error_scale.season for error_scale in task.error_scales]
-    longest = max([*lags, *seasons], default=1)
-    if not task.timeline.is_uneven or longest <= 1:
-        return []
-    text = (
-        "The periods are unevenly spaced, so lags and seasons count those that "
-        "occur in the data. If some are only missing, a seasonal lag is out of "
-        "step after each gap: number the periods yourself."
-    )
-    return [Note(text, "uneven_periods")]
 
 
 def _with_naive_forecasts(
@@ -170,9 +159,9 @@ def _with_scales(
         if not output_has_scale.all():
             raise ValueError(
                 f"{error_scale.asked_by} has no scale: no series changes over "
-                f"{error_scale.season} period(s) in a split's {len(split.train):,} "
-                "training rows. Use a shorter season, a cv whose first split is "
-                "longer, or in compare_predictions a longer y_train."
+                f"{describe_lag(error_scale.season, 'period(s)')} in a split's "
+                f"{len(split.train):,} training rows. Use a shorter season, a cv whose "
+                "first split is longer, or in compare_predictions a longer y_train."
             )
         row_has_scale = scales.all(axis=1)
         unscaled_series.update(series[~row_has_scale].tolist())

@@ -1,17 +1,20 @@
 """Putting training rows and held-out rows on one timeline."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
+from .._baselines._grid import PeriodGrid
 from .._baselines._timeline import Timeline
 from .._metrics._target import Target
+from .._results._note import Note
 from .._utils._columns import distinct_values
 from .._utils._groups import hash_groups, names_by_code, read_groups
 from .._utils._types import Label, UserData
 from ._data import Data
-from ._period_grid import PeriodGrid, find_grid
+from ._period_grid import find_grid
+from ._period_text import seems_out_of_order
 from ._periods import Periods, comparable_periods
 
 
@@ -22,6 +25,7 @@ class History(TypedDict):
     weights: np.ndarray | None
     series: np.ndarray | None  # (rows,) hashed names
     periods: np.ndarray | None  # (rows,) as in `Periods.values`
+    has_time_zone: NotRequired[bool]  # of its periods; older pickles do not say
 
 
 class _JointPeriods(NamedTuple):
@@ -29,7 +33,7 @@ class _JointPeriods(NamedTuple):
 
     ranks: np.ndarray  # (rows,)
     labels: Sequence[Label] | None  # (periods,) with None for the history's own
-    grid: PeriodGrid
+    grid: PeriodGrid | None
 
 
 class _JointRanks(NamedTuple):
@@ -52,6 +56,7 @@ def as_history(
         history["series"] = _hashed_names(groups, codes)[codes]
     if periods is not None:
         history["periods"] = periods.values[periods.ranks]
+        history["has_time_zone"] = periods.has_time_zone
     return history
 
 
@@ -64,29 +69,62 @@ def make_timeline(
     data: Data, periods: Periods | None, history: History | None
 ) -> Timeline:
     """Return the rows of `history`, then those of `data`, as series in time."""
-    data_timeline = _timeline_of_data(data, periods)
     if history is None:
-        return data_timeline
+        return _timeline_of_data(data, periods)
 
     n_history = len(history["y"])
     series = _joint_series(history, data, periods)
     if history["periods"] is None:
-        joint = _after_undated_history(n_history, data_timeline)
+        joint = _after_undated_history(n_history, _timeline_of_data(data, periods))
     elif periods is None:
+        data_timeline = _timeline_of_data(data, periods)
         joint = _undated_after_history(history["periods"], data_timeline)
     else:
-        joint = _merge_dates(history["periods"], periods)
+        joint = _merge_dates(history["periods"], periods, series)
     timeline = Timeline(
         target=_joint_target(history, data.target),
         series=series,
         periods=joint.ranks,
         labels=joint.labels,
         n_history=n_history,
-        steps=joint.grid.steps,
-        is_uneven=joint.grid.is_uneven,
+        grid=joint.grid,
     )
-    _check_follows_history(timeline)
+    _check_follows_history(timeline, periods, history)
     return timeline
+
+
+def reading_notes(periods: Periods | None, history: History | None) -> list[Note]:
+    """Return a note on each sign that the periods were put in a wrong order."""
+    if periods is None:
+        return []
+    notes = []
+    if history is not None and _only_one_has_time_zone(periods, history):
+        zoned, plain = "training", "held-out"
+        if periods.has_time_zone:
+            zoned, plain = plain, zoned
+        text = (
+            f"The {zoned} periods have a time zone but the {plain} ones have none, so "
+            "those were read as UTC. Give both a time zone, or neither."
+        )
+        notes.append(Note(text, "time_zone_missing"))
+
+    if periods.values.dtype.kind == "U":
+        texts = periods.values
+        if history is not None and history["periods"] is not None:
+            texts = np.union1d(distinct_values(history["periods"]).values, texts)
+        if seems_out_of_order(texts):
+            text = (
+                f"The periods are text such as {str(texts[-1])!r}, which looks like "
+                "dates that do not sort in time order. They were taken in alphabetical "
+                "order. Convert them to dates, as with pandas.to_datetime."
+            )
+            notes.append(Note(text, "periods_out_of_order"))
+    return notes
+
+
+def _only_one_has_time_zone(periods: Periods, history: History) -> bool:
+    history_has_one = history.get("has_time_zone", periods.has_time_zone)
+    return history_has_one != periods.has_time_zone
 
 
 def _timeline_of_data(data: Data, periods: Periods | None) -> Timeline:
@@ -94,14 +132,12 @@ def _timeline_of_data(data: Data, periods: Periods | None) -> Timeline:
     target = data.target
     groups = data.groups
     if periods is not None:
-        grid = find_grid(periods.values)
         return Timeline(
             target,
             series=groups,
             periods=periods.ranks,
             labels=periods.labels,
-            steps=grid.steps,
-            is_uneven=grid.is_uneven,
+            grid=find_grid(periods.values, periods.ranks, groups),
         )
     if groups is None:
         rows = np.arange(len(target))
@@ -165,10 +201,14 @@ def _after_undated_history(n_history: int, data_timeline: Timeline) -> _JointPer
     labels = None
     if data_timeline.labels is not None:
         labels = [None] * n_history + list(data_timeline.labels)
-    steps = None
-    if data_timeline.steps is not None:
-        steps = np.concatenate([earlier, n_history + data_timeline.steps])
-    return _JointPeriods(ranks, labels, PeriodGrid(steps, data_timeline.is_uneven))
+    grid = data_timeline.grid
+    if grid is not None:
+        is_stray = grid.is_stray
+        if is_stray is not None:
+            is_stray = np.concatenate([np.zeros(n_history, dtype=bool), is_stray])
+        steps = np.concatenate([earlier, n_history + grid.steps])
+        grid = grid._replace(steps=steps, calendar=None, is_stray=is_stray)
+    return _JointPeriods(ranks, labels, grid)
 
 
 def _undated_after_history(
@@ -177,11 +217,17 @@ def _undated_after_history(
     """Put data that have no dates just after the last period of the history."""
     values, earlier = np.unique(history_periods, return_inverse=True)
     ranks = np.concatenate([earlier, len(values) + data_timeline.periods])
-    return _JointPeriods(ranks, labels=None, grid=PeriodGrid())
+    return _JointPeriods(ranks, labels=None, grid=None)
 
 
-def _merge_dates(history_periods: np.ndarray, periods: Periods) -> _JointPeriods:
+def _merge_dates(
+    history_periods: np.ndarray, periods: Periods, series: np.ndarray | None
+) -> _JointPeriods:
     """Rank the periods of the history and of the data together, by their values."""
+    if history_periods.dtype.kind == "U" and periods.has_time_zone:
+        # An older pickle holds times with an offset from UTC as text.
+        codes, texts = distinct_values(history_periods)
+        history_periods = comparable_periods("periods", texts)[codes]
     kinds = {history_periods.dtype.kind, periods.values.dtype.kind}
     are_both_numbers = kinds <= {"i", "u", "f"}
     if len(kinds) > 1 and not are_both_numbers:
@@ -195,7 +241,8 @@ def _merge_dates(history_periods: np.ndarray, periods: Periods) -> _JointPeriods
     joint_ranks = np.searchsorted(joint.values, periods.values)
     for rank, label in zip(joint_ranks, periods.labels, strict=True):
         labels[rank] = label
-    return _JointPeriods(joint.ranks, labels, find_grid(joint.values))
+    grid = find_grid(joint.values, joint.ranks, series)
+    return _JointPeriods(joint.ranks, labels, grid)
 
 
 def _rank_together(
@@ -220,25 +267,28 @@ def _joint_target(history: History, target: Target) -> Target:
     return Target(np.concatenate([earlier, target.y]), weights, target.classes)
 
 
-def _check_follows_history(timeline: Timeline) -> None:
+def _check_follows_history(
+    timeline: Timeline, given: Periods | None, history: History
+) -> None:
     """Refuse held-out rows that are not later than their own series' training rows."""
     training = slice(None, timeline.n_history)
-    assemble_held_out = slice(timeline.n_history, None)
+    held_out = slice(timeline.n_history, None)
     series = timeline.series_codes
     periods = timeline.periods
 
     last_trained = np.full(series.max() + 1, -1)  # a period for each series
     np.maximum.at(last_trained, series[training], periods[training])
-    is_early = periods[assemble_held_out] <= last_trained[series[assemble_held_out]]
+    is_early = periods[held_out] <= last_trained[series[held_out]]
     if not is_early.any():
         return
 
-    first_early = timeline.label(periods[assemble_held_out][is_early].min())
+    first_early = timeline.label(periods[held_out][is_early].min())
     message = (
         f"{is_early.sum():,} held-out row(s), from period {first_early} on, precede or "
         "share the last training period of their series, so the model has seen "
         "their future. Hold out later periods than those that it was trained on."
     )
-    if timeline.labels is not None and isinstance(timeline.labels[periods[-1]], str):
+    causes = reading_notes(given, history)
+    if given is not None and not causes and isinstance(given.labels[-1], str):
         message += " Ordered categories must be the same list for both."
-    raise ValueError(message)
+    raise ValueError(" ".join([message, *causes]))

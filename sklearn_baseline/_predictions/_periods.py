@@ -1,6 +1,5 @@
 """Reading `periods`: each row's place in time, in any values that can be sorted."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC, date, timedelta
 from typing import NamedTuple
@@ -10,9 +9,7 @@ import numpy as np
 from .._utils._columns import distinct_values
 from .._utils._inputs import check_length
 from .._utils._types import Label, UserData
-
-_DIGITS = re.compile(r"\d+")
-_DIGITS_IN_YEAR = 4
+from ._period_text import check_text_sorts_as_time, zoned_times
 
 
 class Periods(NamedTuple):
@@ -21,12 +18,14 @@ class Periods(NamedTuple):
     ranks: np.ndarray  # (rows,) positions in `values`
     values: np.ndarray  # (periods,) sorted: numbers, times in UTC, strings or tuples
     labels: Sequence[Label]  # (periods,) as the user wrote them
+    has_time_zone: bool = False
 
 
 def read_periods(name: str, periods: UserData, n_rows: int) -> Periods | None:
     """Rank the distinct periods. `name` is that of the argument, for messages."""
     if periods is None:
         return None
+    periods = _unwrap_pandas_periods(periods)
     _check_one_column(name, periods, n_rows)
     check_length(name, periods, n_rows, "the target")
     try:
@@ -43,7 +42,32 @@ def read_periods(name: str, periods: UserData, n_rows: int) -> Periods | None:
             "pandas periods, or dates that all have a time zone or all have none."
         ) from error
     sorted_labels = [labels[position] for position in first_label]
-    return Periods(rank_of_label[label_of_row], values, sorted_labels)
+    has_time_zone = values.dtype.kind == "M" and _has_time_zone(periods, labels[0])
+    return Periods(rank_of_label[label_of_row], values, sorted_labels, has_time_zone)
+
+
+def _unwrap_pandas_periods(periods: UserData) -> UserData:
+    """Return pandas periods that Arrow holds as pandas does; other columns as they are.
+
+    Arrow would give bare ordinals for them, and cannot find the distinct ones.
+    """
+    pandas_dtype = getattr(periods, "dtype", None)
+    arrow_type = getattr(pandas_dtype, "pyarrow_dtype", getattr(periods, "type", None))
+    if getattr(arrow_type, "extension_name", None) != "pandas.period":
+        return periods
+    if pandas_dtype is not None:
+        periods = getattr(periods, "array", periods).__arrow_array__()
+    return periods.to_pandas()
+
+
+def _has_time_zone(periods: UserData, label: Label) -> bool:
+    """Return whether a column of dates, one of which is `label`, has a time zone."""
+    if isinstance(label, str):  # only text with an offset from UTC is read as dates
+        return True
+    # polars and Arrow give their times in UTC, and keep the zone in the column's type.
+    polars_zone = getattr(getattr(periods, "dtype", None), "time_zone", None)
+    arrow_zone = getattr(getattr(periods, "type", None), "tz", None)
+    return bool(getattr(label, "tzinfo", None) or polars_zone or arrow_zone)
 
 
 def _check_one_column(name: str, periods: UserData, n_rows: int) -> None:
@@ -92,7 +116,10 @@ def comparable_periods(name: str, labels: UserData) -> np.ndarray:
     min(labels)  # raises TypeError for kinds that cannot be compared
 
     if isinstance(labels[0], str):
-        _check_text_sorts_as_time(name, labels)
+        # Offsets from UTC change with the clocks, so such text does not sort as time.
+        labels = zoned_times(labels) or labels
+    if isinstance(labels[0], str):
+        check_text_sorts_as_time(name, labels)
     if hasattr(labels[0], "start_time"):  # pandas periods
         labels = [period.start_time for period in labels]
     if getattr(labels[0], "tzinfo", None):
@@ -105,21 +132,3 @@ def comparable_periods(name: str, labels: UserData) -> np.ndarray:
     if isinstance(labels[0], tuple):
         return np.fromiter(labels, object)  # `np.array` would make a table of them
     return np.array(labels)
-
-
-def _check_text_sorts_as_time(name: str, texts: Sequence[str]) -> None:
-    """Refuse text unless it differs only in digits of fixed width, the year first."""
-    # "2024-03" and "2025-11" both have the pattern "0000-00".
-    patterns = {_DIGITS.sub(_as_zeros, text) for text in texts}
-    numbers = _DIGITS.findall(texts[0])
-    year_is_not_first = len(numbers) > 1 and len(numbers[0]) < _DIGITS_IN_YEAR
-    if len(patterns) > 1 or year_is_not_first:
-        raise ValueError(
-            f"{name} holds text such as {texts[0][:30]!r}, whose alphabetical "
-            "order may not be that of time. Convert it to dates, as with "
-            "pandas.to_datetime, or to an ordered categorical."
-        )
-
-
-def _as_zeros(digits: re.Match[str]) -> str:
-    return "0" * len(digits.group())

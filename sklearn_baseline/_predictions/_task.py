@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 from itertools import islice
 
@@ -18,6 +19,7 @@ from .._metrics._lookup import Metric, find_metrics, requested_metadata
 from .._metrics._row_values import with_row_values
 from .._metrics._scorers import split_dict_scorers
 from .._utils._inputs import is_per_row
+from .._utils._lags import read_lag
 from .._utils._layers import components, is_frozen
 from .._utils._options import Options
 from .._utils._routing import check_taken, fit_params, is_from_sklearn, is_taken
@@ -64,6 +66,16 @@ class Task:
         """The scales of the metrics that need each series' training rows."""
         scales = [metric.error_scale for metric in self.metrics]
         return [scale for scale in scales if scale is not None]
+
+    @property
+    def lags(self) -> list[int | timedelta]:
+        """The lags of the lagged baselines."""
+        return [read_lag(baseline.lag) for baseline in self.baselines.lagged.values()]
+
+    @property
+    def lags_and_seasons(self) -> list[int | timedelta]:
+        """Every distance at which a baseline or a scale looks back."""
+        return [*self.lags, *(scale.season for scale in self.error_scales)]
 
     @property
     def time_of_rows(self) -> np.ndarray:
@@ -189,6 +201,8 @@ def _check_can_look_back(task: Task, needed_by: str) -> None:
             "Pass each row's series as groups=, and its date as periods=."
         )
     task.timeline.require_single_rows(needed_by)
+    for lag in task.lags_and_seasons:
+        task.timeline.check_lag(lag)
 
 
 def task_of_estimators(
