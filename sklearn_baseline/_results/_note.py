@@ -28,8 +28,10 @@ WARNS = WITHHOLDS | {
     "index_order_differs",
     "order_ignored",
     "repeated_rows",
+    "periods_out_of_order",
     "rows_in_both_sets",
     "score_name_ignored",
+    "time_zone_missing",
     "trained_on_future",
 }
 
