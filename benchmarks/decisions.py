@@ -1,6 +1,6 @@
 """Error rates of the release gate, the power of `rows_needed`, and segments' speed.
 
-python -m benchmarks.decisions        # writes the page, in four minutes of one core
+python -m benchmarks.decisions        # writes the page, in six minutes of one core
 python -m benchmarks.decisions power  # prints one section
 """
 
@@ -46,8 +46,9 @@ class World(NamedTuple):
 
     label: str
     metric: str
-    noise: float  # the new model's; the rival's is 1
+    noise: float  # the new model's
     groups: str = ""  # "equal" or "unequal"
+    rival_noise: float = 1.0
 
 
 @cache
@@ -76,7 +77,7 @@ def population(world):
         noises = (noises + shared) / np.sqrt(2)
     y = 2 * signal + luck
     new = 2 * signal + world.noise * noises[0]
-    old = 2 * signal + noises[1]
+    old = 2 * signal + world.rival_noise * noises[1]
     if world.metric == MAE:
         return y, new, old
     if world.metric == "roc_auc":
@@ -90,7 +91,7 @@ def true_difference(world):
     return float(TRUTH[world.metric](y, new) - TRUTH[world.metric](y, old))
 
 
-def study(world, n_rows, rng, *, tie=False, **options):
+def study(world, n_rows, rng, *, tie=False, with_trivial=False, **options):
     """Compare the two models on rows, or whole groups, drawn from the population."""
     n_units = len(unit_sizes(world))
     mean_size = len(population(world)[0]) / n_units
@@ -104,10 +105,13 @@ def study(world, n_rows, rng, *, tie=False, **options):
         swap = (rng.random(len(units)) < 0.5)[groups]
         new, old = np.where(swap, old, new), np.where(swap, new, old)
     key = "y_score" if world.metric == "roc_auc" else "y_pred"
+    baselines = {"rival": {key: old}}
+    if with_trivial:
+        baselines["trivial"] = "auto"
     return compare_predictions(
         y,
         **{key: new},
-        baselines={"rival": {key: old}},
+        baselines=baselines,
         scoring=world.metric,
         groups=groups if world.groups else None,
         n_resamples=N_RESAMPLES,
@@ -186,6 +190,71 @@ def tied_segments(effort):
 ## Tied segments
 
 The two models are equally good in every segment. The nominal rate is 2.5%.
+
+{table(header, rows)}
+"""
+
+
+def study_with_rivals(correlations, n_rows, rng, **options):
+    """Compare a model with equally good rivals, whose errors correlate with its own."""
+    y, error = rng.normal(size=(2, n_rows))
+    rivals = {}
+    for correlation in correlations:
+        own_error = np.sqrt(1 - correlation**2) * rng.normal(size=n_rows)
+        rivals[f"rival {correlation}"] = y + correlation * error + own_error
+    return compare_predictions(
+        y,
+        y + error,
+        baselines=rivals,
+        scoring=MAE,
+        n_resamples=N_RESAMPLES,
+        random_state=int(rng.integers(2**31)),
+        **options,
+    )
+
+
+def tied_with_several(effort):
+    def with_trivial(metric, noise):
+        world = World(metric, metric, noise, rival_noise=noise)
+        return partial(study, world, tie=True, with_trivial=True)
+
+    # With the larger noises, a model's true score is that of the best trivial answer.
+    both = "a rival and the best trivial answer"
+    cells = [
+        ("MAE", "a rival", with_trivial(MAE, 1.0)),
+        ("F1", "a rival", with_trivial("f1", 1.0)),
+        ("MAE", both, with_trivial(MAE, 2.0)),
+        ("Accuracy", both, with_trivial("accuracy", 2.24)),
+        ("F1", both, with_trivial("f1", 7.61)),
+        ("MAE", "2 rivals", partial(study_with_rivals, [0, 0.99])),
+        ("MAE", "5 rivals", partial(study_with_rivals, [0, 0.5, 0.9, 0.99, 0.999])),
+    ]
+    n_studies = scaled(400, effort)
+    n_segments = 3
+    size = 200
+    segments = np.arange(n_segments).repeat(size)
+
+    rows = []
+    for number, (label, tied_with, run_study) in enumerate(cells):
+        rng = np.random.default_rng([5, number])
+        has_worse_verdict = []
+        has_loss = []
+        for _ in range(n_studies):
+            comparison = run_study(len(segments), rng, segments=segments)
+            verdicts = [segment.verdict for segment in comparison.segments.values()]
+            has_worse_verdict.append("worse" in verdicts)
+            has_loss.append(bool(comparison.worse_segments))
+        rows.append((label, tied_with, rate(has_worse_verdict), rate(has_loss)))
+    header = ["Metric", "Tied with", "Any verdict is worse", "Any loses to a baseline"]
+    return f"""
+## Tied segments, with several baselines
+
+The model ties with the same baselines in each of {n_segments} segments of {size} rows.
+Where there is one rival, the trivial baselines are there too. Where there are several,
+their errors have correlations from 0 to 0.999 with the model's. A verdict is about the
+strongest baseline, while `worse_segments` and the gate count a loss to any. The nominal
+rate is 2.5% for each baseline that the model ties with.
+Each row is {n_studies:,} studies.
 
 {table(header, rows)}
 """
@@ -292,6 +361,7 @@ CPU time on one thread, for {n_rows:,} rows, {n_resamples:,} resamples and
 SECTIONS = {
     "non_inferiority": non_inferiority,
     "tied_segments": tied_segments,
+    "tied_with_several": tied_with_several,
     "power": power,
     "speed": speed,
 }

@@ -28,6 +28,9 @@ _LABEL_SPACING = 0.4
 _AXIS_PADDING = 0.05
 # A range this small, as a share of the values' size, is floating-point error.
 _NEGLIGIBLE_RANGE = 1e-12
+# Placing ticks and pixels overflows on a larger value, or on a narrower range.
+_LARGEST_DRAWN = 1e300
+_NARROWEST_RANGE = 1e-280
 
 
 class AxisLimits(NamedTuple):
@@ -182,14 +185,24 @@ def _label_lines(name: str) -> list[str]:
     return [*lines[: _MOST_LABEL_LINES - 1], f"…{ending}"]
 
 
-def limits_around(values: Sequence[float] | np.ndarray) -> AxisLimits:
-    """Return limits that hold the finite `values`, with room to spare."""
+def is_drawable(value: float) -> bool:
+    """Return whether an axis can reach `value`: it is not NaN, infinite or nearly."""
+    return abs(value) <= _LARGEST_DRAWN
+
+
+def drawable(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Return those of the `values` that an axis can reach."""
     array = np.asarray(values, dtype=float)
-    finite = array[np.isfinite(array)]
-    if len(finite) == 0:
-        finite = np.array([0.0, 1.0])
-    low = finite.min()
-    high = finite.max()
+    return array[np.abs(array) <= _LARGEST_DRAWN]
+
+
+def limits_around(values: Sequence[float] | np.ndarray) -> AxisLimits:
+    """Return limits that hold the drawable `values`, with room to spare."""
+    shown = drawable(values)
+    if len(shown) == 0:
+        shown = np.array([0.0, 1.0])
+    low = shown.min()
+    high = shown.max()
 
     # An axis must have a width, even around a single value.
     size = max(abs(low), abs(high))
@@ -199,5 +212,5 @@ def limits_around(values: Sequence[float] | np.ndarray) -> AxisLimits:
         extent = size
     else:
         extent = 1.0
-    padding = _AXIS_PADDING * extent
+    padding = _AXIS_PADDING * max(extent, _NARROWEST_RANGE)
     return AxisLimits(float(low - padding), float(high + padding))

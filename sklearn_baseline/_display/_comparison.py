@@ -10,12 +10,14 @@ from ._english import listed
 from ._numbers import format_exact, format_interval, format_p_value, format_rough
 from ._phrases import (
     as_subject,
+    baseline_in_words,
     better_direction,
     by_more_than_margin,
     format_lead,
     format_score,
     interval_heading,
     is_only_non_inferior,
+    losses_to_report,
     merge_notes,
     metric_heading,
     metric_label,
@@ -97,6 +99,7 @@ def _answer(comparison: Comparison) -> str:
     else:
         predicate = claims_in_words(results, among=results)
     sentences = [f"{as_subject(comparison.model_name)} {predicate}."]
+    sentences += _weaker_baseline_sentences(results)
     if comparison.segments:
         sentences.append(segments_sentence(comparison))
 
@@ -120,6 +123,25 @@ def _claim_with_scores(result: MetricResult) -> str:
     else:
         text += by_more_than_margin(result)
     return f"{text}: {scores_in_words(result, already_named=claim.opponent)}"
+
+
+def _weaker_baseline_sentences(results: Sequence[MetricResult]) -> list[str]:
+    """Return a sentence for each metric with a clear loss to a weaker baseline."""
+    sentences = []
+    for result in results:
+        names = [
+            baseline_in_words(baseline.name)
+            for baseline in losses_to_report(result)
+            if baseline.name != result.strongest.name
+        ]
+        if not names:
+            continue
+        text = "It is also worse" if result.verdict == "worse" else "It is worse"
+        text += f" than {listed(names)}"
+        if len(results) > 1:
+            text += f" on {metric_label(result, results)}"
+        sentences.append(f"{text}{by_more_than_margin(result)}.")
+    return sentences
 
 
 def claims_in_words(

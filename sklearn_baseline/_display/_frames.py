@@ -16,22 +16,13 @@ if TYPE_CHECKING:
 
 # One row of a frame, by column.
 _FrameRow = dict[str, object]
+# No numeric column holds a longer whole number.
+_MOST_INTEGER_BITS = 64
 
 
 def comparison_frame(comparison: Comparison, *, all_baselines: bool) -> DataFrame:
     """Return the frame that `Comparison.to_frame` describes."""
-    model_name = comparison.model_name
-    if not comparison.segments:
-        return as_frame(_frame_rows(model_name, comparison, all_baselines))
-
-    # The whole comes first, and has no segment's name.
-    rows = []
-    for segment_name, segment in [(None, comparison), *comparison.segments.items()]:
-        for row in _frame_rows(model_name, segment, all_baselines):
-            row["segment"] = segment_name
-            row["n_rows"] = segment.procedure.n_rows
-            rows.append(row)
-    return as_frame(rows)
+    return as_frame(_rows_with_segments(comparison, all_baselines))
 
 
 def ranking_frame(ranking: Ranking) -> DataFrame:
@@ -39,7 +30,7 @@ def ranking_frame(ranking: Ranking) -> DataFrame:
     rows = []
     for rank, comparison in enumerate(ranking.comparisons, start=1):
         name = comparison.model_name
-        for row in _frame_rows(name, comparison, all_baselines=False):
+        for row in _rows_with_segments(comparison, all_baselines=False):
             row["rank"] = rank
             row["tied_with_best"] = name in ranking.tied_with_best
             rows.append(row)
@@ -54,10 +45,33 @@ def ranking_frame(ranking: Ranking) -> DataFrame:
     for parameter, by_model in by_parameter.items():
         column = f"param_{parameter}"
         values = [by_model.get(name, math.nan) for name in frame["model"]]
-        # Among numbers, pandas would turn max_depth=None into a missing value.
-        dtype = object if None in values else None
+        dtype = object if any(_needs_object_dtype(value) for value in values) else None
         frame[column] = as_frame({column: values}, dtype)[column]
     return frame
+
+
+def _needs_object_dtype(value: object) -> bool:
+    """Return whether a column of numbers would lose this value of a parameter."""
+    # pandas would turn max_depth=None into a missing value.
+    if value is None:
+        return True
+    return isinstance(value, int) and value.bit_length() > _MOST_INTEGER_BITS
+
+
+def _rows_with_segments(comparison: Comparison, all_baselines: bool) -> list[_FrameRow]:
+    """Return one model's rows: those of the whole, and then those of any segments."""
+    model_name = comparison.model_name
+    if not comparison.segments:
+        return _frame_rows(model_name, comparison, all_baselines)
+
+    # The whole comes first, and has no segment's name.
+    rows = []
+    for segment_name, segment in [(None, comparison), *comparison.segments.items()]:
+        for row in _frame_rows(model_name, segment, all_baselines):
+            row["segment"] = segment_name
+            row["n_rows"] = segment.procedure.n_rows
+            rows.append(row)
+    return rows
 
 
 def _frame_rows(

@@ -127,9 +127,9 @@ def format_number(value: float, decimals: int, thresholds: Sequence[float] = ())
     if math.isinf(value):
         return str(value)
 
-    while _rounding_changes_side(value, decimals, thresholds):
-        decimals += 1
     try:
+        while _rounding_changes_side(value, decimals, thresholds):
+            decimals += 1
         rounded = round(value, decimals)
     except OverflowError:  # rounded up past the largest float
         return f"{value:.3g}"

@@ -6,13 +6,13 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from ._english import first_few, listed
+from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import UNDEFINED, IntervalText, Rounding, format_exact
 
 if TYPE_CHECKING:
-    from .._results._values import Interval, MetricResult, Procedure
+    from .._results._values import BaselineResult, Interval, MetricResult, Procedure
 
 # The name of a regression baseline, such as "median = 140.5".
 _MEAN_OR_MEDIAN = re.compile(r"^(mean|median) = [-+.\de]+$")
@@ -24,6 +24,12 @@ _MEAN_OR_MEDIAN = re.compile(r"^(mean|median) = [-+.\de]+$")
 def as_subject(model_name: str) -> str:
     """Return the model's name as the start of a sentence."""
     return "The model" if model_name == "the model" else model_name
+
+
+def baseline_in_words(name: str) -> str:
+    """Return "the median" for "median = 140.5", and any other name as it is."""
+    # In a sentence, that number would read as another score.
+    return _MEAN_OR_MEDIAN.sub(r"the \1", name)
 
 
 def metric_label(result: MetricResult, among: Sequence[MetricResult]) -> str:
@@ -64,6 +70,59 @@ def opponent_of(result: MetricResult) -> str:
         # A win is over the weaker rivals too, and their owners will want to know.
         return listed(["the baseline", *result.rivals])
     return "the baseline"
+
+
+# Losses
+
+
+def losses_to_report(result: MetricResult) -> list[BaselineResult]:
+    """Return every rival that the model clearly loses to, and the best other baseline.
+
+    A model that loses to one trivial baseline often loses to several, which is no news.
+    """
+    lost_to = result._lost_to
+    trivial = [baseline for baseline in lost_to if baseline.name not in result.rivals]
+    return [baseline for baseline in lost_to if baseline not in trivial[1:]]
+
+
+def losses_in_words(results: Sequence[MetricResult]) -> str:
+    """Return "old and the median": whatever any of the `results` clearly loses to."""
+    rivals = []
+    trivial = []
+    for result in results:
+        for baseline in losses_to_report(result):
+            if baseline.name in result.rivals:
+                rivals.append(baseline.name)
+            else:
+                trivial.append(baseline_in_words(baseline.name))
+
+    # Each segment can have a constant of its own, and those must not crowd out a rival.
+    names = list(dict.fromkeys(rivals + trivial))
+    if len(names) > MOST_NAMED:
+        names[MOST_NAMED:] = [counted(len(names) - MOST_NAMED, "other")]
+    return listed(names)
+
+
+class LeadRow(NamedTuple):
+    """A lead over one baseline, as a row of the table or the plot of segments."""
+
+    label: str
+    result: MetricResult
+    baseline: BaselineResult
+    verdict: str
+
+
+def lead_rows(name: str, result: MetricResult) -> list[LeadRow]:
+    """Return a row for each loss to report, or else one for the strongest baseline."""
+    losses = losses_to_report(result)
+    if not losses:
+        return [LeadRow(name, result, result.strongest, result.verdict)]
+    return [
+        LeadRow(
+            f"{name} (vs {baseline_in_words(baseline.name)})", result, baseline, "worse"
+        )
+        for baseline in losses
+    ]
 
 
 # Figures
@@ -119,8 +178,7 @@ def scores_in_words(result: MetricResult, already_named: str = "") -> str:
     rounding = rounding_of(result)
     model_score = format_score(result.model, result, rounding).estimate
     baseline_score = format_score(result.strongest.score, result, rounding).estimate
-    # A third number in the sentence would read as another score.
-    baseline_name = _MEAN_OR_MEDIAN.sub(r"the \1", result.strongest.name)
+    baseline_name = baseline_in_words(result.strongest.name)
 
     if math.isnan(result.model.estimate):
         return f"{result.label} is undefined on these rows"

@@ -29,9 +29,15 @@ def procedure_in_words(procedure: Procedure, results: Sequence[MetricResult]) ->
         f"{_source_of_intervals(procedure)}; seed {procedure.seed}."
     ]
 
+    if procedure.reseeded:
+        sentences.append("Each fit on a fold had its own seed.")
+
     fold_factors = [result.fold_factor for result in results]
-    if max(fold_factors) > 1:
-        sentences.append(f"The factor for folds is {_range_of(fold_factors)}.")
+    factor = f"The factor for folds is {_range_of(fold_factors)}"
+    if procedure.fold_factor_given:
+        sentences.append(f"{factor}; it was given, not measured.")
+    elif max(fold_factors) > 1:
+        sentences.append(f"{factor}.")
 
     if procedure.rule == "overlap":
         sentences.append("A verdict needs the scores' own intervals to be disjoint.")

@@ -17,6 +17,7 @@ from ._phrases import (
     format_score,
     interval_heading,
     is_only_non_inferior,
+    losses_in_words,
     merge_notes,
     metric_heading,
     metric_label,
@@ -178,6 +179,16 @@ def _footer(ranking: Ranking, metric_position: int) -> str:
     if non_inferior:
         names = first_few(non_inferior)
         sentences.append(f"Non-inferior, though not shown to be better: {names}.")
+
+    # Their verdicts, being about the strongest baseline, do not show these losses.
+    losers = []
+    for comparison in ranking.comparisons:
+        result = comparison.results[metric_position]
+        if result._lost_to and result.verdict != "worse":
+            opponents = losses_in_words([result])
+            losers.append(f"{comparison.model_name}, against {opponents}")
+    if losers:
+        sentences.append(f"Worse than a weaker baseline: {first_few(losers)}.")
 
     # The winner was picked on the first metric, and only if there was a choice.
     was_picked = metric_position == 0 and ranking.n_candidates > 1

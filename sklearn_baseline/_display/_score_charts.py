@@ -24,6 +24,8 @@ from ._chart import (
     ValueAxis,
     VerticalLines,
     Whisker,
+    drawable,
+    is_drawable,
     limits_around,
 )
 from ._numbers import Rounding, format_exact
@@ -31,6 +33,7 @@ from ._phrases import (
     as_shown,
     better_direction,
     interval_heading,
+    lead_rows,
     metric_heading,
     metric_label,
 )
@@ -155,7 +158,7 @@ def _scores_chart(
     limits = limits_around(values_to_show)
 
     marks: list[Mark] = []
-    if math.isfinite(strongest_score.estimate):
+    if is_drawable(strongest_score.estimate):
         line = _lines_across([strongest_score.estimate], len(rows), color=ORANGE)
         marks.append(replace(line, dashed=True))
     for position, row in enumerate(rows):
@@ -211,7 +214,7 @@ def _lines_across(
 def _difference_chart(result: MetricResult, label: str, procedure: Procedure) -> Chart:
     """Return the resampled lead over the strongest baseline, against zero."""
     lead = result.strongest.difference
-    resampled = np.asarray(result.distribution)
+    resampled = drawable(result.distribution)
     always_shown = [*lead, -result.margin, result.margin]
     limits = limits_around([*resampled, *always_shown])
 
@@ -239,7 +242,7 @@ def _difference_chart(result: MetricResult, label: str, procedure: Procedure) ->
 
     return Chart(
         marks=marks,
-        x_label=_lead_axis_label(result, label, name_rival=True),
+        x_label=_lead_axis_label(result, label, {result.strongest.name}),
         x_limits=limits,
         least_row_height=9,
     )
@@ -282,14 +285,19 @@ def _bin_edges(values: np.ndarray) -> np.ndarray:
 def _margin_lines(margin: float, n_rows: int, color: str) -> VerticalLines:
     """Return a dashed line at the margin on each side of zero."""
     legend = f"Margin ±{format_exact(margin)}"
-    lines = _lines_across([-margin, margin], n_rows, color=color, legend=legend)
+    xs = [-margin, margin] if is_drawable(margin) else []
+    lines = _lines_across(xs, n_rows, color=color, legend=legend)
     return replace(lines, dashed=True)
 
 
-def _lead_axis_label(result: MetricResult, label: str, *, name_rival: bool) -> str:
-    """Return "How much lower the model's MAE is than the baseline's"."""
-    if name_rival and result._strongest_is_rival:
-        other = f"that of {result.strongest.name}"
+def _lead_axis_label(result: MetricResult, label: str, baseline_names: set[str]) -> str:
+    """Return "How much lower the model's MAE is than the baseline's".
+
+    It names a rival if that is the only one among the `baseline_names` that are drawn.
+    """
+    name, *other_names = baseline_names
+    if name in result.rivals and not other_names:
+        other = f"that of {name}"
     else:
         other = "the baseline's"
     return f"How much {better_direction(result)} the model's {label} is than {other}"
@@ -298,35 +306,32 @@ def _lead_axis_label(result: MetricResult, label: str, *, name_rival: bool) -> s
 def _segments_chart(comparison: Comparison, metric_position: int, label: str) -> Chart:
     """Return a forest plot of the lead on all rows, and then in each segment."""
     whole = comparison.results[metric_position]
-    results = [whole]
-    for segment in comparison.segments.values():
-        results.append(segment.results[metric_position])
+    rows = lead_rows("All rows", whole)
+    for name, segment in comparison.segments.items():
+        rows += lead_rows(name, segment.results[metric_position])
 
-    values_to_show = [*whole.strongest.difference, -whole.margin, whole.margin]
-    for result in results:
+    values_to_show = [*rows[0].baseline.difference, -whole.margin, whole.margin]
+    for row in rows:
         # A segment with no verdict can have any interval, and must not set the axis.
-        if not result._is_withheld:
-            values_to_show.extend(result.strongest.difference)
+        if not row.result._is_withheld:
+            values_to_show.extend(row.baseline.difference)
     limits = limits_around(values_to_show)
 
-    marks: list[Mark] = [_lines_across([0.0], len(results), color=GREY)]
+    marks: list[Mark] = [_lines_across([0.0], len(rows), color=GREY)]
     if whole.margin > 0:
-        marks.append(_margin_lines(whole.margin, len(results), color=GREY))
-    for position, result in enumerate(results):
-        if result._is_withheld:
+        marks.append(_margin_lines(whole.margin, len(rows), color=GREY))
+    for position, row in enumerate(rows):
+        if row.result._is_withheld:
             style = _WITHHELD_STYLE
         else:
-            style = _VERDICT_STYLES[result.verdict]
-        lead = result.strongest.difference
-        marks.append(_interval_mark(lead, position, limits, style))
+            style = _VERDICT_STYLES[row.verdict]
+        marks.append(_interval_mark(row.baseline.difference, position, limits, style))
 
-    # The axis can name a rival only if that is the strongest baseline in every row.
-    strongest_names = {result.strongest.name for result in results}
     return Chart(
         marks=marks,
-        x_label=_lead_axis_label(whole, label, name_rival=len(strongest_names) == 1),
+        x_label=_lead_axis_label(whole, label, {row.baseline.name for row in rows}),
         x_limits=limits,
-        row_names=["All rows", *comparison.segments],
+        row_names=[row.label for row in rows],
     )
 
 
@@ -343,7 +348,7 @@ def _time_chart(result: MetricResult, label: str) -> Chart:
     last_position = len(periods) - 1
     right_end = max(last_position, 1)  # a single period still needs an axis
 
-    xs = [position for position, total in enumerate(totals) if math.isfinite(total)]
+    xs = [position for position, total in enumerate(totals) if is_drawable(total)]
     ys = [totals[position] for position in xs]
     zero_line = Polyline(xs=[0, right_end], ys=[0, 0], color=ORANGE)
     lead_line = Polyline(xs=xs, ys=ys, color=BLUE)

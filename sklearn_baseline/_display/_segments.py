@@ -10,6 +10,8 @@ from ._phrases import (
     format_lead,
     format_score,
     interval_heading,
+    lead_rows,
+    losses_in_words,
     metric_heading,
     metric_label,
     rounding_of,
@@ -31,14 +33,24 @@ class _NoteOnMetric(NamedTuple):
 
 
 def segments_sentence(comparison: Comparison) -> str:
-    """Return the sentence that follows the answer: where the model is worse."""
+    """Return the sentence that follows the answer: where the model loses, to what."""
     all_segments = counted(len(comparison.segments), "segment")
     worse = comparison.worse_segments
     if worse:
         text = "It is worse"
         if len(comparison.results) > 1:
-            text += " on some metric"
-        text += f" in {len(worse):,} of {all_segments} ({first_few(worse)})"
+            labels = [
+                metric_label(result, comparison.results)
+                for result in comparison.results
+                if comparison[result.metric].worse_segments
+            ]
+            text += f" on {' or '.join(labels)}"
+        segments = comparison.segments
+        losses = [
+            f"{name}, against {losses_in_words(segments[name].results)}"
+            for name in worse
+        ]
+        text += f" in {len(worse):,} of {all_segments} ({first_few(losses)})"
     else:
         text = f"It is not shown to be worse in any of {all_segments}"
 
@@ -53,27 +65,48 @@ def ranking_segments_sentence(ranking: Ranking) -> str:
 
     A table of every model in every segment would bury the ranking itself.
     """
-    tallies = []
+    best_results = ranking.comparisons[0].results
+    has_several_metrics = len(best_results) > 1
+
+    clauses = []
+    for result in best_results:
+        tallies = _tallies_of_worse_segments(ranking, result.metric)
+        if not tallies:
+            continue
+        verb = "is" if len(tallies) == 1 else "are"
+        clause = f"{counted(len(tallies), 'model')} {verb} worse than a baseline"
+        if has_several_metrics:
+            clause += f" on {metric_label(result, best_results)}"
+        clauses.append(f"{clause} in some segments ({first_few(tallies)})")
+
+    if clauses:
+        text = ", and ".join(clauses)
+    else:
+        text = "No ranked model is shown to be worse than a baseline in any segment"
+        if has_several_metrics:
+            text += ", on any metric"
+
     unjudged: set[str] = set()
     for comparison in ranking.comparisons:
         unjudged.update(_segments_without_verdict(comparison))
-        n_worse = len(comparison.worse_segments)
-        if n_worse:
-            n_segments = len(comparison.segments)
-            tallies.append(f"{comparison.model_name} in {n_worse:,} of {n_segments:,}")
-
-    if tallies:
-        verb = "is" if len(tallies) == 1 else "are"
-        text = f"{counted(len(tallies), 'model')} {verb} worse than a baseline"
-        if len(ranking.comparisons[0].results) > 1:
-            text += " on some metric"
-        text += f" in some segments ({first_few(tallies)})"
-    else:
-        text = "No ranked model is shown to be worse than a baseline in any segment"
-
     if unjudged:
         text += f", and {counted(len(unjudged), 'segment')} could not be judged"
     return f"{text}; ranking[name].segments has the figures."
+
+
+def _tallies_of_worse_segments(ranking: Ranking, metric: str) -> list[str]:
+    """Return "Ridge in 1 of 6, against old" for each model that loses on `metric`."""
+    tallies = []
+    for on_all_metrics in ranking.comparisons:
+        comparison = on_all_metrics[metric]
+        segments = comparison.segments
+        worse = [segments[name].results[0] for name in comparison.worse_segments]
+        if worse:
+            tallies.append(
+                f"{comparison.model_name} in {len(worse):,} of {len(segments):,}, "
+                f"against {losses_in_words(worse)}"
+            )
+    return tallies
 
 
 def _segments_without_verdict(comparison: Comparison) -> list[str]:
@@ -121,7 +154,7 @@ def segments_table(comparison: Comparison) -> Table:
 def _segment_rows(
     segments: Mapping[str, Comparison], metric_position: int
 ) -> list[Sequence[str]]:
-    """Return each segment's figures on one metric, against its strongest baseline."""
+    """Return each segment's figures on one metric, in the rows of `lead_rows`."""
     # The interval on all rows is narrower, and would ask for too many digits.
     largest = max(segments.values(), key=lambda segment: segment.procedure.n_rows)
     rounding = rounding_of(largest.results[metric_position])
@@ -130,27 +163,31 @@ def _segment_rows(
     for name, segment in segments.items():
         result = segment.results[metric_position]
         model_score = format_score(result.model, result, rounding)
-        baseline_score = format_score(result.strongest.score, result, rounding)
-        lead = format_lead(result.strongest.difference, result, rounding)
-        rows.append(
-            (
-                f"{name} *" if result._is_withheld else name,
-                f"{segment.procedure.n_rows:,}",
-                model_score.estimate,
-                baseline_score.estimate,
-                lead.estimate,
-                lead.ends,
-                result.verdict,
+        for row in lead_rows(name, result):
+            baseline_score = format_score(row.baseline.score, result, rounding)
+            lead = format_lead(row.baseline.difference, result, rounding)
+            rows.append(
+                (
+                    f"{row.label} *" if result._is_withheld else row.label,
+                    f"{segment.procedure.n_rows:,}",
+                    model_score.estimate,
+                    baseline_score.estimate,
+                    lead.estimate,
+                    lead.ends,
+                    row.verdict,
+                )
             )
-        )
     return rows
 
 
 def _segments_footer(comparison: Comparison) -> str:
     """Return how to read the table, and how many segments are non-inferior."""
+    opponent = "its own strongest baseline"
+    if comparison.worse_segments:
+        opponent += ", or with the one named, to which the model clearly loses there"
     sentences = [
-        "Each segment is compared with its own strongest baseline. Intervals and "
-        "verdicts allow for the number of segments."
+        f"Each segment is compared with {opponent}.",
+        "Intervals and verdicts allow for the number of segments.",
     ]
     if _segments_without_verdict(comparison):
         sentences.append("A * marks those with no verdict.")

@@ -125,9 +125,12 @@ def _wrap(text: str, width: int, hanging_indent: str) -> list[str]:
     """Return the lines of `text`, broken only where that keeps it readable."""
     # A null character stands in for each such space. An escaped report holds none.
     protected = _UNBREAKABLE_SPACE.sub("\0", text)
+    # Left in the text, an indent would be dropped before a word that is too long.
+    words = protected.lstrip(" ")
     lines = textwrap.wrap(
-        protected,
+        words,
         width,
+        initial_indent=" " * (len(protected) - len(words)),
         subsequent_indent=hanging_indent,
         break_long_words=False,
         break_on_hyphens=False,

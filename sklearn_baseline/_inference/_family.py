@@ -168,7 +168,9 @@ def _decide_member(
         f"{n_needed}. Raise it, or use method='auto'."
     )
     notes = (Note(text, "too_few_resamples"), *result.notes)
-    return replace(result, verdict="inconclusive", p_value=1.0, notes=notes)
+    return replace(
+        result, verdict="inconclusive", p_value=1.0, notes=notes, worse_than=()
+    )
 
 
 def _allowance_notes(n_candidates: int, n_segments: int) -> list[Note]:

@@ -55,6 +55,7 @@ class Judgement(NamedTuple):
     p_value: float
     lower_bound: float | None = None  # the lowest end of a lead over any baseline
     notes: tuple[Note, ...] = ()
+    worse_than: tuple[str, ...] = ()  # the baselines to which the model clearly loses
 
 
 def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResult:
@@ -105,6 +106,7 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
         effective_size=float(replicates.effective_size.size),
         fold_factor=main_difference.fold_factor,
         cumulative=_cumulative_lead(main_difference.bootstrap, replicates.time_parts),
+        worse_than=judgement.worse_than,
     )
 
 
@@ -117,8 +119,11 @@ def _judge(
     """Compare the ends of the `leads`, the strongest baseline's first, with the margin.
 
     "Better" needs a win over every baseline, which takes no correction for their number
-    (Berger, 1982). The other verdicts are about the strongest. They are not given if
-    the model's score `is_understated`.
+    (Berger, 1982). The other verdicts are about the strongest. A lead over a weaker
+    baseline can have a narrower interval, so a clear loss to any of them is recorded
+    too. That is not corrected for their number either, or one more baseline could hide
+    a loss to another. So each baseline that the model ties with adds at most one tail
+    of false losses. Nothing but a win is given if the model's score `is_understated`.
     """
     tail = estimates.criterion.tail
     margin = estimates.criterion.margin
@@ -130,7 +135,8 @@ def _judge(
         return np.all(np.array(lows) > margin, axis=0)
 
     ends_over = {lead.baseline: lead.deciding_ends(correct(tail)) for lead in leads}
-    lower_bound = float(min(lead_ends.low for lead_ends in ends_over.values()))
+    # Python's own `min` would pass over an undefined end, unless it came first.
+    lower_bound = float(np.min([lead_ends.low for lead_ends in ends_over.values()]))
     p = p_value(beats_every_baseline, tail, estimates.replicates.n_resamples)
     if p < tail:
         return Judgement("better", p, lower_bound)
@@ -141,16 +147,23 @@ def _judge(
         for baseline in estimates.baselines
         if predictors[baseline].fitted_on_test is None
     ]
-    yardstick = fair[0] if fair else estimates.strongest
-    low, high = ends_over[yardstick]
-    if high < -margin and not is_understated:
-        return Judgement("worse", p, lower_bound)
+    opponents = fair or [estimates.strongest]
+    lost_to = []
+    if not is_understated:
+        lost_to = [other for other in opponents if ends_over[other].high < -margin]
+    worse_than = tuple(estimates.name(baseline) for baseline in lost_to)
+    inconclusive = Judgement("inconclusive", p, lower_bound, worse_than=worse_than)
+
+    yardstick = opponents[0]
+    if yardstick in lost_to:
+        return inconclusive._replace(verdict="worse")
     # Nor does matching a weaker one make it equivalent.
     fitted_on_test = predictors[estimates.strongest].fitted_on_test
     if fair and fitted_on_test is not None:
-        return Judgement("inconclusive", p, lower_bound, (fitted_on_test,))
+        return inconclusive._replace(notes=(fitted_on_test,))
+    low, high = ends_over[yardstick]
     if -margin <= low and high <= margin and not is_understated:
-        return Judgement("equivalent", p, lower_bound)
+        return inconclusive._replace(verdict="equivalent")
 
     if low > margin:
         unbeaten = [
@@ -162,9 +175,8 @@ def _judge(
             "The model beats the strongest baseline, but not clearly "
             f"{' or '.join(unbeaten)}."
         )
-        note = Note(text, "baseline_unbeaten")
-        return Judgement("inconclusive", p, lower_bound, (note,))
-    return Judgement("inconclusive", p, lower_bound)
+        return inconclusive._replace(notes=(Note(text, "baseline_unbeaten"),))
+    return inconclusive
 
 
 def p_value(

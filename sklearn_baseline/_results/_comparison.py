@@ -1,23 +1,24 @@
 """`Comparison`: a model against its baselines, on one metric or several."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 
 from .._display._chart import Chart
 from .._display._comparison import comparison_report
 from .._display._frames import comparison_frame
 from .._display._matplotlib import draw
 from .._display._outputs import ReportMixin
-from .._display._report import Report
+from .._display._report import Report, visible
 from .._display._score_charts import comparison_charts
 from .._utils._inputs import check_option
 from .._utils._state import Migrations, Versioned
-from ..exceptions import RequirementError
-from ._gate import failure_message, unmet_requirements
+from .._utils._warn import brief, warn
+from ..exceptions import RequirementError, WeakEvidenceWarning
+from ._gate import failure_message, run_gate
 from ._json import check_loaded_comparison, dump, load
-from ._migrations import complete_the_results
+from ._migrations import complete_the_results, record_the_losses
 from ._note import Note
 from ._power import USUAL_POWER
 from ._values import Interval, MetricResult, Procedure
@@ -25,6 +26,17 @@ from ._values import Interval, MetricResult, Procedure
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
+
+
+class _SegmentsByName(dict[str, "Comparison"]):
+    """A dict whose error for an unknown segment gives the first few valid names."""
+
+    def __missing__(self, name: str) -> NoReturn:
+        if self:
+            fix = f"Use one of {brief(list(self))}."
+        else:
+            fix = "Pass segments= to fit, compare or compare_predictions."
+        raise KeyError(f"No segment {brief(name)} here. {fix}")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -67,7 +79,7 @@ class Comparison(ReportMixin, Versioned):
     procedure: Procedure
     segment_results: tuple[tuple[str, "Comparison"], ...] = ()
 
-    _migrations: ClassVar[Migrations] = {1: complete_the_results}
+    _migrations: ClassVar[Migrations] = {1: complete_the_results, 2: record_the_losses}
 
     def __getitem__(self, metric: str) -> "Comparison":
         if metric not in self.metrics:
@@ -180,11 +192,14 @@ class Comparison(ReportMixin, Versioned):
     @property
     def segments(self) -> Mapping[str, "Comparison"]:
         """Each segment's comparison by name, corrected for the number of segments."""
-        return MappingProxyType(dict(self.segment_results))
+        return MappingProxyType(_SegmentsByName(self.segment_results))
 
     @property
     def worse_segments(self) -> tuple[str, ...]:
-        """The segments whose verdict is "worse" on any metric, worst first.
+        """The segments that clearly lose to any baseline on any metric, worst first.
+
+        A segment's verdict is about its strongest baseline, so it may yet be
+        "inconclusive". ``MetricResult.worse_than`` names those that it loses to.
 
         Differences on two metrics cannot be compared, so those that are worse on the
         first metric come first, by their difference on it; then those of the next.
@@ -193,9 +208,9 @@ class Comparison(ReportMixin, Versioned):
         for metric_position in range(len(self.results)):
             differences = {}
             for name, segment in self.segment_results:
-                result = segment.results[metric_position]
-                if result.verdict == "worse":
-                    differences[name] = result.strongest.difference.estimate
+                lost_to = segment.results[metric_position]._lost_to
+                if lost_to:
+                    differences[name] = lost_to[0].difference.estimate
             names += sorted(differences, key=lambda name: (differences[name], name))
         # A segment that is worse on several metrics keeps its first place.
         return tuple(dict.fromkeys(names))
@@ -205,11 +220,13 @@ class Comparison(ReportMixin, Versioned):
         requirement: str | Mapping[str, str] = "better",
         *,
         segments: str | None = None,
+        allow: str | Iterable[str] = (),
     ) -> Self:
         """Raise unless the model meets every requirement: a gate for a test or for CI.
 
-        A withheld verdict never passes. Every requirement must hold, so their number
-        needs no correction.
+        A withheld verdict never passes. Nor does a model whose training rows gave the
+        scored rows away, unless `allow` accepts that. Every requirement must hold, so
+        their number needs no correction.
 
         Parameters
         ----------
@@ -218,8 +235,13 @@ class Comparison(ReportMixin, Versioned):
             judged with its own margin, against every baseline.
         segments : {"not_worse", "non_inferior", "better"}, default=None
             What must also hold in every segment, on the same metrics. ``"not_worse"``
-            passes an inconclusive segment, but not one that is too small to be judged:
-            merge that with another, or check :attr:`worse_segments` instead.
+            fails a segment that clearly loses to any baseline. It also fails one that
+            is too small to be judged: merge that with another, or check
+            :attr:`worse_segments` instead.
+        allow : str or list of str, default=()
+            The codes of the notes to accept, among those that fail the gate:
+            ``"rows_in_both_sets"``, ``"groups_in_both_sets"`` and
+            ``"trained_on_future"``.
 
         Returns
         -------
@@ -231,6 +253,13 @@ class Comparison(ReportMixin, Versioned):
         RequirementError
             An ``AssertionError`` that lists every unmet requirement with its figures.
 
+        Warns
+        -----
+        WeakEvidenceWarning
+            If the model passes, but a required metric has the note
+            ``"rival_uninformative"`` or ``"seed_luck"``. If it fails, the error
+            includes those notes.
+
         Examples
         --------
         >>> from sklearn_baseline import compare_predictions
@@ -241,9 +270,11 @@ class Comparison(ReportMixin, Versioned):
         'better'
         """
         __tracebackhide__ = True  # pytest then points at the user's line
-        unmet = unmet_requirements(self, requirement, segments)
-        if unmet:
-            raise RequirementError(failure_message(self.model_name, unmet))
+        outcome = run_gate(self, requirement, segments, allow)
+        if outcome.unmet:
+            raise RequirementError(failure_message(self.model_name, outcome))
+        for caution in outcome.cautions:
+            warn(visible(caution), WeakEvidenceWarning)
         return self
 
     def rows_needed(

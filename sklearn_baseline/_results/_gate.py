@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from .._display._english import counted
+from .._display._english import counted, first_few
 from .._display._numbers import format_exact
 from .._display._phrases import as_subject, format_lead, rounding_of
 from .._display._report import visible
 from .._utils._inputs import check_option
-from ._note import UNDERSTATES, Note
+from .._utils._warn import brief
+from ._note import FAILS_GATE, SHOWN_BY_GATE, UNDERSTATES, Note
 from ._values import BaselineResult, MetricResult
 
 if TYPE_CHECKING:
@@ -24,26 +25,43 @@ _DEMANDS = {
 }
 
 
-def unmet_requirements(
-    comparison: Comparison, requirement: str | Mapping[str, str], segments: str | None
-) -> list[str]:
-    """Return a line with the figures for each requirement that `comparison` misses.
+class GateOutcome(NamedTuple):
+    """What a gate has to say. The comparison passes if nothing is `unmet`."""
 
-    `requirement` and `segments` are the arguments of `Comparison.require`.
-    """
+    unmet: list[str]  # a line with the figures for each requirement that is missed
+    cautions: list[str]  # the notes to show, whether or not it passes
+
+
+def run_gate(
+    comparison: Comparison,
+    requirement: str | Mapping[str, str],
+    segments: str | None,
+    allow: str | Iterable[str],
+) -> GateOutcome:
+    """Hold `comparison` to the arguments of `Comparison.require`."""
     requirements = _requirement_by_metric(requirement, comparison.metrics)
-    lines = _unmet_on_all_rows(comparison, requirements)
+    metrics = list(requirements)
+
+    unmet = _unmet_by_leaks(comparison, _allowed_codes(allow))
+    unmet += _unmet_on_all_rows(comparison, requirements)
+    cautions = _cautions_on_all_rows(comparison, metrics)
     if segments is not None:
-        lines += _unmet_in_segments(comparison, segments, metrics=list(requirements))
-    return [visible(line) for line in lines]
+        unmet += _unmet_in_segments(comparison, segments, metrics)
+        for metric in metrics:
+            cautions += _cautions_in_segments(comparison, metric)
+    return GateOutcome(unmet, cautions)
 
 
-def failure_message(model_name: str, unmet: Sequence[str]) -> str:
-    """Return the message of a `RequirementError`: a heading, then the `unmet` lines."""
+def failure_message(model_name: str, outcome: GateOutcome) -> str:
+    """Return the message of a `RequirementError`: a heading, the misses, any notes."""
     subject = visible(as_subject(model_name))
-    heading = f"{subject} misses {counted(len(unmet), 'requirement')}:"
-    bullets = [f"- {line}" for line in unmet]
-    return "\n".join([heading, *bullets])
+    lines = [f"{subject} misses {counted(len(outcome.unmet), 'requirement')}:"]
+    lines += [f"- {visible(miss)}" for miss in outcome.unmet]
+    lines += [f"Note: {visible(caution)}" for caution in outcome.cautions]
+    return "\n".join(lines)
+
+
+# The arguments
 
 
 def _requirement_by_metric(
@@ -60,6 +78,81 @@ def _requirement_by_metric(
         check_option("metric", metric, metrics)
         check_option("requirement", value, ("better", "non_inferior"))
     return requirement
+
+
+def _allowed_codes(allow: str | Iterable[str]) -> list[str]:
+    """Check the user's `allow`, and return its codes."""
+    # A dict is refused whole, as {"code": False} would otherwise allow that code.
+    if isinstance(allow, str | Mapping) or not isinstance(allow, Iterable):
+        given: list[object] = [allow]
+    else:
+        given = list(allow)
+    for code in given:
+        if not isinstance(code, str) or code not in FAILS_GATE:
+            raise ValueError(
+                f"Unknown code {brief(code)} in allow. Only the notes "
+                f"{sorted(FAILS_GATE)} can be allowed: pass a list of any of those."
+            )
+    return [str(code) for code in given]
+
+
+# The notes
+
+
+def _unmet_by_leaks(comparison: Comparison, allowed: Sequence[str]) -> list[str]:
+    """Return one line for each code of note that fails the gate and is not allowed."""
+    # A leak is in the splits, so every metric and every segment repeats its note.
+    leaks: dict[str, Note] = {}
+    for part in (comparison, *comparison.segments.values()):
+        for result in part.results:
+            for note in result.notes:
+                if note.code in FAILS_GATE and note.code not in allowed:
+                    leaks.setdefault(note.code, note)
+
+    # Each line gives the whole argument, so that it can be copied as it is.
+    all_codes = [*allowed, *leaks]
+    return [
+        f"Training must not give the scored rows away, but there is the note {code}: "
+        f"{note} If that is intended, pass allow={all_codes} to require."
+        for code, note in leaks.items()
+    ]
+
+
+def _notes_to_show(comparison: Comparison, metric: str) -> list[Note]:
+    """Return the notes on one metric that the gate shows, but does not fail on."""
+    return [note for note in comparison[metric].notes if note.code in SHOWN_BY_GATE]
+
+
+def _cautions_on_all_rows(comparison: Comparison, metrics: Sequence[str]) -> list[str]:
+    """Return a line for each distinct note to show, with the metrics that have it."""
+    metrics_by_note: dict[Note, list[str]] = {}
+    for metric in metrics:
+        for note in _notes_to_show(comparison, metric):
+            metrics_by_note.setdefault(note, []).append(metric)
+    return [f"({', '.join(names)}) {note}" for note, names in metrics_by_note.items()]
+
+
+def _cautions_in_segments(comparison: Comparison, metric: str) -> list[str]:
+    """Return a line for each code to show that segments have and the whole does not."""
+    codes_on_all_rows = {note.code for note in _notes_to_show(comparison, metric)}
+    # For each code, the segments that have it, each with its first such note.
+    by_code: dict[str, dict[str, Note]] = {}
+    for name, segment in comparison.segments.items():
+        for note in _notes_to_show(segment, metric):
+            if note.code not in codes_on_all_rows:
+                by_code.setdefault(note.code, {}).setdefault(name, note)
+
+    lines = []
+    for by_segment in by_code.values():
+        first_name, *other_names = by_segment
+        line = f"({metric} in {first_name}) {by_segment[first_name]}"
+        if other_names:
+            line += f" Likewise in {first_few(other_names)}."
+        lines.append(line)
+    return lines
+
+
+# The requirements
 
 
 def _unmet_on_all_rows(
@@ -113,7 +206,7 @@ def _meets(result: MetricResult, requirement: str) -> bool:
         return result.verdict == "better"
     if requirement == "non_inferior":
         return result.non_inferior
-    return result.verdict != "worse"
+    return not result._lost_to
 
 
 def _note_preventing_answer(result: MetricResult, requirement: str) -> Note | None:
@@ -123,7 +216,9 @@ def _note_preventing_answer(result: MetricResult, requirement: str) -> Note | No
 
     # Where the model's score is understated, a clear loss is called "inconclusive" and
     # not "worse". That must not count as a pass.
-    is_clear_loss = result.strongest.difference.high < -result.margin
+    is_clear_loss = any(
+        baseline.difference.high < -result.margin for baseline in result.against
+    )
     if requirement == "not_worse" and is_clear_loss:
         for note in result.notes:
             if note.code in UNDERSTATES:
@@ -142,8 +237,14 @@ def _reason_for_miss(result: MetricResult, requirement: str) -> str:
     shown_threshold = format_exact(threshold)
 
     if requirement == "not_worse":
-        figures = _verdict_with_leads(result, [result.strongest])
-        return f"{figures}, which is wholly below {shown_threshold}."
+        lost_to = result._lost_to
+        leads = _leads_in_words(result, lost_to)
+        if result.verdict == "worse":
+            finding = "the verdict is worse"
+        else:
+            finding = "it loses to a baseline other than the strongest"
+        which = "which is" if len(lost_to) == 1 else "each of which is"
+        return f"{finding}: {leads}, {which} wholly below {shown_threshold}."
 
     # An undefined lower end is in the way too, so this is not written with `<=`.
     in_the_way = [
@@ -167,12 +268,17 @@ def _verdict_with_leads(
     result: MetricResult, baselines: Sequence[BaselineResult]
 ) -> str:
     """Return "the verdict is worse: the lead over always 0 is -0.3 [-0.4, -0.2]"."""
+    return f"the verdict is {result.verdict}: {_leads_in_words(result, baselines)}"
+
+
+def _leads_in_words(result: MetricResult, baselines: Sequence[BaselineResult]) -> str:
+    """Return "the lead over always 0 is -0.3 [-0.4, -0.2], and over old is ..."."""
     rounding = rounding_of(result)
     clauses = []
     for baseline in baselines:
         lead = format_lead(baseline.difference, result, rounding)
         clauses.append(f"over {baseline.name} is {lead.estimate} {lead.ends}")
-    return f"the verdict is {result.verdict}: the lead {', and '.join(clauses)}"
+    return f"the lead {', and '.join(clauses)}"
 
 
 def _advice(result: MetricResult, requirement: str) -> list[str]:

@@ -29,9 +29,16 @@ _Result = TypeVar("_Result")
 _VERDICTS = ("better", "worse", "equivalent", "inconclusive")
 
 # Strict JSON has no NaN and no infinity, so these stand for them.
-_NON_FINITE_FLOATS = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_NON_FINITE_FLOATS = {
+    None: math.nan,
+    "NaN": math.nan,  # in a field whose null stands for None
+    "Infinity": math.inf,
+    "-Infinity": -math.inf,
+}
 # JSON's whole numbers have no limit, but `float` overflows a little beyond this.
 _LARGEST_FLOAT = 1e308
+# No count or seed comes near this, and arithmetic on a far larger one overflows.
+_LARGEST_COUNT = 10**100
 
 _TYPES_IN_WORDS = {
     str: "a string",
@@ -69,7 +76,7 @@ def _encode(kind: FieldKind, value: object) -> object:
     if not isinstance(value, float) or math.isfinite(value):
         return value
     if math.isnan(value):
-        return None
+        return "NaN" if kind == {float, None} else None
     return "Infinity" if value > 0 else "-Infinity"
 
 
@@ -220,6 +227,10 @@ def _decode_scalar(types: Collection[type | None], value: object, path: str) -> 
     # The type must be exact, or true would pass as a whole number.
     value_type = None if value is None else type(value)
     if value_type in types:
+        # A field that takes a float too is a search's parameter, which is only shown.
+        is_count = float not in types
+        if type(value) is int and is_count and abs(value) >= _LARGEST_COUNT:
+            raise _damage_error(path, "a whole number of at most 100 digits")
         return value
 
     if float in types:
@@ -285,6 +296,8 @@ def _check_metric_result(result: MetricResult, path: str) -> None:
         raise _damage_error(f"{path}.against", "a list of one or more")
     if result.verdict not in _VERDICTS:
         raise _damage_error(f"{path}.verdict", f"one of {_VERDICTS}")
+    if not set(result.worse_than) <= {baseline.name for baseline in result.against}:
+        raise _damage_error(f"{path}.worse_than", "names of its baselines")
     if not 0 <= result.p_value <= 1:
         raise _damage_error(f"{path}.p_value", "from 0 to 1")
     if not 0 <= result.margin < math.inf:

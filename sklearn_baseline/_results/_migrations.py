@@ -14,11 +14,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+from scipy.special import ndtri
+
 from .._utils._state import State
-from ._note import Note
+from ._note import UNDERSTATES, Note, has_any_code
 
 if TYPE_CHECKING:
-    from ._values import MetricResult, Procedure
+    from ._values import BaselineResult, MetricResult, Procedure
 
 # Version 1 kept only a note's text. These patterns are its wording, so they never
 # change, and a new code needs none. The first that matches at the start of the text
@@ -76,6 +79,11 @@ _WORDING_IN_VERSION_1 = {
     "no_finite_logit": ".*, so its probabilities are explained",
 }
 
+# In version 2, one baseline could be too flattered by the scored rows to show a loss.
+# Only these notes recorded that there were no earlier rows to fit it on.
+_SERIES_CONSTANT_IN_VERSION_2 = "each series' best constant"
+_NO_TRAINING_ROWS = frozenset({"baselines_fitted_on_test", "series_fitted_on_test"})
+
 
 def as_notes(texts: Iterable[str]) -> tuple[Note, ...]:
     """Return the notes, giving each plain text the code that its wording has."""
@@ -125,7 +133,7 @@ def _with_implied_fields(result: MetricResult, procedure: Procedure) -> MetricRe
         separations = [
             result.model.low - baseline.score.high for baseline in result.against
         ]
-        lower_bound = min(separations, default=math.nan)
+        lower_bound = float(np.min(separations)) if separations else math.nan
     else:
         # A ranking judged by wider intervals than it kept, so only a win is known.
         lower_bound = -math.inf
@@ -148,7 +156,60 @@ def _n_candidates_in_notes(notes: Iterable[Note]) -> int:
     """Return how many candidates a verdict allowed for: only a note recorded it."""
     n_candidates = 1
     for note in notes:
-        match = re.search(r"the choice among ([1-9][\d,]*) candidates\.$", note)
+        match = re.search(r"the choice among ([1-9][\d,]{,20}) candidates\.$", note)
         if match:
             n_candidates = int(match[1].replace(",", ""))
     return n_candidates
+
+
+def record_the_losses(state: State) -> State:
+    """Migrate a `Comparison` from version 2, whose results had no `worse_than`."""
+    procedure = state["procedure"]
+    results = [
+        replace(result, worse_than=_implied_losses(result, procedure))
+        for result in state["results"]
+    ]
+    return state | {"results": tuple(results)}
+
+
+def _implied_losses(result: MetricResult, procedure: Procedure) -> tuple[str, ...]:
+    """Return the baselines to which a result of version 2 shows a clear loss."""
+    if result._is_withheld or has_any_code(result.notes, UNDERSTATES):
+        return ()
+    fair = list(result.against)
+    if has_any_code(result.notes, _NO_TRAINING_ROWS):
+        fair = [
+            baseline
+            for baseline in fair
+            if baseline.name != _SERIES_CONSTANT_IN_VERSION_2
+        ]
+
+    # The verdict is about the first of them, and came from the exact ends.
+    names = []
+    if fair and result.verdict == "worse":
+        names.append(fair[0].name)
+    for baseline in fair[1:]:
+        if _deciding_upper_end(result, baseline, procedure) < -result.margin:
+            names.append(baseline.name)
+    return tuple(names)
+
+
+def _deciding_upper_end(
+    result: MetricResult, baseline: BaselineResult, procedure: Procedure
+) -> float:
+    """Return the upper end of the lead over a baseline, by the procedure's rule.
+
+    For "overlap" it is the model's upper end less the baseline's lower end. Those were
+    kept without the correction for many segments or models. So their half-widths are
+    stretched by ``z(corrected tail) / z(tail)``, where ``z`` is the normal quantile.
+    """
+    if procedure.rule != "overlap":
+        return baseline.difference.high
+
+    tail = (1 - procedure.confidence_level) / 2
+    stretch = 1.0
+    if result.tail is not None and 0 < result.tail < tail < 0.5:
+        stretch = float(ndtri(result.tail) / ndtri(tail))
+    model_up = result.model.high - result.model.estimate
+    baseline_down = baseline.score.estimate - baseline.score.low
+    return baseline.difference.estimate + stretch * (model_up + baseline_down)

@@ -35,6 +35,15 @@ WARNS = WITHHOLDS | {
 # These say that the model's score is too low, so only "better" can stand.
 UNDERSTATES = frozenset({"one_class_folds"})
 
+# These say that training gave the scored rows away, so they fail `require` unless its
+# `allow` names them.
+FAILS_GATE = frozenset(
+    {"groups_in_both_sets", "rows_in_both_sets", "trained_on_future"}
+)
+
+# These cast doubt on a pass, so `require` shows them, but does not fail on them.
+SHOWN_BY_GATE = frozenset({"rival_uninformative", "seed_luck"})
+
 
 class Note(str):
     """A sentence on what limits a result, with a code for programs to read.

@@ -46,6 +46,8 @@ class _UnknownSpreadError(ValueError):
     """A result does not show how much its differences vary. The message says why."""
 
 
+# Vast figures overflow to a shrinkage that is not finite, which is refused by name.
+@np.errstate(all="ignore")
 def rows_needed(result: MetricResult, difference: float | None, power: float) -> int:
     """Return the rows on which a true `difference` gets its verdict with this `power`.
 
@@ -78,7 +80,7 @@ def rows_needed(result: MetricResult, difference: float | None, power: float) ->
     head_starts = _head_starts(result) if is_win else 0.0
     beyond_margin = abs(difference) + head_starts - result.margin
     shrinkage = float(np.max(clearances / beyond_margin))
-    if not shrinkage < _MOST_SHRINKAGE:
+    if not abs(shrinkage) < _MOST_SHRINKAGE:
         raise ValueError(
             f"{subject} of {difference:.3g} is too near the margin for any real number "
             "of rows to show it. Pass a larger difference."
@@ -90,6 +92,8 @@ def rows_needed(result: MetricResult, difference: float | None, power: float) ->
     return math.ceil(precision.n_rows * growth)
 
 
+# Vast figures overflow to a difference that is not finite, which reports leave out.
+@np.errstate(all="ignore")
 def detectable_difference(result: MetricResult, power: float) -> float:
     """Return the least true lead that as many rows call "better" with this `power`.
 
@@ -152,9 +156,11 @@ def _precision_of(result: MetricResult) -> _Precision:
 
     # A result that a user has built may lack these.
     if (
-        not result.n_rows
-        or not result.effective_size
+        result.n_rows is None
+        or result.effective_size is None
         or result.tail is None
+        or result.n_rows < 1
+        or not result.effective_size >= 1
         or not 0 < result.tail < 0.5
     ):
         raise _UnknownSpreadError(

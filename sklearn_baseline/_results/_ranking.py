@@ -191,6 +191,9 @@ class Ranking(ReportMixin, Versioned):
             The columns of :meth:`Comparison.to_frame`, then ``rank`` (from 1) and
             ``tied_with_best``, which both follow the first metric. For a search, a
             column ``param_<name>`` follows for each parameter, as in ``cv_results_``.
+            With segments, each model's rows are followed by those of its segments,
+            with the columns ``segment`` and ``n_rows``. Their ``rank`` and
+            ``tied_with_best`` are the model's on all rows.
         """
         return ranking_frame(self)
 

@@ -67,7 +67,7 @@ _VERSION_1: Schema = {
     },
 }
 
-# Version 2 only adds fields, so a program that parses version 1 can parse it too.
+# Later versions only add fields, so a program that parses version 1 can parse them too.
 _ADDED_IN_2: Schema = {
     "Procedure": {
         "n_periods": {int, None},
@@ -97,9 +97,14 @@ _VERSION_2: Schema = {
     for record, fields in _VERSION_1.items()
 }
 
-SCHEMAS: dict[int, Schema] = {
-    1: _VERSION_1,
-    2: _VERSION_2,
-    # JSON shares its version with pickles, and only those differ in version 3.
-    3: _VERSION_2,
+_ADDED_IN_3: Schema = {
+    "Procedure": {"reseeded": bool, "fold_factor_given": bool},
+    "MetricResult": {"worse_than": [str]},
 }
+
+_VERSION_3: Schema = {
+    record: fields | _ADDED_IN_3.get(record, {})
+    for record, fields in _VERSION_2.items()
+}
+
+SCHEMAS: dict[int, Schema] = {1: _VERSION_1, 2: _VERSION_2, 3: _VERSION_3}

@@ -137,6 +137,10 @@ class Procedure(Versioned):
         Each class as it is printed, with its number of scored rows.
     version : str or None
         The version of sklearn_baseline that gave the result.
+    reseeded : bool
+        Whether each fit on a fold had its own seed.
+    fold_factor_given : bool
+        Whether the user gave the factor for folds, so that it was not measured.
 
     Examples
     --------
@@ -164,6 +168,8 @@ class Procedure(Versioned):
     cosine_test: bool = False
     class_counts: tuple[tuple[str, int], ...] = ()
     version: str | None = None
+    reseeded: bool = False
+    fold_factor_given: bool = False
 
     _migrations: ClassVar[Migrations] = {1: record_the_release}
 
@@ -206,6 +212,10 @@ class MetricResult(Versioned):
     cumulative : tuple of (str, float)
         For ordered rows, evenly spaced periods, each with the lead over the strongest
         baseline that has been gathered by then. The last is the whole difference.
+    worse_than : tuple of str
+        The baselines to which the model clearly loses by more than the margin,
+        strongest first. There can be some under an "inconclusive" verdict, which is
+        about the strongest alone, but none where the verdict is withheld.
 
     Examples
     --------
@@ -234,6 +244,7 @@ class MetricResult(Versioned):
     effective_size: float | None = None
     fold_factor: float = 1.0
     cumulative: tuple[tuple[str, float], ...] = field(default=(), repr=False)
+    worse_than: tuple[str, ...] = ()
 
     _migrations: ClassVar[Migrations] = {
         1: add_note_codes,
@@ -298,6 +309,17 @@ class MetricResult(Versioned):
     def _is_withheld(self) -> bool:
         """Whether "inconclusive" stands for no verdict at all."""
         return bool(self._withholding_notes)
+
+    @property
+    def _lost_to(self) -> list[BaselineResult]:
+        """The figures of each baseline that clearly beats the model, best first."""
+        named = [
+            baseline for baseline in self.against if baseline.name in self.worse_than
+        ]
+        # A result that a user has built may have the verdict alone.
+        if self.verdict == "worse" and not named:
+            return [self.strongest]
+        return named
 
     @property
     def _strongest_is_rival(self) -> bool:

@@ -59,7 +59,9 @@ def test_every_report_shows_every_segment(make):
             assert all(name in text for name in NAMES)
         assert max(map(len, str(result).splitlines())) <= 88
     text = prose(make.segmented())
-    assert "It is worse in 2 of 6 segments (awful; bad); 1 could not be judged." in text
+    losses = "(awful, against rival 0; bad, against rival 0)"
+    assert f"It is worse in 2 of 6 segments {losses}; 1 could not be judged." in text
+    assert "It is worse on MAE or R² in 3 of 6" in prose(two_metrics(make))
     assert "tiny * 1,442" in text and "non-inferior in 2 of 6 on MAE" in text
     assert text.endswith("Note: (tiny) Too few.")
 
@@ -81,18 +83,19 @@ def test_many_segments_share_one_note(make):
         ),
         (
             {"a": ["good", "tiny"], "b": ["bad", "tiny"]},
-            "1 model is worse than a baseline in some segments (b in 1 of 2), and 1 "
-            "segment could not be judged",
+            "1 model is worse than a baseline in some segments (b in 1 of 2, against "
+            "rival 0), and 1 segment could not be judged",
         ),
         (
             {"a": ["bad", "good"], "b": ["good", "good"], "c": ["bad", "awful"]},
-            "2 models are worse than a baseline in some segments (a in 1 of 2; c in 2 "
-            "of 2)",
+            "2 models are worse than a baseline in some segments (a in 1 of 2, "
+            "against rival 0; c in 2 of 2, against rival 0)",
         ),
         (
             {name: ["bad"] for name in "abcde"},
-            "5 models are worse than a baseline in some segments (a in 1 of 1; b in 1 "
-            "of 1; c in 1 of 1; and 2 more)",
+            "5 models are worse than a baseline in some segments (a in 1 of 1, "
+            "against rival 0; b in 1 of 1, against rival 0; c in 1 of 1, against "
+            "rival 0; and 2 more)",
         ),
     ],
 )
@@ -108,7 +111,51 @@ def test_a_ranking_gains_one_sentence_on_its_segments(make, kinds_by_model, sent
 
 def test_a_ranking_counts_segments_that_are_worse_on_any_metric(make):
     ranking = make.ranking(("Ridge",), comparisons=(two_metrics(make),))
-    assert "on some metric in some segments (Ridge in 3 of 6)" in prose(ranking)
+    assert "on MAE in some segments (Ridge in 2 of 6, against" in prose(ranking)
+    assert "on R² in some segments (Ridge in 1 of 6, against" in prose(ranking)
+
+
+def test_a_loss_to_a_weaker_baseline_is_in_every_report(make, ax):
+    hidden = make.leading((-3, -7, 1), (-2, -2.5, -1.5), worse_than=("rival 1",))
+    assert "It is worse than rival 1." in prose(hidden)
+    ranking = make.ranking(("Ridge",), comparisons=(hidden,))
+    assert "Worse than a weaker baseline: Ridge, against rival 1." in prose(ranking)
+
+    result = replace(make.comparison(), segment_results=(("west", hidden),))
+    assert "1 of 1 segment (west, against rival 1)" in prose(result)
+    assert "-2.0 [-2.5, -1.5] worse" in prose(result)
+    for text in (
+        str(result),
+        result.to_html(),
+        result.to_markdown(),
+        result.to_latex(),
+    ):
+        assert "west (vs rival 1)" in text
+    result.plot(ax, kind="segments")
+    assert [line.get_xdata()[0] for line in ax.lines] == [21.885, -2]
+
+
+def test_a_long_name_keeps_its_indent_under_a_metric(make):
+    result = two_metrics(make)
+    name = "x" * 70
+    result = replace(result, segment_results=((name, result.segments["close"]),))
+    assert str(result).count(f"\n  {name}") == 2
+
+
+def test_an_unknown_segment_gives_the_fix(make):
+    with pytest.raises(KeyError, match=r"Use one of \['good', 'bad'"):
+        make.segmented().segments["god"]
+    with pytest.raises(KeyError, match="Pass segments="):
+        make.comparison().segments["good"]
+
+
+def test_the_frame_of_a_ranking_has_the_segments_of_each_model(make):
+    pytest.importorskip("pandas")
+    frame = make.segmented_ranking(a=["good", "bad"], b=["awful", "good"]).to_frame()
+    assert frame.model.tolist() == list("aaabbb")
+    assert frame["rank"].tolist() == [1, 1, 1, 2, 2, 2]
+    assert frame.segment.isna().tolist() == [True, False, False] * 2
+    assert frame.query("segment == 'segment 0'").difference.tolist() == [5, -9]
 
 
 def test_the_frame_has_a_row_for_each_segment_and_metric(make):
@@ -138,7 +185,8 @@ def ax():
 
 def test_the_forest_plot_shows_each_lead(make, ax):
     make.segmented().plot(ax, kind="segments")
-    assert [tick.get_text() for tick in ax.get_yticklabels()] == ["All rows", *NAMES]
+    names = [f"{k} (vs rival 0)" if k in ("bad", "awful") else k for k in NAMES]
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == ["All rows", *names]
     assert [line.get_xdata()[0] for line in ax.lines] == [21.885, 5, -5, 0, 0, 2, -9]
     assert ax.get_xlim()[1] < 50  # the segment without a verdict reaches 500
 

@@ -299,3 +299,17 @@ def test_a_vast_score_without_an_interval_has_few_digits(make):
     rival = ("diverged", Interval(-1.2345e198, -np.inf, np.nan), Interval(1, 0, 2))
     against = (*make.comparison().results[0].against, rival)
     assert " 1.23e198 " in str(make.comparison(against=against))
+
+
+@pytest.mark.parametrize(
+    ("field", "sentence"),
+    [
+        ("reseeded", "Each fit on a fold had its own seed."),
+        ("fold_factor_given", "; it was given, not measured."),
+    ],
+)
+def test_the_method_line_says_what_the_user_chose(make, field, sentence):
+    chosen = make.comparison(procedure={field: True})
+    assert type(chosen).from_json(chosen.to_json()) == chosen
+    assert sentence in " ".join(str(chosen).split())
+    assert sentence not in " ".join(str(make.comparison()).split())

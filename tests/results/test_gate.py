@@ -1,5 +1,6 @@
 """`non_inferior`, `require` and `rows_needed`, against figures known beforehand."""
 
+import json
 import math
 import pickle
 from dataclasses import replace
@@ -7,9 +8,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold
 
-from sklearn_baseline import Interval, Note, compare_predictions
-from sklearn_baseline.exceptions import RequirementError
+from sklearn_baseline import (
+    BaselineComparator,
+    Comparison,
+    Interval,
+    Note,
+    compare_models,
+    compare_predictions,
+)
+from sklearn_baseline.exceptions import RequirementError, WeakEvidenceWarning
 
 MAE = "neg_mean_absolute_error"
 WITHHELD = (Note("Too few.", "too_few_units"),)
@@ -79,6 +89,11 @@ def test_the_error_is_an_assertion_that_can_cross_processes(make):
         ([{}], {}, "would pass any model"),
         ([], {"segments": True}, "Unknown segments"),
         ([], {"segments": "not_worse"}, "no segments"),
+        ([], {"allow": ["groups"]}, "Unknown code 'groups' in allow.*groups_in_both"),
+        ([], {"allow": ["too_few_units"]}, "Unknown code 'too_few_units'"),
+        ([], {"allow": [["rows_in_both_sets"]]}, "Unknown code"),
+        ([], {"allow": {"rows_in_both_sets": False}}, "Unknown code"),
+        ([], {"allow": True}, "Unknown code True"),
     ],
 )
 def test_a_mistaken_gate_neither_passes_nor_fails(make, args, options, message):
@@ -114,6 +129,146 @@ def test_a_loss_whose_verdict_is_held_back_does_not_pass(make):
         replace(whole, segment_results=(("a", lost),)), segments="not_worse"
     )
     assert line.endswith("Tilted.")
+
+
+def test_an_understated_loss_to_a_weaker_baseline_does_not_pass(make):
+    understated = (Note("Tilted.", "one_class_folds"),)
+    lost = make.leading((-3, -7, 1), (-2, -3, -1), notes=understated)
+    result = replace(make.comparison(), segment_results=(("a", lost),))
+    assert unmet(result, segments="not_worse")[0].endswith("Tilted.")
+
+
+def test_a_worse_verdict_fails_whatever_names_go_with_it(make):
+    lost = make.leading((-3, -4, -2), verdict="worse", worse_than=("renamed",))
+    result = replace(make.comparison(), segment_results=(("a", lost),))
+    assert len(unmet(result, segments="not_worse")) == 1
+
+
+def with_a_hidden_loss(**options):
+    """Return a comparison, and the west's leads over each rival, row by row.
+
+    In the west, the model's errors are a little larger than production's, row for row.
+    An unrelated rival is just ahead of both.
+    """
+    y, error, other = np.random.default_rng(1).normal(size=(3, 1200))
+    west = np.arange(1200) < 200
+    new = np.where(west, 1.05, 0.5) * error
+    other *= 0.99 * np.abs(error[west]).mean() / np.abs(other[west]).mean()
+    comparison = compare_predictions(
+        y,
+        y + new,
+        baselines={"production": y + error, "other": y + other},
+        scoring=MAE,
+        segments=np.where(west, "west", "east"),
+        random_state=0,
+        **options,
+    )
+    return comparison, [(np.abs(rival) - np.abs(new))[west] for rival in (error, other)]
+
+
+def test_a_noisy_leader_does_not_hide_a_loss_in_a_segment():
+    comparison, (over_production, over_other) = with_a_hidden_loss()
+    assert over_other.mean() < over_production.mean() < 0
+    assert stats.ttest_1samp(over_production, 0).pvalue < 1e-9
+    assert stats.ttest_1samp(over_other, 0).pvalue > 0.2
+
+    west = comparison.segments["west"]
+    assert (west.verdict, west.baseline_name) == ("inconclusive", "other")
+    assert west.results[0].worse_than == ("production",)
+    assert comparison.results[0].worse_than == ()
+    assert comparison.worse_segments == ("west",)
+    (line,) = unmet(comparison, segments="not_worse")
+    assert "in west" in line and "over production" in line and "over other" not in line
+
+
+@pytest.mark.parametrize("options", [{"margin": 0.1}, {"rule": "overlap"}])
+def test_a_loss_follows_the_margin_and_the_rule(options):
+    comparison = with_a_hidden_loss(**options)[0]
+    assert comparison.segments["west"].differences["production"].high < 0
+    assert comparison.require(segments="not_worse").worse_segments == ()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_baseline.exceptions.WeakEvidenceWarning")
+def test_a_withheld_verdict_records_no_loss():
+    comparison = with_a_hidden_loss(method="percentile", n_resamples=50)[0]
+    assert comparison.segments["west"].notes[0].code == "too_few_resamples"
+    assert comparison.worse_segments == ()
+
+
+@pytest.mark.parametrize("options", [{}, {"margin": 0.1}, {"rule": "overlap"}])
+def test_the_losses_are_recovered_from_json_that_lacks_them(options):
+    comparison = with_a_hidden_loss(**options)[0]
+
+    def as_version_2(record):
+        for field in ("worse_than", "reseeded", "fold_factor_given"):
+            record.pop(field, None)
+        return record
+
+    data = json.loads(comparison.to_json(), object_hook=as_version_2)
+    assert Comparison.from_json(json.dumps(data | {"version": 2})) == comparison
+
+
+@pytest.mark.parametrize(
+    "code", ["rows_in_both_sets", "groups_in_both_sets", "trained_on_future"]
+)
+def test_a_leak_fails_unless_it_is_allowed(make, code):
+    result = make.comparison(notes=(Note("Leaked.", code),))
+    (line,) = unmet(result)
+    assert "Leaked." in line and f"pass allow=['{code}']" in line
+    for allow in (code, [code], {code}, iter([code])):
+        assert result.require(allow=allow) is result
+
+
+def test_allowing_one_leak_allows_nothing_else(make):
+    notes = (Note("A.", "groups_in_both_sets"), Note("B.", "trained_on_future"))
+    (line,) = unmet(make.comparison(notes=notes), allow=["groups_in_both_sets"])
+    assert "allow=['groups_in_both_sets', 'trained_on_future']" in line
+    tied = make.leading((0, -1, 1), notes=notes)
+    (line,) = unmet(tied, allow=[note.code for note in notes])
+    assert "must be better" in line
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_baseline.exceptions.WeakEvidenceWarning")
+def test_real_leaks_fail_the_gate():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    y = X[:, 0] + X[:, 1] / 4
+    X = X[:, :1]
+    groups = np.arange(400) % 50
+    options = {"cv": KFold(3), "n_resamples": 199, "random_state": 0}
+    comparator = BaselineComparator(LinearRegression(), **options)
+    ranking = compare_models({"a": LinearRegression()}, X, y, groups=groups, **options)
+    for comparison, code in [
+        (comparator.fit(X, y).compare(X, y), "rows_in_both_sets"),
+        (comparator.fit(X, y, groups=groups).comparison_, "groups_in_both_sets"),
+        (comparator.fit(X, y, periods=np.arange(400)).comparison_, "trained_on_future"),
+        (ranking["a"], "groups_in_both_sets"),
+    ]:
+        assert code in unmet(comparison)[0]
+        comparison.require(allow=[code])
+
+
+@pytest.mark.parametrize("code", ["rival_uninformative", "seed_luck"])
+def test_a_doubt_is_shown_whether_or_not_the_gate_passes(make, code):
+    notes = (Note("Doubtful.", code), Note("Harmless.", "buckets"))
+    with pytest.warns(WeakEvidenceWarning) as caught:
+        make.comparison(notes=notes).require()
+    assert [str(warning.message) for warning in caught] == [f"({MAE}) Doubtful."]
+    assert caught[0].filename == __file__
+    (line,) = unmet(make.leading((0, -1, 1), notes=notes))
+    assert line.endswith(f"\nNote: ({MAE}) Doubtful.")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_doubt_is_shown_only_where_something_is_required(make):
+    doubtful = make.comparison(metric="r2", notes=(Note("Luck.", "seed_luck"),))
+    plain = make.comparison(metric="r2")
+    both = replace(plain, results=make.comparison().results + doubtful.results)
+    both.require({MAE: "better"})
+
+    segments = (("a", doubtful), ("b", plain), ("c", doubtful))
+    segmented = replace(plain, segment_results=segments).require()
+    with pytest.warns(WeakEvidenceWarning, match=r"^\(r2 in a\) Luck. Likewise in c.$"):
+        segmented.require(segments="not_worse")
 
 
 def errors(n_rows=4000, **options):

@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -113,6 +114,8 @@ def test_version_1_is_still_read():
         (["results", 0, "model", "low"], "0.3", r"\[0\]\.model\.low must be a number"),
         (["results", 0, "model", "low"], math.nan, "NaN is not a JSON number"),
         (["results", 0, "against", 0], ["a"], "a list of 3"),
+        (["results", 0, "worse_than"], ["a"], "worse_than must be names of its"),
+        (["procedure", "n_rows"], 10**400, "n_rows must be a whole number of at most"),
     ],
 )
 def test_wrong_contents_are_named(make, path, value, message):
@@ -143,6 +146,33 @@ def test_any_damage_is_refused_or_leaves_a_result_that_works(make, value):
         else:
             assert loaded.best in loaded.to_html()
             assert isinstance(loaded.difference(*loaded), Interval)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", [1e308, -1.7976931348623157e308, 5e-324, 10**99])
+def test_an_extreme_number_is_refused_or_leaves_a_result_that_works(make, value):
+    known = {"n_rows": 100, "tail": 0.025, "effective_size": 100.0}
+    whole = make.leading((1, -1, 3), cumulative=(("May", 1.0),), **known)
+    result = replace(whole, segment_results=(("a", whole),))
+    data = json.loads(result.to_json())
+    for path in paths(data):
+        if path == ("version",) or type(reduce(getitem, path, data)) not in (
+            int,
+            float,
+        ):
+            continue
+        try:
+            loaded = Comparison.from_json(changed(result, path, value))
+        except ValueError as error:
+            assert "JSON" in str(error)
+        else:
+            assert str(loaded) and "<svg" in loaded.to_html()
+
+
+def test_an_undefined_lower_bound_does_not_come_back_as_a_pass(make):
+    result = make.leading((1, 0.5, 3), lower_bound=math.nan)
+    again = Comparison.from_json(result.to_json())
+    assert math.isnan(again.results[0].lower_bound) and not again.non_inferior
 
 
 def test_a_ranking_keeps_the_segments_of_each_model(make):

@@ -133,6 +133,16 @@ def test_released_results_answer_the_new_questions(release, results):
     assert not results["overlap"].non_inferior
 
 
+def test_released_results_name_their_losses(results):
+    comparisons = [results["comparison"], results["withheld"]]
+    assert not any(comparison.results[0].worse_than for comparison in comparisons)
+    procedure = results["comparison"].procedure
+    assert not procedure.reseeded and not procedure.fold_factor_given
+    if "segments" in results:
+        segment = results["segments"].segments["new"]
+        assert segment.results[0].worse_than[0] == segment.baseline_name
+
+
 def test_the_first_release_had_one_factor_for_folds():
     comparison = unpickled("0.1.0", "results")["comparison"]
     assert comparison.results[0].fold_factor == 2**0.5
