@@ -15,6 +15,9 @@ GREATEST_FOLD_FACTOR = 2**0.5
 # Forward splits have no thirds, so this many of the first, which are the smallest, are
 # fitted again with other seeds. As with thirds, that costs about one more fit.
 FORWARD_SEED_TRIALS = 3
+# Each horizon is a segment. More are joined into ranges, since a longer table is not
+# read, and the correction for its length would cost every horizon power.
+MOST_HORIZONS = 12
 # Folds whose weights differ by more than this factor may favour another constant than
 # all the rows do, since each fold counts equally in the mean.
 UNEVEN_FOLDS_RATIO = 2

@@ -165,7 +165,7 @@ def _regression_answers(scorer: _TrivialScorer) -> list[Trivial]:
     together.
     """
     target = scorer.target
-    median = _trivial.quantile(target)
+    median = _trivial.median(target)
 
     def constant(values: np.ndarray) -> Trivial:
         rule = f"best constant for {scorer.metric.name}"

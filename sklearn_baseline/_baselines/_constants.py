@@ -111,11 +111,15 @@ def with_best_for(
 
 
 def constant_predictors(
-    fits: Sequence[Constants], folds: Sequence[Fold], given: Baselines
+    fits: Sequence[Constants],
+    folds: Sequence[Fold],
+    given: Baselines,
+    fitted_on: str = "of each training fold",
 ) -> dict[str, list[Predictor]]:
     """Return each metric's trivial baselines, with their answers on each fold.
 
     `fits` holds either one fit that serves all the folds, or one for each fold.
+    `fitted_on` ends the name of a baseline whose fits differ.
     """
     predictors = {}
     # With one fit, a name stands for one baseline, so metrics can share its answers.
@@ -127,7 +131,7 @@ def constant_predictors(
         # The baselines at one position are versions of one another, one from each fit.
         for versions in zip(*fitted_by_fold, strict=True):
             rule = _common_rule(versions)
-            name = _common_name(versions)
+            name = _common_name(versions, fitted_on)
             if name in by_name:
                 continue
             if name in shared:
@@ -152,12 +156,12 @@ def _common_rule(versions: Sequence[Trivial]) -> str:
     return rules.pop() if len(rules) == 1 else "best trivial answer"
 
 
-def _common_name(versions: Sequence[Trivial]) -> str:
+def _common_name(versions: Sequence[Trivial], fitted_on: str) -> str:
     """Return one name for a baseline whose versions may be named by their values."""
     names = {version.name for version in versions}
     if len(names) == 1:
         return names.pop()
-    return f"{_common_rule(versions)} of each training fold"
+    return f"{_common_rule(versions)} {fitted_on}"
 
 
 def _responses_on_folds(

@@ -160,7 +160,7 @@ def naive_predictors(
                 _fill_with_overall_constant(forecast, metric, timeline, train)
                 lacks_history[test[~forecast.has_history]] = True
         predictor = Predictor(
-            _name_in_reports(name, baselines, timeline),
+            name_in_reports(name, baselines, timeline),
             [StoredResponses(forecast.responses) for forecast in forecasts],
             optional=name not in baselines.lagged,
         )
@@ -168,7 +168,7 @@ def naive_predictors(
     return NaiveBaselines(predictors, lacks_history)
 
 
-def _name_in_reports(name: str, baselines: Baselines, timeline: Timeline) -> str:
+def name_in_reports(name: str, baselines: Baselines, timeline: Timeline) -> str:
     """Return `name`; but a lag's default name says "periods" if the user gave some."""
     lagged = baselines.lagged.get(name)
     if lagged is None or timeline.labels is None:
@@ -187,7 +187,7 @@ def _fill_with_overall_constant(
     if past.total == 0:  # these rows have no weight, and are there to be looked back at
         past = replace(past, weights=None)
 
-    constant = _trivial.dummy_responses(_best_dummy(metric, past), past)
+    constant = _trivial.dummy_responses(best_dummy(metric, past), past)
     for method, response in forecast.responses.items():
         constant_answer = np.asarray(constant[method])[0]
         np.asarray(response)[~forecast.has_history] = constant_answer
@@ -213,7 +213,7 @@ def _rows_with_weight(timeline: Timeline, rows: np.ndarray) -> np.ndarray:
     return rows if weights is None else rows[weights[rows] > 0]
 
 
-def _best_dummy(metric: Metric, target: Target) -> DummyClassifier | DummyRegressor:
+def best_dummy(metric: Metric, target: Target) -> DummyClassifier | DummyRegressor:
     """Return a Dummy that does not guess, fitted on `target`.
 
     It is the metric's best constant for a regression, or the mean if that is not known.
@@ -250,7 +250,7 @@ def _constant_of_each_series(
         train_runs = run_of_series[series[train]]
         labels = _labels_at_best_threshold(metric, training, shares[:, 1], train_runs)
     else:
-        labels = _most_frequent_labels(training, shares)
+        labels = most_frequent_labels(training, shares)
     responses = with_decisions(
         {"predict": labels[test_runs]}, shares[test_runs], training
     )
@@ -265,7 +265,7 @@ def _best_value_of_each_run(
     # The rows have been checked already. Checking again would add 40% for each series.
     with config_context(skip_parameter_validation=True, assume_finite=True):
         for start, stop in pairwise([*run_starts, len(training)]):
-            dummy = _best_dummy(metric, training.take(slice(start, stop)))
+            dummy = best_dummy(metric, training.take(slice(start, stop)))
             constants.append(dummy.constant_[0])
     return np.array(constants)
 
@@ -282,7 +282,7 @@ def _class_shares_of_each_run(training: Target, run_starts: np.ndarray) -> np.nd
     return class_weights / run_weights[:, np.newaxis]
 
 
-def _most_frequent_labels(training: Target, shares: np.ndarray) -> np.ndarray:
+def most_frequent_labels(training: Target, shares: np.ndarray) -> np.ndarray:
     """Return (runs,) or (runs, outputs) the classes with the largest `shares`."""
     if training.y.ndim == 1:
         return shares.argmax(axis=1)

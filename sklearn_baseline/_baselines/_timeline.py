@@ -114,6 +114,14 @@ class Timeline:
         keys = self._sorted_keys
         return bool((keys[1:] == keys[:-1]).any())
 
+    def repeats(self, first_row: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return pairs of rows from `first_row` on that share a series and a period."""
+        places = np.flatnonzero(np.diff(self._sorted_keys) == 0)
+        earlier_rows = self._sorted_rows[places]
+        later_rows = self._sorted_rows[places + 1]
+        is_wanted = earlier_rows >= first_row
+        return earlier_rows[is_wanted], later_rows[is_wanted]
+
     def require_single_rows(self, needed_by: str) -> None:
         """Refuse repeats of a series and period. The error names `needed_by`."""
         if not self.has_repeats:
@@ -134,7 +142,8 @@ class Timeline:
             fix = "give each series its own name in groups"
         raise ValueError(
             f"{needed_by} needs one row for each series and period, but the pair "
-            f"of {which_row} is repeated. Merge such rows, or {fix}."
+            f"of {which_row} is repeated. Merge such rows, or {fix}. For the "
+            "overlapping windows of a stored backtest, pass cutoffs=."
         )
 
     @cached_property

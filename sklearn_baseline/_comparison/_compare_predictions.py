@@ -29,6 +29,7 @@ def compare_predictions(
     sample_weight: UserData = None,
     groups: UserData = None,
     periods: UserData = None,
+    cutoffs: UserData = None,
     segments: UserData = None,
     groups_train: UserData = None,
     periods_train: UserData = None,
@@ -92,6 +93,11 @@ def compare_predictions(
         Rows of one group are resampled together.
     periods, segments
         As in :meth:`BaselineComparator.fit`.
+    cutoffs : array-like of shape (n_samples,), default=None
+        For a rolling backtest, the last period that was known when each row was
+        forecast. Windows may overlap. Each baseline and scale then uses the training
+        and scored values up to the row's cutoff, so `y_train` may be the whole history
+        or only its start. The horizons become segments, such as ``"horizon=1"``.
     groups_train, periods_train : array-like, default=None
         The series and the period of each row of `y_train`.
     labels : array-like, default=None

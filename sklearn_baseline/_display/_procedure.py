@@ -64,6 +64,9 @@ def _scored_rows(procedure: Procedure) -> str:
     if procedure.n_periods:
         rows += f" over {counted(procedure.n_periods, 'period')}"
 
+    if procedure.n_cutoffs:
+        rows += f", forecast from {counted(procedure.n_cutoffs, 'cutoff')}"
+
     if is_held_out:
         if procedure.splitter:
             return f"Scored on {rows} (split by {procedure.splitter})"

@@ -230,7 +230,7 @@ def _d2_pinball(
         finish = partial(_finish_d2_pinball, outputs=outputs, shares=shares)
         return Kernel(tuple(terms), finish, average_outputs(losses, shares))
 
-    return _define_explained(label, kernel, partial(_trivial.quantile, level=alpha))
+    return _define_explained(label, kernel, _trivial.Quantile(alpha))
 
 
 def _finish_d2_pinball(

@@ -86,7 +86,7 @@ def _mae(target: Target, multioutput: Multioutput = "uniform_average") -> Defini
         label="MAE",
         kind=Kind.MEAN,
         kernel=kernel,
-        trivial=partial(_trivial.quantile, level=0.5),
+        trivial=_trivial.median,
         best=0.0,
         worst=np.inf,
         reads="values",
@@ -213,7 +213,7 @@ def _pinball(
         label,
         partial(pinball_loss, alpha=alpha),
         output_shares(target, label, multioutput),
-        trivial=partial(_trivial.quantile, level=alpha),
+        trivial=_trivial.Quantile(alpha),
     )
 
 

@@ -170,11 +170,18 @@ def mean(target: Target) -> Trivial:
     return constant(target, means, "mean")
 
 
-def quantile(target: Target, level: float = 0.5) -> Trivial:
-    """Return the weighted quantile, the best constant under the pinball loss."""
-    values = [weighted_quantile(y, target.weights, level) for y in target.y.T]
-    rule = "median" if level == 0.5 else f"{100 * level:g}% quantile"
-    return constant(target, np.array(values), rule)
+class Quantile(NamedTuple):
+    """Fits the weighted quantile, the best constant under the pinball loss."""
+
+    level: float
+
+    def __call__(self, target: Target) -> Trivial:
+        values = [weighted_quantile(y, target.weights, self.level) for y in target.y.T]
+        rule = "median" if self.level == 0.5 else f"{100 * self.level:g}% quantile"
+        return constant(target, np.array(values), rule)
+
+
+median = Quantile(0.5)
 
 
 def weighted_quantile(y: np.ndarray, weights: np.ndarray | None, level: float) -> float:

@@ -12,6 +12,7 @@ from ._constant_fits import constants_for_held_out
 from ._design import Dependence, decide_design
 from ._forecasts import as_forecasts
 from ._predictions import Predictions, keep_rows
+from ._rolling import as_rolling_backtest
 from ._splits import SplitPlan
 from ._task import Task
 
@@ -32,6 +33,9 @@ def assemble_held_out(
     """
     target = task.data.target
     folds = [Fold(np.arange(len(target)), target)]
+    if task.origins is not None:  # its constants differ from cutoff to cutoff
+        no_constants: Constants = {metric.name: [] for metric in task.metrics}
+        return assemble(task, folds, models, rivals, [no_constants], notes)
     fits, fitting_notes = constants_for_held_out(task, constants, mismatch)
     return assemble(task, folds, models, rivals, fits, [*notes, *fitting_notes])
 
@@ -84,6 +88,8 @@ def assemble(
         has_weight = np.ones(len(target), dtype=bool)
     else:
         has_weight = target.weights > 0
+    if task.origins is not None:
+        return as_rolling_backtest(predictions, task, task.origins, has_weight)
     if design.dependence is Dependence.ORDERED:
         return as_forecasts(predictions, task, plan, has_weight)
     return keep_rows(predictions, has_weight)

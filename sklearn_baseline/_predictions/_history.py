@@ -73,7 +73,7 @@ def make_timeline(
         return _timeline_of_data(data, periods)
 
     n_history = len(history["y"])
-    series = _joint_series(history, data, periods)
+    series = joint_series(history, data, periods)
     if history["periods"] is None:
         joint = _after_undated_history(n_history, _timeline_of_data(data, periods))
     elif periods is None:
@@ -173,7 +173,7 @@ def _implied_periods(series: np.ndarray) -> np.ndarray:
     return starts_period.cumsum()
 
 
-def _joint_series(
+def joint_series(
     history: History, data: Data, periods: Periods | None
 ) -> np.ndarray | None:
     """Number the series of the history's rows and the data's alike; None for one."""

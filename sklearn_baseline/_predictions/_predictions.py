@@ -35,6 +35,7 @@ class Predictions:
     models : The models, each with its responses on every fold.
     baselines : By the name of each metric, its baselines, rivals included.
     timeline : The rows in time, if they are ordered.
+    cutoff_of_row : In a rolling backtest, (rows,) each one's cutoff, numbered in time.
     rivals : The names of the baselines that are other models.
     fitted_on_test : By name, a note on each baseline that has seen the scored rows.
     against_previous_value : For ordered rows, the same predictions with each row's
@@ -55,6 +56,7 @@ class Predictions:
     models: Sequence[Predictor]
     baselines: Mapping[str, Sequence[Predictor]]
     timeline: Timeline | None = None
+    cutoff_of_row: np.ndarray | None = None
     rivals: Collection[str] = ()
     fitted_on_test: Mapping[str, Note] = field(default_factory=dict)
     against_previous_value: "Predictions | None" = None
@@ -165,6 +167,7 @@ def against_constants(predictions: Predictions, metric: Metric) -> Predictions:
         models=[],
         baselines={metric.name: _auto_constants(predictions, metric, set())},
         timeline=predictions.timeline,
+        cutoff_of_row=predictions.cutoff_of_row,
     )
 
 

@@ -156,6 +156,20 @@ def _are_whole_stretches(tests: Sequence[np.ndarray], time: np.ndarray) -> bool:
     return True
 
 
+def are_windows(tests: Sequence[np.ndarray], time: np.ndarray) -> bool:
+    """Return whether each fold is a run of periods, which starts where no other does.
+
+    `time` is the (rows,) rank of each row's period.
+    """
+    starts = set()
+    for test in tests:
+        periods = np.unique(time[test])
+        if periods[0] in starts or len(periods) <= periods[-1] - periods[0]:
+            return False
+        starts.add(periods[0])
+    return True
+
+
 def _backtest_splits(
     tests: Sequence[np.ndarray], time: np.ndarray, n_history: int
 ) -> Iterator[Split]:

@@ -14,7 +14,7 @@ from .._baselines._option import Baselines, read_baselines
 from .._metrics._lookup import check_requested, named_scorers
 from .._metrics._responses import Predictor
 from .._metrics._target import Fold, Target
-from .._results._note import Note
+from .._results._note import Note, has_any_code
 from .._utils._inputs import check_length
 from .._utils._options import Options
 from .._utils._tables import index_notes
@@ -36,7 +36,7 @@ from ._repeated_rows import repeated_row_notes
 from ._score_columns import ScoreContext, is_order_in_doubt
 from ._score_responses import read_predictors
 from ._segments import as_table, read_segments
-from ._splits import SplitPlan, splits_of_folds
+from ._splits import SplitPlan, are_windows, splits_of_folds
 from ._stored_arrays import StoredArrays, default_scorers, read_stored_arrays
 from ._task import Task, make_task
 
@@ -54,6 +54,7 @@ class StoredArguments(NamedTuple):
     sample_weight: UserData
     groups: UserData
     periods: UserData
+    cutoffs: UserData
     segments: UserData
     groups_train: UserData
     periods_train: UserData
@@ -73,6 +74,10 @@ def predict_from_stored(
 
     Each of `models` is an array, or a dict with "y_pred", "y_score" or both.
     """
+    if arguments.cutoffs is not None and arguments.folds is not None:
+        raise ValueError(
+            "cutoffs already says what each forecast was trained on. Leave folds out."
+        )
     if arguments.folds is None and options.fold_factor != "auto":
         raise ValueError(
             "fold_factor widens the intervals of out-of-fold predictions, but these "
@@ -107,6 +112,7 @@ def predict_from_stored(
         baselines,
         options,
         periods=None if arguments.periods is None else data.metadata["periods"],
+        cutoffs=arguments.cutoffs,
         segments=None if arguments.segments is None else data.metadata["segments"],
         history=None if has_undated_groups else history,
     )
@@ -129,6 +135,9 @@ def predict_from_stored(
     notes = [*arrays.notes, *score_notes, *_index_notes(arguments, arrays, metadata)]
     if history is not None and history["series"] is not None and task.periods is None:
         notes += seen_group_notes(task, history["series"])
+
+    if task.periods is not None and task.origins is None and entries.rows is None:
+        notes += _repeated_period_notes(task)
 
     if entries.folds is None:
         return _as_held_out(
@@ -232,6 +241,7 @@ def _index_notes(
         "y_true": arguments.y_true,
         "folds": arguments.folds,
         "row_ids": arguments.row_ids,
+        "cutoffs": arguments.cutoffs,
         **arrays.as_given,
         **metadata,
     }
@@ -246,13 +256,31 @@ def _index_notes(
     return index_notes(of_training_rows)
 
 
+def _repeated_period_notes(task: Task) -> list[Note]:
+    """Return a note if the rows look like overlapping windows with no `cutoffs`."""
+    rows, repeats = task.timeline.repeats(first_row=task.timeline.n_history)
+    if not len(rows):
+        return []
+    # Without series, many rows in a period are usual. Copies of one truth are not.
+    y = task.timeline.target.y
+    if task.data.groups is None and not np.array_equal(y[rows], y[repeats]):
+        return []
+    text = (
+        f"{len(rows):,} row(s) repeat a series and period, as in the overlapping "
+        "windows of a rolling backtest. The baselines then know less than the model "
+        "did. Pass the last period known for each forecast as cutoffs=, and no folds."
+    )
+    return [Note(text, "repeated_periods")]
+
+
 def _check_folds_follow_history(task: Task, plan: SplitPlan) -> None:
     """Refuse y_train beside folds, unless they are a backtest that follows it."""
     if not plan.is_forward or task.history is None:
         raise ValueError(
             "With folds, the other folds are the training rows, so leave y_train out. "
             "For a backtest, whose folds follow y_train and one another in time, pass "
-            "periods= or resampling='blocks'."
+            "periods= or resampling='blocks'. If its windows overlap, pass cutoffs= in "
+            "place of folds."
         )
 
 
@@ -264,7 +292,7 @@ def _as_held_out(
     notes: Sequence[Note],
 ) -> Predictions:
     """Treat all rows as held out, with trivial baselines from any `y_train`."""
-    if y_train is None:
+    if y_train is None or task.origins is not None:
         return assemble_held_out(task, models, rivals, constants=None, notes=notes)
 
     target = task.data.target
@@ -299,10 +327,13 @@ def _as_folds(
     for fold in fold_of_split:
         folds.append(Fold(tests[fold], task.data.target.take(tests[fold])))
 
-    notes = [*notes, *plan.notes]
+    # Overlapping windows do not train on one another, as other folds would.
+    has_repeats = has_any_code(notes, {"repeated_periods"})
+    if not (has_repeats and are_windows(tests, task.time_of_rows)):
+        notes = [*notes, *plan.notes]
     if plan.is_forward:
         constants, backtest_notes = constants_for_backtest(task, plan)
-        notes += backtest_notes
+        notes = [*notes, *backtest_notes]
     else:
         constants = constants_for_splits(task, plan, folds)
 

@@ -13,6 +13,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from .. import _tuning
 from .._baselines._option import Baselines, read_baselines
+from .._baselines._origins import Origins
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
 from .._metrics._lookup import Metric, find_metrics, requested_metadata
@@ -32,6 +33,7 @@ from .._utils._types import (
     UserData,
 )
 from .._utils._warn import brief
+from ._cutoffs import read_origins
 from ._data import Data, are_classifiers, read_data
 from ._design import declares_time_order
 from ._history import History, make_timeline
@@ -47,6 +49,7 @@ class Task:
     ----------
     periods : Each row's place in time, if the user gave it.
     history : The training rows that come before those of `data`, if they are known.
+    origins : With cutoffs, what was known at each. That includes the history.
     segments : The positions of each segment's rows, by name.
     declares_order : Whether the arguments say that the rows are in time order. The
         `Design` has the last word, since forward splits say so too.
@@ -58,6 +61,7 @@ class Task:
     options: Options
     periods: Periods | None = None
     history: History | None = None
+    origins: Origins | None = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
     declares_order: bool = False
 
@@ -87,6 +91,8 @@ class Task:
     @cached_property
     def timeline(self) -> Timeline:
         """Any history and then the data, in time. Only ordered rows need it."""
+        if self.origins is not None:  # the history may then overlap the data
+            return make_timeline(self.data, self.periods, history=None)
         return make_timeline(self.data, self.periods, self.history)
 
     def fit_params(self, estimator: Estimator) -> Metadata:
@@ -107,6 +113,7 @@ def make_task(
     options: Options,
     *,
     periods: UserData = None,
+    cutoffs: UserData = None,
     segments: UserData = None,
     history: History | None = None,
     model_is_ordered: bool = False,
@@ -145,6 +152,7 @@ def make_task(
         options=options,
         periods=ranked_periods,
         history=history,
+        origins=read_origins(cutoffs, data, ranked_periods, history),
         segments=read_segments(segments, n_rows),
         declares_order=declares_order,
     )
@@ -195,6 +203,8 @@ def _check_pos_label(options: Options, data: Data) -> None:
 
 def _check_can_look_back(task: Task, needed_by: str) -> None:
     """Refuse rows among which a series' earlier value would be ambiguous."""
+    if task.origins is not None:  # each value is known once
+        return
     if task.data.groups is not None and task.periods is None:
         raise ValueError(
             f"{needed_by} cannot tell whether `groups` are separate series or periods. "

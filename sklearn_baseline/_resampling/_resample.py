@@ -279,6 +279,11 @@ def _procedure(predictions: Predictions, scheme: Scheme, options: Options) -> Pr
         if has_dates or scheme.n_periods != len(scheme.target):
             n_periods = scheme.n_periods
 
+    n_cutoffs = None
+    if predictions.cutoff_of_row is not None:
+        cutoffs = predictions.cutoff_of_row[predictions.folds[0].rows]
+        n_cutoffs = int(np.count_nonzero(np.bincount(cutoffs)))
+
     is_held_out = predictions.design.evaluation is Evaluation.HELD_OUT
     return Procedure(
         evaluation="held out" if is_held_out else "out of fold",
@@ -298,6 +303,7 @@ def _procedure(predictions: Predictions, scheme: Scheme, options: Options) -> Pr
         cosine_test=_cosine_periods(scheme) is not None and options.method == "auto",
         class_counts=_class_counts(scheme.target),
         version=__version__,
+        n_cutoffs=n_cutoffs,
     )
 
 

@@ -98,7 +98,11 @@ _VERSION_2: Schema = {
 }
 
 _ADDED_IN_3: Schema = {
-    "Procedure": {"reseeded": bool, "fold_factor_given": bool},
+    "Procedure": {
+        "reseeded": bool,
+        "fold_factor_given": bool,
+        "n_cutoffs": {int, None},
+    },
     "MetricResult": {"worse_than": [str]},
 }
 

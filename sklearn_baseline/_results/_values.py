@@ -141,6 +141,8 @@ class Procedure(Versioned):
         Whether each fit on a fold had its own seed.
     fold_factor_given : bool
         Whether the user gave the factor for folds, so that it was not measured.
+    n_cutoffs : int or None
+        In a rolling backtest, the number of cutoffs that have a scored row.
 
     Examples
     --------
@@ -170,6 +172,7 @@ class Procedure(Versioned):
     version: str | None = None
     reseeded: bool = False
     fold_factor_given: bool = False
+    n_cutoffs: int | None = None
 
     _migrations: ClassVar[Migrations] = {1: record_the_release}
 

@@ -31,6 +31,7 @@ def rank_predictions(
     sample_weight: UserData = None,
     groups: UserData = None,
     periods: UserData = None,
+    cutoffs: UserData = None,
     segments: UserData = None,
     groups_train: UserData = None,
     periods_train: UserData = None,
@@ -71,7 +72,7 @@ def rank_predictions(
     n_candidates : int, default=None
         How many models were tried on these rows in all, as in :func:`compare_models`.
     threshold, y_train, baselines, scoring, sample_weight, groups, periods, \
-groups_train, periods_train, labels, pos_label, params, fold_factor
+cutoffs, groups_train, periods_train, labels, pos_label, params, fold_factor
         As in :func:`compare_predictions`. With several metrics, the first ranks.
     segments, resampling, block_size, n_resamples, confidence_level, method, rule, \
 margin, n_jobs, verbose, random_state

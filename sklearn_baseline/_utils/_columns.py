@@ -9,12 +9,32 @@ import numpy as np
 from ._inputs import to_numpy
 from ._types import Label, UserData
 
+# With no more possible keys than this for each row, a table of them is small enough.
+_MOST_KEYS_PER_ROW = 4
+
 
 class DistinctValues(NamedTuple):
     """A column as codes, such that row `i` holds ``values[codes[i]]``."""
 
     codes: np.ndarray  # (rows,) -1 where the value is missing
     values: UserData  # an array, a list or a pandas index, in no promised order
+
+
+class DistinctKeys(NamedTuple):
+    """Whole numbers as codes, such that row `i` holds ``keys[of_row[i]]``."""
+
+    keys: np.ndarray  # (distinct,) sorted
+    of_row: np.ndarray  # (rows,)
+
+
+def distinct_keys(keys: np.ndarray, n_possible: int) -> DistinctKeys:
+    """Return the distinct (rows,) `keys`, which are from 0 to below `n_possible`."""
+    if n_possible > _MOST_KEYS_PER_ROW * len(keys):
+        return DistinctKeys(*np.unique(keys, return_inverse=True))
+    # A table of every possible key needs no sort.
+    occurs = np.zeros(n_possible, dtype=bool)
+    occurs[keys] = True
+    return DistinctKeys(np.flatnonzero(occurs), (occurs.cumsum() - 1)[keys])
 
 
 def distinct_values(column: UserData) -> DistinctValues:
