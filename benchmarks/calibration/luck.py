@@ -66,10 +66,7 @@ RECIPES = {
         RandomForestClassifier,
         {"n_estimators": 10, "max_depth": 8, "max_features": 0.3, "max_samples": 0.3},
         slightly_weaker={"n_estimators": 5},
-        much_weaker={
-            **{"n_estimators": 1, "bootstrap": False, "max_samples": None},
-            **{"max_depth": None, "max_features": 1.0},
-        },
+        much_weaker={"max_depth": 1},
     ),
     "tree": Recipe(
         DecisionTreeRegressor,
@@ -354,7 +351,7 @@ The method was developed on `diamonds`, so the other two are the independent tes
 
 Each cell has {runs} studies of reseeded twins, {fewer(runs, 3)} of twins with fixed
 seeds, and {fewer(runs, 10)} of each lead. "The note" is `seed_luck`. A plain lead has
-fixed seeds, and is over two rounds of boosting, a fully grown tree, a tree with random
+fixed seeds, and is over two rounds of boosting, a forest of stumps, a tree with random
 splits, or a network that has barely trained. A close lead is reseeded, and is over a
 slightly weaker form of the model: those two columns show the power that luck costs.
 
