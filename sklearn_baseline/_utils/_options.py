@@ -134,6 +134,11 @@ def _check_margin(margin: float | Mapping[str, float]) -> None:
         # A Python integer can be finite, and yet too large for a float.
         if _is_number(value) and 0 <= value < np.inf and int(value) < _MARGIN_LIMIT:
             continue
+        if _is_number(value) and value > 0:
+            raise ValueError(
+                f"margin={brief(margin)} is too large. Pass the smallest difference "
+                "that matters, in the metric's units."
+            )
         raise ValueError(
             f"margin={brief(margin)} must be zero or more, in the metric's units, or a "
             "dict of such numbers by metric. To accept a small loss, pass it as a "

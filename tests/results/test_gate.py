@@ -279,6 +279,12 @@ def errors(n_rows=4000, **options):
     return comparison, np.abs(old) - np.abs(new)
 
 
+@pytest.mark.parametrize("margin", [1e308, math.inf, {MAE: 10**400}])
+def test_a_vast_margin_is_refused_as_such(margin):
+    with pytest.raises(ValueError, match="is too large"):
+        errors(50, margin=margin)
+
+
 def test_the_overlap_rule_is_stricter_for_non_inferiority_too():
     paired = errors()[0]
     gap = paired.model.low - paired.baseline.high
