@@ -41,11 +41,13 @@ class FoldFactor:
     wants_thirds : Whether the models are to be fitted on thirds, to measure it. That
         can fail, and then `value` stands.
     assumption : What to tell the user wherever `value` is used, if it is a guess.
+    is_given : Whether the user gave it.
     """
 
     value: float
     wants_thirds: bool = False
     assumption: Note | None = None
+    is_given: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ class Design:
         A model that is stable overall need not be so within a segment, so a measured
         fold factor does not carry over.
         """
-        return replace(self, fold_factor=FoldFactor(self.fold_factor.value))
+        fold_factor = replace(self.fold_factor, wants_thirds=False, assumption=None)
+        return replace(self, fold_factor=fold_factor)
 
 
 def declares_time_order(
@@ -159,7 +162,7 @@ def _decide_fold_factor(
     if is_textbook or evaluation is Evaluation.HELD_OUT:
         return FoldFactor(1.0)
     if options.fold_factor != "auto":
-        return FoldFactor(float(options.fold_factor))
+        return FoldFactor(float(options.fold_factor), is_given=True)
     if evaluation is Evaluation.FORWARD:
         # No test row has trained a model that is scored before it.
         return FoldFactor(1.0)

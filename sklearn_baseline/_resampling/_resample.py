@@ -298,6 +298,8 @@ def _procedure(predictions: Predictions, scheme: Scheme, options: Options) -> Pr
         cosine_test=_cosine_periods(scheme) is not None and options.method == "auto",
         class_counts=_class_counts(scheme.target),
         version=__version__,
+        reseeded=bool(options.reseed) and predictions.design.splitter is not None,
+        fold_factor_given=predictions.design.fold_factor.is_given,
     )
 
 

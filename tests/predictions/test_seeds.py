@@ -157,6 +157,14 @@ def test_a_search_over_seeds_has_no_winner_once_reseeded(fits):
     assert len({seed for _, seed in fits}) == len(fits)
 
 
+def test_the_procedure_records_what_was_done_to_the_folds():
+    comparator = BaselineComparator(tree(), reseed=True, fold_factor=1.2, **QUICK)
+    procedure = comparator.fit(X, y).comparison_.procedure
+    assert procedure.reseeded and procedure.fold_factor_given
+    held_out = comparator.compare(X + 1, y).procedure
+    assert not held_out.reseeded and not held_out.fold_factor_given
+
+
 def test_fits_that_are_done_cannot_be_reseeded():
     done = cross_validate(tree(), X, y, return_estimator=True, return_indices=True)
     with pytest.raises(ValueError, match="cross_validate has fitted already"):
