@@ -304,6 +304,8 @@ def _procedure(predictions: Predictions, scheme: Scheme, options: Options) -> Pr
         class_counts=_class_counts(scheme.target),
         version=__version__,
         n_cutoffs=n_cutoffs,
+        reseeded=bool(options.reseed) and predictions.design.splitter is not None,
+        fold_factor_given=predictions.design.fold_factor.is_given,
     )
 
 
