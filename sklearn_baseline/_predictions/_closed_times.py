@@ -79,7 +79,7 @@ def _skip_closed_hours(ticks: np.ndarray, tick: timedelta) -> OpenSteps:
 
     # A few closed hours cannot be told from missing ones, so they are steps too.
     counted = every_tick_a_step(ticks)
-    closed_each_day = _DAY * np.count_nonzero(~is_open) / n_slots
+    closed_each_day = _DAY * int(np.count_nonzero(~is_open)) / n_slots
     if closed_each_day >= _HOUR:
         return counted._replace(doubtful_cycle=Cycle("day", ticks_in_day))
     return counted
@@ -129,7 +129,8 @@ def _open_slots(ticks: np.ndarray, n_slots: int) -> np.ndarray:
     slots = ticks % n_slots
     counts = np.bincount(slots, minlength=n_slots)
     most_strays = _tuning.STRAY_SHARE * counts.max()
-    if counts.max() >= _tuning.FEWEST_CYCLES_FOR_STRAY:
+    # In a few weeks, one row may be all that chance left, unless some slot has none.
+    if counts.max() >= _tuning.FEWEST_CYCLES_FOR_STRAY and counts.min() == 0:
         most_strays = max(most_strays, 1)
     is_open = counts > most_strays
 

@@ -118,7 +118,7 @@ def reading_notes(periods: Periods | None, history: History | None) -> list[Note
                 "dates that do not sort in time order. They were taken in alphabetical "
                 "order. Convert them to dates, as with pandas.to_datetime."
             )
-            notes.append(Note(text, "periods_out_of_order"))
+            notes.append(Note(text, "text_out_of_order"))
     return notes
 
 

@@ -20,6 +20,7 @@ from ._period_text import values_of_text
 _MICROSECOND = timedelta(microseconds=1)
 _HOUR = timedelta(hours=1) / _MICROSECOND
 _DAY = timedelta(days=1) / _MICROSECOND
+_WEEK = timedelta(weeks=1) / _MICROSECOND
 _MONTH = MONTH / _MICROSECOND
 # The ticks of all series, laid end to end, must fit in a 64-bit integer.
 _MOST_TICKS = 2**60
@@ -138,8 +139,10 @@ def _grid_of_ticks(
 
     # A sparse grid is more likely a code, such as 202412, or closed for whole seasons.
     gaps = np.diff(counted.steps[~counted.is_stray])
-    if times.are_dates and len(gaps) >= _tuning.FEWEST_GAPS_FOR_A_BREAK:
-        gaps = np.delete(gaps, np.argmax(gaps))  # but dates may have one long break
+    # But dates may have one long break, which is more than a night or a weekend.
+    may_have_break = times.are_dates and len(gaps) >= _tuning.FEWEST_GAPS_FOR_A_BREAK
+    if may_have_break and gaps.max() * tick > _WEEK:
+        gaps = np.delete(gaps, np.argmax(gaps))
     if len(gaps) < _tuning.LEAST_FILLED_GRID * gaps.sum():
         return PeriodGrid(ranks, calendar, is_uneven=True)
     return PeriodGrid(

@@ -56,7 +56,8 @@ def _unwrap_pandas_periods(periods: UserData) -> UserData:
     if getattr(arrow_type, "extension_name", None) != "pandas.period":
         return periods
     if pandas_dtype is not None:
-        periods = getattr(periods, "array", periods).__arrow_array__()
+        values: UserData = getattr(periods, "array", periods)
+        periods = values.__arrow_array__()
     return periods.to_pandas()
 
 

@@ -27,9 +27,9 @@ WARNS = WITHHOLDS | {
     "groups_in_both_sets",
     "index_order_differs",
     "order_ignored",
-    "periods_out_of_order",
     "rows_in_both_sets",
     "score_name_ignored",
+    "text_out_of_order",
     "time_zone_missing",
     "trained_on_future",
 }
