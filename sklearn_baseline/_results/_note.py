@@ -29,9 +29,9 @@ WARNS = WITHHOLDS | {
     "order_ignored",
     "repeated_periods",
     "repeated_rows",
-    "periods_out_of_order",
     "rows_in_both_sets",
     "score_name_ignored",
+    "text_out_of_order",
     "time_zone_missing",
     "trained_on_future",
 }
