@@ -137,6 +137,11 @@ INDEPENDENT_PARTS_PER_COSINE = 6
 INDEPENDENT_PARTS_PER_DEGREE = 4
 PERIODS_PER_DEGREE = 30
 FEWEST_DEGREES = 1.5
+# An end of a difference is withheld beyond this multiple of the larger score, if it is
+# also beyond this multiple of the largest difference that the scores' intervals allow.
+# A correction for many tests seldom doubles the reach of an interval that is of use.
+FARTHEST_END_IN_SCORES = 5
+FARTHEST_END_IN_REACHES = 2
 # A candidate's errors count for at most this many times the winner's, in the estimate
 # of the winner's optimism. One that blows up on a single row would swamp it.
 GREATEST_SPREAD_RATIO = 2

@@ -51,7 +51,9 @@ class Rounding:
     def suited_to(cls, *intervals: Interval) -> Rounding:
         """Return the rounding that suits the first of the intervals to have a width."""
         size = _largest_size(value for interval in intervals for value in interval)
-        noise = _RELATIVE_NOISE * size
+        # A vast end must not make noise of the estimates.
+        estimates = (interval.estimate for interval in intervals)
+        noise = _RELATIVE_NOISE * (_largest_size(estimates) or size)
         for interval in intervals:
             decimals = _decimals_for_width(interval, noise)
             if decimals is not None:
@@ -59,10 +61,15 @@ class Rounding:
         return cls(_decimals_for_three_digits(size), noise)
 
     def format(
-        self, interval: Interval, thresholds: Sequence[float] = ()
+        self, interval: Interval, thresholds: Sequence[float] = (), size: float = 0.0
     ) -> IntervalText:
-        """Round the interval, keeping each end on its own side of the `thresholds`."""
+        """Round the interval, keeping each end on its own side of the `thresholds`.
+
+        However wide it is, a figure as large as `size` keeps three digits.
+        """
         decimals = self._decimals_for(interval)
+        if self.noise < size < math.inf:
+            decimals = max(decimals, _decimals_for_three_digits(size))
         estimate = format_number(self._without_noise(interval.estimate), decimals)
         low = format_number(self._without_noise(interval.low), decimals, thresholds)
         high = format_number(self._without_noise(interval.high), decimals, thresholds)
@@ -175,7 +182,12 @@ def format_interval(
     if spec:
         estimate, low, high = (format(value, spec) for value in interval)
         return f"{estimate} [{low}, {high}]"
-    text = Rounding.suited_to(interval).format(interval, thresholds)
+    # A loss stops at zero, so a wide interval of one reaches far out on one side only.
+    estimate_size = abs(interval.estimate)
+    is_one_sided = interval.low >= 0 or interval.high <= 0
+    is_lopsided = is_one_sided and interval.high - interval.low > 2 * estimate_size
+    size = max(estimate_size, 1.0) if is_lopsided else 0.0
+    text = Rounding.suited_to(interval).format(interval, thresholds, size)
     return f"{text.estimate} {text.ends}".strip()
 
 

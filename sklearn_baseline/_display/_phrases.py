@@ -86,7 +86,10 @@ def format_score(
     score: Interval, result: MetricResult, rounding: Rounding
 ) -> IntervalText:
     """Return a model's or a baseline's score on the result's metric, as it is shown."""
-    return rounding.format(as_shown(score, result))
+    size = abs(score.estimate)
+    if not result.is_loss:
+        size = max(size, 1.0)  # an R² near zero needs no more decimals than any other
+    return rounding.format(as_shown(score, result), size=size)
 
 
 def format_lead(

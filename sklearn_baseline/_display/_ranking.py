@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ._comparison import claims_in_words
 from ._english import MOST_NAMED, counted, first_few, listed
-from ._numbers import format_exact, format_number
+from ._numbers import format_exact
 from ._phrases import (
     better_direction,
     by_more_than_margin,
@@ -183,8 +184,8 @@ def _footer(ranking: Ranking, metric_position: int) -> str:
     was_picked = metric_position == 0 and ranking.n_candidates > 1
     adjusted_score = ranking.selection_adjusted_score
     if was_picked and not math.isnan(adjusted_score):
-        shown_score = -adjusted_score if best.is_loss else adjusted_score
-        figure = format_number(shown_score, rounding_of(best).decimals)
+        adjusted = replace(best.model, estimate=adjusted_score)
+        figure = format_score(adjusted, best, rounding_of(best)).estimate
         sentences.append(
             "Without the luck of being picked, the winner's "
             f"{metric_label(best, best_results)} is about {figure}."

@@ -188,7 +188,7 @@ def _interval_mark(
             legend=style.legend,
         )
 
-    text = Rounding.suited_to(interval).format(interval).estimate
+    text = Rounding.suited_to(interval).format(interval, size=abs(estimate)).estimate
     if estimate > limits.high:
         return EdgeText(y=y, text=f"{text} →", at_right=True, color=style.color)
     if estimate < limits.low:

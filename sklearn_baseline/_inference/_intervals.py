@@ -30,6 +30,7 @@ from ._luck import with_luck
 
 NO_LIMITS = Ends(-np.inf, np.inf)
 _NO_LEAST_SKEWNESS = LeastSkewness()
+_GREATEST_LOG_RATIO = 300
 
 
 class Floor(Protocol):
@@ -208,8 +209,9 @@ def _percentile_half_widths(bootstrap: Bootstrap, tail: Floats) -> HalfWidths:
 def skill_ends(loss_ratio: LossRatio, tail: Floats) -> Ends:
     """Return the ends of skill, ``1 - exp(log ratio)``, from those of the log ratio."""
     log_ratio = ends(loss_ratio.log_ratio, tail)
-    low = -np.expm1(log_ratio.high)
-    high = -np.expm1(log_ratio.low)
+    # With few degrees of freedom, a far tail's ratio can be too large for a float.
+    low = -np.expm1(np.minimum(log_ratio.high, _GREATEST_LOG_RATIO))
+    high = -np.expm1(np.minimum(log_ratio.low, _GREATEST_LOG_RATIO))
     # A flawless model has a ratio of zero in every resample, but may yet err.
     if loss_ratio.model_floor is not None:
         low = low - loss_ratio.model_floor.half_widths(tail).down / loss_ratio.gap

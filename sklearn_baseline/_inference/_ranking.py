@@ -153,7 +153,7 @@ def pair_intervals(
     tail = estimates.criterion.tail
 
     def resampled_interval(model: int, other: int) -> Interval:
-        return interval(estimates.difference(model, other), tail)
+        return lead_over(estimates, model, other).interval(tail)
 
     pairs = []
     for rank, model in enumerate(models[:N_LEADERS]):

@@ -1,7 +1,6 @@
 """From the ends of a model's leads to its verdict and p-value."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,9 @@ from .._results._note import UNDERSTATES, WITHHOLDS, Note, has_any_code
 from .._results._values import BaselineResult, MetricResult
 from ._adjustments import Ends, Floats
 from ._bootstrap import Bootstrap
+from ._bounds import BoundedDifference, bound_notes
 from ._estimates import Estimates
-from ._intervals import Quantity, ends, interval
+from ._intervals import ends, interval
 from ._notes import count_undefined, interval_notes, limiting_notes, luck_notes
 from ._replicates import TimePart
 
@@ -24,19 +24,13 @@ _KEPT_QUANTILES = 500
 _GRID = np.linspace(0, 1, 49)
 
 
-@dataclass(frozen=True, eq=False)
-class Lead:
+class Lead(BoundedDifference):
     """A model's lead over one baseline, or over another model."""
-
-    estimates: Estimates
-    model: int
-    baseline: int
-    difference: Quantity
 
     def deciding_ends(self, tail: Floats) -> Ends:
         """Return the ends that are compared with the margin, by the user's rule."""
         if self.estimates.criterion.rule == "paired":
-            return ends(self.difference, tail)
+            return self.shown_ends(tail)
         # "overlap" asks that the two scores' own intervals lie apart.
         model = ends(self.estimates.scores[self.model], tail)
         baseline = ends(self.estimates.scores[self.baseline], tail)
@@ -44,7 +38,7 @@ class Lead:
         if self.difference.luck is None:
             return apart
         # Those leave out luck in fitting, which only the difference's interval has.
-        paired = ends(self.difference, tail)
+        paired = self.shown_ends(tail)
         return Ends(
             np.minimum(apart.low, paired.low), np.maximum(apart.high, paired.high)
         )
@@ -91,17 +85,21 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
     for lead in leads:
         baseline = replicates.predictors[lead.baseline]
         score = interval(estimates.scores[lead.baseline], tail)
-        difference = interval(lead.difference, corrected_tail)
+        difference = lead.interval(corrected_tail)
         against.append(BaselineResult(baseline.name, score, difference))
         if baseline.is_rival:
             rivals.append(baseline.name)
+
+    skill = estimates.skill(model, against[0].difference, corrected_tail)
+    skill = leads[0].withhold_skill(skill, against[0].difference)
+    notes += bound_notes(leads, skill, corrected_tail)
 
     return MetricResult(
         metric=estimates.metric.name,
         label=estimates.metric.label,
         is_loss=estimates.metric.is_loss,
         model=interval(estimates.scores[model], tail),
-        skill=estimates.skill(model, against[0].difference, corrected_tail),
+        skill=skill,
         against=tuple(against),
         margin=estimates.criterion.margin,
         verdict=judgement.verdict,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from math import isclose
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from .._comparison._stages import estimate, judge
 from .._display._english import counted
+from .._inference._bounds import withheld_end_notes
 from .._inference._estimates import Estimates
 from .._inference._family import Subfamily
 from .._inference._ranking import (
@@ -72,8 +74,10 @@ def rank(
     ranked = Subfamily(estimates, order, unscored.n_candidates, options.seed)
     tied = tied_with_best(ranked)
     beaten = [model for model in order if model not in tied]
+    pairs = pair_intervals(estimates, order)
     notes = [
         *_ranking_notes(len(order), errors),
+        *withheld_end_notes(chain.from_iterable(pairs)),
         *_seed_notes(estimates, order[0], beaten),
     ]
     return Ranking(
@@ -84,7 +88,7 @@ def rank(
         ),
         n_candidates=ranked.n_candidates,
         notes=tuple(notes),
-        pairs=pair_intervals(estimates, order),
+        pairs=pairs,
         errors=tuple((name, _describe(error)) for name, error in errors.items()),
     )
 

@@ -13,8 +13,8 @@ from .._baselines._option import describe, read_baselines
 from .._comparison._comparator import BaselineComparator
 from .._comparison._stages import estimate, warn_of
 from .._inference._estimates import Estimates
-from .._inference._intervals import interval
 from .._inference._notes import limiting_notes
+from .._inference._verdicts import lead_over
 from .._metrics._lookup import check_requested, named_scorers, score_request
 from .._metrics._responses import Predictor
 from .._predictions._assembly import assemble_held_out
@@ -150,8 +150,9 @@ class BaselineScorer(Versioned):
         baseline = estimates.strongest
         if self.statistic == "low":
             warn_of(limiting_notes(estimates, model))
-            lead = estimates.difference(model, baseline)
-            return interval(lead, estimates.criterion.tail).low
+            # No end is withheld, as a search cannot average infinite scores.
+            lead = lead_over(estimates, model, baseline)
+            return float(lead.cut_ends(estimates.criterion.tail).low) + 0.0
 
         warn_of(predictions.data.notes)
         difference = (

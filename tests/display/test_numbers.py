@@ -1,12 +1,13 @@
 """Digits follow the interval, and rounding never changes what a figure says."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sklearn_baseline import Interval
+from sklearn_baseline import Interval, compare_predictions
 from sklearn_baseline._display._numbers import Rounding, format_number, format_p_value
 
 quick = settings(derandomize=True, max_examples=200, deadline=None)
@@ -81,3 +82,17 @@ def test_a_p_value_stays_on_its_side_of_the_level(tail, ratio):
     _, sign, shown = format_p_value(tail * ratio, tail, 10_000).split()
     assert float(shown) > 0
     assert (sign == "<" or float(shown) < tail) == (tail * ratio < tail)
+
+
+@pytest.mark.parametrize("reach", [2410, 3e6, 1e27, math.inf])
+def test_a_wide_interval_leaves_the_scores_their_digits(reach):
+    y = [0.0, 1.0] * 10
+    found = compare_predictions(y, y, scoring="neg_mean_absolute_error", random_state=0)
+    old = ("old", Interval(-103.2, -reach, 0.0), Interval(9.8, -reach, 330.0))
+    model = Interval(-93.4, -reach, 0.0)
+    result = replace(found.results[0], model=model, against=(old,))
+    wide = replace(found, results=(result,))
+    for report in (str(wide), wide._repr_html_(), wide.to_markdown(), wide.to_latex()):
+        assert "93.4" in report and "103" in report
+    assert "MAE 93.4 against 103" in str(wide)
+    assert repr(model).startswith("-93.4 [")
