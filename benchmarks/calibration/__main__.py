@@ -16,6 +16,7 @@ PAGES = {
     "verdicts": ("calibration", "Error rates, coverage and power"),
     "tables": ("real-tables", "Out-of-fold intervals on real tables"),
     "forecasts": ("forecasts", "Error rates and power for forecasts"),
+    "backtests": ("backtest-errors", "Error rates and power for rolling backtests"),
     "luck": ("luck", "Luck in fitting"),
     "selection": ("selection", "Error rates in model selection"),
 }

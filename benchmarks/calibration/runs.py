@@ -31,7 +31,7 @@ HIGH_ERROR_RATE = 0.04
 FLAGS = {
     *("too_few_units", "undefined_score", "mostly_undefined", "no_variation"),
     *("few_units", "few_groups", "unequal_groups", "few_periods", "long_memory"),
-    *("heavy_tails", "unreliable_metric"),
+    *("heavy_tails", "unreliable_metric", "one_window"),
 }
 
 # Name a folder in this variable to keep finished cells, and resume an interrupted run.

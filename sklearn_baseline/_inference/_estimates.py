@@ -206,7 +206,7 @@ class Estimates:
             bootstrap=bootstrap,
             method=self.criterion.method,
             effective_size=replicates.effective_size.size,
-            standard_error=self._cosine_error(bootstrap),
+            standard_error=self._cosine_error(bootstrap, formula),
             skew_multiplier=skew_multiplier,
             fold_factor=fold_factor,
             fold_factor_is_measured=measured_factor is not None,
@@ -237,12 +237,15 @@ class Estimates:
         first_fits, second_fits = self.replicates.thirds
         return measure_fold_factor(formula(first_fits), formula(second_fits))
 
-    def _cosine_error(self, bootstrap: Bootstrap) -> StandardError | None:
+    def _cosine_error(
+        self, bootstrap: Bootstrap, formula: Formula
+    ) -> StandardError | None:
         """Return the standard error of the cosine test, if the rows call for that."""
         n_periods = self.replicates.cosine_periods
         if n_periods is None or not bootstrap.n_defined:
             return None
         error = cosine_standard_error(bootstrap.jackknifed, n_periods)
+        error = self._widened_across_periods(error, formula)
         if self.metric.is_smooth:
             return error
 
@@ -254,6 +257,26 @@ class Estimates:
             return error._replace(value=bootstrap.standard_error)
         excess = error.value / by_blocks
         return error._replace(value=bootstrap.standard_error * excess)
+
+    def _widened_across_periods(
+        self, error: StandardError, formula: Formula
+    ) -> StandardError:
+        """Return the cosine test's `error`, or that by cutoffs or series if it is more.
+
+        A date's rows share its shock, and a cutoff's rows share their start. Each way
+        of grouping can miss what the other sees, so the largest error stands, with the
+        degrees of freedom of the periods.
+        """
+        largest = error.value
+        for jackknife in self.replicates.cross_jackknives:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                jackknifed = formula(jackknife.without_parts)
+            if jackknife.n_in_time is None:
+                other = jackknife_standard_error(jackknifed)
+            else:
+                other = cosine_standard_error(jackknifed, jackknife.n_in_time)
+            largest = max(largest, other.value)
+        return error._replace(value=largest)
 
     def _subtract(self, scores: np.ndarray, first: int, second: int) -> np.ndarray:
         """Subtract two scores. Rounding error alone must never look like a win."""
@@ -426,12 +449,15 @@ class Estimates:
         if not np.isfinite(jackknifed[[model, *both]]).all():
             return None
 
-        capped = capped_lead(
-            observed[model] - observed[both], jackknifed[model] - jackknifed[both]
+        leads = observed[model] - observed[both]
+        capped = capped_lead(leads, jackknifed[model] - jackknifed[both])
+        error = self._widened_across_periods(
+            cosine_standard_error(capped.jackknifed, n_periods),
+            lambda scores: capped_lead(leads, scores[model] - scores[both]).jackknifed,
         )
         resampled = difference.bootstrap.resampled
         return replace(
             difference,
             bootstrap=Bootstrap(capped.estimate, resampled, capped.jackknifed),
-            standard_error=cosine_standard_error(capped.jackknifed, n_periods),
+            standard_error=error,
         )

@@ -99,6 +99,13 @@ class FoldJackknife(NamedTuple):
     row_error_ratio: float
 
 
+class CrossJackknife(NamedTuple):
+    """A backtest's scores without each of its cutoffs in turn, or each series."""
+
+    without_parts: np.ndarray  # (predictors, parts)
+    n_in_time: int | None  # the number of cutoffs; None for series, which have no order
+
+
 class SeedTrials(NamedTuple):
     """How each score changed when a few fits were made again with other seeds."""
 
@@ -125,6 +132,7 @@ class Replicates:
     discordance : For a hit rate, that of each pair of a model and a baseline.
     cosine_periods : The number of periods, if the cosine test takes the place of the
         resamples' percentiles.
+    cross_jackknives : In a rolling backtest, those that the cosine test must heed too.
     ratio_decides : Whether a ratio of losses is steadier than their difference.
     fold_factor : The fold factor, wherever `thirds` do not give one.
     fold_factor_assumption : The note on that factor, if it is a guess.
@@ -145,6 +153,7 @@ class Replicates:
     effective_size: EffectiveSize
     discordance: Mapping[tuple[int, int], Discordance]
     cosine_periods: int | None
+    cross_jackknives: Sequence[CrossJackknife]
     ratio_decides: bool
     fold_factor: float
     fold_factor_assumption: Note | None

@@ -60,6 +60,7 @@ class Design:
     counts_luck : Whether a difference between fitted models includes the variance
         between folds that the rows do not explain.
     tries_other_seeds : Whether models with fixed seeds get a few more fits with others.
+    has_one_window : Whether every window of a rolling backtest overlaps all the others.
     """
 
     dependence: Dependence
@@ -68,6 +69,7 @@ class Design:
     splitter: str | None
     counts_luck: bool
     tries_other_seeds: bool
+    has_one_window: bool = False
 
     def on_one_fold(self) -> "Design":
         """Return the design of rows that all lie in one fold, as held-out rows do."""

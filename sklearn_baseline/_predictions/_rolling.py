@@ -42,13 +42,22 @@ def as_rolling_backtest(
             "the cutoffs. Pass the earlier values as y_train, with periods_train and "
             "any groups_train, or use a shorter lag."
         )
+    has_one_window = _has_one_window(origins, is_scored)
     notes = [
         *predictions.notes,
         *_history_notes(has_weight & is_too_early, is_scored & lacks_history),
         *period_notes(task, origins.known),
     ]
+    if has_one_window:
+        text = (
+            "The backtest is in effect a single window. It cannot show an error that "
+            "lasts through a window and is shared by the series, so the intervals may "
+            "be too narrow. Add earlier cutoffs."
+        )
+        notes.append(Note(text, "one_window"))
     predictions = replace(
         predictions,
+        design=replace(predictions.design, has_one_window=has_one_window),
         baselines=baselines,
         timeline=task.timeline,
         cutoff_of_row=origins.cutoff_of_forecast,
@@ -58,6 +67,13 @@ def as_rolling_backtest(
     for error_scale in task.error_scales:
         predictions = _with_scales(predictions, error_scale, origins, is_scored)
     return keep_rows(predictions, is_scored)
+
+
+def _has_one_window(origins: Origins, is_scored: np.ndarray) -> bool:
+    """Return whether the last cutoff comes before the first one's window has ended."""
+    cutoffs = origins.cutoffs[origins.of_forecast[is_scored]]
+    in_first_window = origins.truths[is_scored][cutoffs == cutoffs.min()]
+    return bool(cutoffs.max() < origins.known.periods[in_first_window].max())
 
 
 def _history_notes(is_too_early: np.ndarray, lacks_history: np.ndarray) -> list[Note]:

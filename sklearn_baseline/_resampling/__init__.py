@@ -8,5 +8,6 @@ In reading order:
   `_by_kernel` where there is one, with any `_shortcuts`, and else `_by_scorer`.
 - `_engine`: running a statistic over the resamples and the jackknife.
 - `_between_folds` and `_refits`: the scores that show luck in fitting, and stability.
+- `_other_parts`: the scores without each fold, cutoff or series.
 - `_sizes` and `_notes`: effective sizes, and what limits the result.
 """

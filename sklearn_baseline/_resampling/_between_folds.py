@@ -1,7 +1,6 @@
 """Scores without each fold in turn, which show the luck of each fold's fits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +8,7 @@ from .. import _tuning
 from .._inference._replicates import FoldJackknife
 from .._metrics._target import Fold
 from .._predictions._predictions import Predictions
-from ._by_kernel import build_kernels, fold_kernels
-from ._by_scorer import set_up_scorer
+from ._other_parts import without_each_part
 from ._scoring import PreparedMetric
 
 
@@ -28,33 +26,14 @@ def jackknife_folds(
         return None
     is_pooled = len(prepared.folds) == 1
     if is_pooled:
-        scores = _pooled_without_each(predictions, prepared)
+        # The pooled rows lie fold after fold.
+        fold_of_row = np.arange(len(folds)).repeat([len(fold.rows) for fold in folds])
+        scores = without_each_part(predictions, prepared, fold_of_row)
     else:
         by_fold = prepared.statistic.sample_scores(prepared.scheme)
         with np.errstate(invalid="ignore"):  # a score can be infinite
             scores = (by_fold.sum(axis=1, keepdims=True) - by_fold) / (len(folds) - 1)
     return FoldJackknife(scores, _row_error_ratio(folds))
-
-
-def _pooled_without_each(
-    predictions: Predictions, prepared: PreparedMetric
-) -> np.ndarray:
-    """Return (predictors, folds) the score of the pooled rows, less those of a fold."""
-    metric = prepared.metric
-    sizes = [len(fold.rows) for fold in predictions.folds]
-    # The pooled rows lie fold after fold. With folds as the units, a resample that
-    # counts all but one of them is the wanted score.
-    fold_of_row = np.arange(len(sizes)).repeat(sizes)
-    pooled = [replace(prepared.folds[0], units=fold_of_row)]
-    all_but_one = 1 - np.eye(len(sizes), dtype=np.uint8)
-
-    if metric.definition is None:
-        X = predictions.data.X
-        n_models = len(predictions.models)
-        setup = set_up_scorer(metric, pooled, prepared.predictors, n_models, X)
-        return setup.statistic(all_but_one)
-    kernels = list(build_kernels(metric, pooled, prepared.predictors).values())
-    return fold_kernels(metric, prepared.scheme, pooled, kernels)(all_but_one)
 
 
 def _row_error_ratio(folds: Sequence[Fold]) -> float:

@@ -29,6 +29,7 @@ from ._blocks import Blocks
 from ._folds import response_for
 from ._layout import Layout, lay_out
 from ._notes import is_one_constant, model_notes, previous_value_note
+from ._other_parts import cross_jackknives
 from ._refits import score_seed_trials, score_thirds, with_same_models
 from ._schemes import RatioChoice, Scheme
 from ._scoring import (
@@ -90,6 +91,10 @@ def _resample_metric(
     between_folds = None
     if predictions.design.counts_luck and n_fitted > 1:
         between_folds = jackknife_folds(predictions, prepared)
+    cosine_periods = _cosine_periods(scheme)
+    across_periods = []
+    if cosine_periods is not None and options.method == "auto":
+        across_periods = cross_jackknives(predictions, prepared, cosine_periods)
     return Replicates(
         metric=_metric_traits(prepared),
         predictors=_predictor_traits(predictions, prepared, effective_size, options),
@@ -99,7 +104,8 @@ def _resample_metric(
         n_draws=scheme.n_draws,
         effective_size=effective_size,
         discordance=_discordances(prepared, n_models),
-        cosine_periods=_cosine_periods(scheme),
+        cosine_periods=cosine_periods,
+        cross_jackknives=across_periods,
         ratio_decides=ratio.decides,
         fold_factor=fold_factor.value,
         fold_factor_assumption=fold_factor.assumption,
