@@ -1,6 +1,7 @@
 """Baselines that ignore the features, as fitted Dummy estimators with plain names."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -170,7 +171,8 @@ def mean(target: Target) -> Trivial:
     return constant(target, means, "mean")
 
 
-class Quantile(NamedTuple):
+@dataclass(frozen=True)
+class Quantile:
     """Fits the weighted quantile, the best constant under the pinball loss."""
 
     level: float
