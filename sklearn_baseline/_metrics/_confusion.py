@@ -13,7 +13,7 @@ import numpy as np
 from .. import _tuning
 from . import _trivial
 from ._definition import Definition, Kind, RestsOn
-from ._kernel import Kernel, KernelStatistic, Terms
+from ._kernel import Kernel, KernelStatistic, Terms, subtract_or_zero
 from ._responses import Guess, is_repeated, repeat
 from ._tally import Tally
 from ._target import Target
@@ -33,6 +33,17 @@ class ClassCounts(NamedTuple):
 
 # Returns the (resamples,) values of a metric.
 Formula: TypeAlias = Callable[[ClassCounts], np.ndarray]
+
+
+def unlike_pairs(
+    total: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> np.ndarray:
+    """Return ``total² - sum(first * second)``, for (classes, resamples) weights.
+
+    That is the weight of the pairs of rows whose classes differ, if one row takes its
+    class from the `first` labelling and the other from the `second`.
+    """
+    return subtract_or_zero(total**2, (first * second).sum(axis=0))
 
 
 def define_from_counts(

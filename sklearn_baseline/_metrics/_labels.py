@@ -1,13 +1,12 @@
-"""Classification metrics of predicted labels, other than precision, recall and F."""
+"""Classification metrics of predicted labels, but for precision, recall and kappa."""
 
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _trivial
-from ._confusion import ClassCounts, define_from_counts
-from ._definition import Definition, Kind, require, require_all_labels
+from ._confusion import ClassCounts, define_from_counts, unlike_pairs
+from ._definition import Definition, Kind, require
 from ._kernel import Kernel, divide, mean_of, subtract_or_zero
 from ._registry import Compares, defines
 from ._scorer_parts import function_of_scorer
@@ -126,17 +125,6 @@ def _balanced_accuracy(target: Target, adjusted: bool = False) -> Definition:
     )
 
 
-def _unlike_pairs(
-    total: np.ndarray, first: np.ndarray, second: np.ndarray
-) -> np.ndarray:
-    """Return ``total² - sum(first * second)``, for (classes, resamples) weights.
-
-    That is the weight of the pairs of rows whose classes differ, if one row takes its
-    class from the `first` labelling and the other from the `second`.
-    """
-    return subtract_or_zero(total**2, (first * second).sum(axis=0))
-
-
 @defines("matthews_corrcoef", compares=Compares.CLASSES)
 def _matthews_correlation(target: Target) -> Definition:
     """Define MCC, the correlation between the one-hot true and predicted classes.
@@ -154,34 +142,12 @@ def _matthews_correlation(target: Target) -> Definition:
         hits, true, predicted = counts
         total = true.sum(axis=0)
         covariance = (hits * total - true * predicted).sum(axis=0)
-        true_variance = _unlike_pairs(total, true, true)
-        predicted_variance = _unlike_pairs(total, predicted, predicted)
+        true_variance = unlike_pairs(total, true, true)
+        predicted_variance = unlike_pairs(total, predicted, predicted)
         return divide(covariance, np.sqrt(true_variance * predicted_variance), 0.0)
 
     return define_from_counts(
         "MCC", formula, best=1.0, worst=-1.0, chance=0.0, rests_on="errors"
-    )
-
-
-@defines("cohen_kappa_score", compares=Compares.CLASSES)
-def _cohen_kappa(target: Target, labels: ArrayLike | None = None) -> Definition:
-    """Define Cohen's kappa, ``1 - error rate / error rate expected by chance``.
-
-    The second rate is that of the same predictions in a random order. A constant or a
-    guess has just that rate, so they all score 0.
-    """
-    require(target, "kappa", ONE_OUTPUT)
-    require_all_labels(target, labels)
-
-    def formula(counts: ClassCounts) -> np.ndarray:
-        # Both are the rate times the square of the total weight.
-        total = counts.true.sum(axis=0)
-        observed = total * (total - counts.hits.sum(axis=0))
-        by_chance = _unlike_pairs(total, counts.true, counts.predicted)
-        return 1 - divide(observed, by_chance, np.nan)
-
-    return define_from_counts(
-        "kappa", formula, best=1.0, worst=-1.0, chance=0.0, rests_on="errors"
     )
 
 

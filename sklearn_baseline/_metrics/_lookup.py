@@ -15,6 +15,7 @@ from .._utils._wrapper import routing_enabled
 # Importing a family of metrics runs its `@defines`.
 from . import (  # noqa: F401
     _explained,
+    _kappa,
     _labels,
     _precision_recall,
     _probabilities,

@@ -94,6 +94,14 @@ def _cases():
     averaged = "precision_score recall_score f1_score jaccard_score"
     yield from each("accuracy zero_one_loss hamming_loss", CLASSES)
     yield from each("balanced_accuracy matthews_corrcoef cohen_kappa_score", ONE_OUTPUT)
+    ordinal = ["linear", "quadratic"]
+    yield from each("cohen_kappa_score", ONE_OUTPUT, weights=ordinal)
+    yield from each(
+        "cohen_kappa_score",
+        ["multiclass"],
+        weights=[None, *ordinal],
+        labels=[[2, 0, 7, 3, 1]],
+    )
     yield from each("balanced_accuracy_score", ONE_OUTPUT, adjusted=[True])
     yield from each(
         "positive_likelihood_ratio neg_negative_likelihood_ratio", ["binary"]

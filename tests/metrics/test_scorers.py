@@ -152,7 +152,7 @@ def test_a_scorer_that_ignores_the_predictions_is_refused():
 def test_arguments_that_no_kernel_covers_are_honoured():
     y, labels = np.arange(90) % 3, np.arange(90) // 2 % 3
     for function, keywords in [
-        (metrics.cohen_kappa_score, {"weights": "quadratic"}),
+        (metrics.cohen_kappa_score, {"labels": [0, 1]}),
         (metrics.f1_score, {"average": "macro", "zero_division": np.nan}),
         (metrics.accuracy_score, {"normalize": False}),
     ]:
