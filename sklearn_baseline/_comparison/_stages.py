@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .._inference._estimates import Estimates
 from .._inference._family import Subfamily, decide_family
 from .._inference._replicates import Criterion
+from .._inference._rounding import with_exact_perfect_scores
 from .._predictions._predictions import Predictions, segment_predictions
 from .._resampling._resample import resample
 from .._results._comparison import Comparison
@@ -42,7 +43,7 @@ def estimate(predictions: Predictions, options: Options) -> Evidence:
             rule=options.rule,
             margin=options.margin_of(replicates.metric.name),
         )
-        by_metric.append(Estimates(replicates, criterion))
+        by_metric.append(Estimates(with_exact_perfect_scores(replicates), criterion))
     return Evidence(by_metric, resampling.procedure)
 
 

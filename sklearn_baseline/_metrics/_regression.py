@@ -186,7 +186,8 @@ def _define_log_error(
 
 def _log_scale_mean(target: Target) -> Trivial:
     mean_log = np.average(np.log1p(target.y), axis=0, weights=target.weights)
-    return _trivial.constant(target, np.expm1(mean_log), "log-scale mean")
+    means = _trivial.exact_where_constant(target, np.expm1(mean_log))
+    return _trivial.constant(target, means, "log-scale mean")
 
 
 # Weighted absolute errors
@@ -261,11 +262,13 @@ def tweedie_deviance(y: np.ndarray, mu: np.ndarray, power: float) -> np.ndarray:
         return 2 * (xlogy(y, y / mu) - y + mu)
     if power == 2:  # gamma
         return 2 * (np.log(mu / y) + y / mu - 1)
-    return 2 * (
+    deviance = 2 * (
         np.maximum(y, 0) ** (2 - power) / ((1 - power) * (2 - power))
         - y * mu ** (1 - power) / (1 - power)
         + mu ** (2 - power) / (2 - power)
     )
+    # For an exact prediction the three terms cancel, but for rounding.
+    return np.where(y == mu, 0.0, deviance)
 
 
 @defines("mean_tweedie_deviance", compares=Compares.VALUES)

@@ -92,6 +92,19 @@ class Target:
         return bool(np.ptp(self.weights[self.weights > 0]))
 
     @cached_property
+    def is_constant(self) -> bool:
+        """Whether all the rows have the same class, labels or values."""
+        # The first few rows settle it for nearly every target.
+        if (self.y[:100] != self.y[0]).any():
+            return False
+        return bool((self.y == self.y[0]).all())
+
+    def describe_first(self) -> str:
+        """Return the first row's target in words, such as "the class 1"."""
+        noun = "class" if self.y.ndim == 1 else "target"
+        return f"the {noun} {brief(self.decode(self.y[:1]).tolist()[0])}"
+
+    @cached_property
     def indicator(self) -> np.ndarray | sparse.csr_array:
         """A (rows, classes or labels) matrix, which is one where the row belongs."""
         if self.y.ndim == 2:
@@ -120,7 +133,9 @@ class Target:
     def frequencies(self) -> np.ndarray:
         """The weighted share of the rows in each class, or with each label."""
         if self.y.ndim == 2:
-            return np.average(self.y, axis=0, weights=self.weights)
+            shares = np.average(self.y, axis=0, weights=self.weights)
+            # Rounding must not suggest that some row lacks a label which all have.
+            return np.where(self.y.all(axis=0), 1.0, shares)
         class_weights = np.bincount(self.y, self.weights, minlength=self.n_classes)
         return class_weights / class_weights.sum()
 

@@ -49,7 +49,10 @@ def fit_dummy(dummy: Dummy, target: Target) -> Dummy:
     if target.y.ndim == 1:
         return _fit_to_shares(dummy, target, target.frequencies)
     y = target.decode(target.y)
-    return dummy.fit(_no_features(len(target)), y, sample_weight=target.weights)
+    dummy.fit(_no_features(len(target)), y, sample_weight=target.weights)
+    if isinstance(dummy, DummyRegressor) and dummy.strategy != "constant":
+        dummy.constant_ = exact_where_constant(target, dummy.constant_)
+    return dummy
 
 
 def _fit_to_shares(dummy: Dummy, target: Target, shares: np.ndarray) -> Dummy:
@@ -167,7 +170,17 @@ def _format_constant(value: float, target: Target) -> str:
 def mean(target: Target) -> Trivial:
     """Return the weighted mean, the best constant under any Bregman divergence."""
     means = np.average(target.y, axis=0, weights=target.weights)
-    return constant(target, means, "mean")
+    return constant(target, exact_where_constant(target, means), "mean")
+
+
+def exact_where_constant(target: Target, averages: np.ndarray) -> np.ndarray:
+    """Return (outputs,) `averages`, with an output's own value if it never varies.
+
+    The mean of many copies of 0.1 is not quite 0.1. That would leave a perfect baseline
+    a loss of 1e-17, which no tolerance could tell from a real one on a tiny scale.
+    """
+    y = target.y if target.weights is None else target.y[target.weights > 0]
+    return np.where((y == y[0]).all(axis=0), y[0], averages)
 
 
 def quantile(target: Target, level: float = 0.5) -> Trivial:
