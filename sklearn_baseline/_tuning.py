@@ -41,6 +41,9 @@ SPLITS_INSPECTED = 5
 # Besides a half, this many quantiles of the series' positive shares are tried as the
 # threshold for the positive label: one at every 5%. Each costs a pass over the rows.
 N_SERIES_THRESHOLDS = 21
+# A trained baseline's class is plainly outnumbered in the scored rows if it trails by
+# this many standard errors. Of two equal classes, one does so in 1 sample of 740.
+OUTNUMBERED_BY_ERRORS = 3
 
 # Stage 2: metrics, and their best trivial baselines
 
@@ -133,6 +136,14 @@ FEWEST_DEGREES = 1.5
 # A candidate's errors count for at most this many times the winner's, in the estimate
 # of the winner's optimism. One that blows up on a single row would swamp it.
 GREATEST_SPREAD_RATIO = 2
+# A scorer is biased if its resamples are shifted by this many standard errors. Set by
+# simulation: the usual metrics stay below it, and a calibrated model's binned error
+# passes it wherever the bias could decide a verdict.
+BIASED_SHIFT = 0.4
+# The bias is taken to be up to this many times that shift. A resample has twice the
+# sample's noise variance, so a bias in proportion to the noise is 1 / (sqrt(2) - 1) =
+# 2.4 shifts. It is more where bins hold few rows.
+BIAS_PER_SHIFT = 3
 
 # Notes
 

@@ -2,10 +2,10 @@
 
 In reading order:
 
-- `_replicates`: what this stage is given.
+- `_replicates`: what this stage is given. `_rounding` makes its perfect scores exact.
 - `_estimates`: which adjustments a score, a difference and a skill each get.
 - `_intervals`: the two ends of an interval, step by step. The formula of each step is
-  in `_adjustments`, or in `_floors` for the least half-widths.
+  in `_adjustments`, in `_floors` for the least half-widths, or in `_bias`.
 - `_verdicts`: from those ends to a verdict and its p-value, with `_notes`.
 - `_family`: the correction for testing many models or segments.
 - `_ranking`: the models of a ranking against one another.

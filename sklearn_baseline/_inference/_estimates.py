@@ -16,6 +16,7 @@ from ._adjustments import (
     measure_fold_factor,
     within_limits,
 )
+from ._bias import Biases
 from ._bootstrap import Bootstrap
 from ._floors import (
     DifferenceFloor,
@@ -47,6 +48,7 @@ class Estimates:
     Attributes
     ----------
     baselines : The positions of the baselines, the strongest first.
+    biases : What the resamples show of the bias of the scores.
     scores : The score of each predictor.
     """
 
@@ -57,6 +59,7 @@ class Estimates:
         predictors = range(len(replicates.predictors))
         self.baselines = self.best_first(predictors[replicates.n_models :])
         self._is_fixed = [self._has_fixed_score(position) for position in predictors]
+        self.biases = Biases(replicates)
         self.scores = [self._score(position) for position in predictors]
 
     @property
@@ -99,6 +102,7 @@ class Estimates:
         floor = None if self._is_fixed[predictor] else self._wilson_floor(predictor)
         return replace(
             score,
+            bias=self.biases.in_score(predictor),
             least_skewness=LeastSkewness(down=downwards),
             floor=floor,
             limits=self._limits(predictor),
@@ -129,6 +133,7 @@ class Estimates:
             difference = replace(difference, skew_multiplier=1)
         return replace(
             difference,
+            bias=self.biases.in_lead(model, baseline),
             loss_ratio=loss_ratio,
             log_gap=log_gap,
             capped=self._capped(difference, model, baseline),
@@ -158,6 +163,9 @@ class Estimates:
         loss_ratio = self._loss_ratio(model, baseline)
         if loss_ratio is not None:
             low, high = map(float, skill_ends(loss_ratio, tail))
+
+        bias = self.biases.in_lead(model, baseline)
+        low, high = low - float(bias.down) / gap, high + float(bias.up) / gap
 
         # Skill has the sign of the difference, so their ends must agree about zero.
         if np.sign(low) != np.sign(difference.low):

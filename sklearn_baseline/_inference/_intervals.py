@@ -24,6 +24,7 @@ from ._adjustments import (
     student_factor,
     within_limits,
 )
+from ._bias import NO_BIAS
 from ._bootstrap import Bootstrap
 from ._jackknife import StandardError
 
@@ -55,6 +56,7 @@ class Quantity:
     loss_ratio : For a difference of losses, their ratio, where that is to decide.
     log_gap : With `loss_ratio`, the log of the baseline's loss.
     capped : For a lead in time over a weak baseline, its `capped_lead`.
+    bias : How far each end moves out, for the bias of the statistic.
     limits : The lowest and the highest value that it can take.
     """
 
@@ -70,6 +72,7 @@ class Quantity:
     loss_ratio: "LossRatio | None" = None
     log_gap: "Quantity | None" = None
     capped: "Quantity | None" = None
+    bias: HalfWidths = NO_BIAS
     limits: Ends = NO_LIMITS
 
     @property
@@ -102,7 +105,10 @@ def ends(quantity: Quantity, tail: Floats) -> Ends:
         unlimited = _calibrated_ends(quantity, tail)
     else:
         unlimited = _textbook_ends(quantity.bootstrap, quantity.method, tail)
-    return within_limits(quantity.estimate, unlimited, quantity.limits)
+    widened = Ends(
+        unlimited.low - quantity.bias.down, unlimited.high + quantity.bias.up
+    )
+    return within_limits(quantity.estimate, widened, quantity.limits)
 
 
 def _calibrated_ends(quantity: Quantity, tail: Floats) -> Ends:

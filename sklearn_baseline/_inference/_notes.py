@@ -47,6 +47,19 @@ def interval_notes(
             )
             notes.append(Note(text, "scores_reversed"))
 
+    biased = [
+        estimates.name(predictor)
+        for predictor in (model, *estimates.baselines)
+        if predictor in estimates.biases.biased
+    ]
+    if biased:
+        text = (
+            f"The resampled {metric.label} of {' and '.join(biased)} sits far from its "
+            "estimate, so the statistic is biased on this many rows. The intervals "
+            "are widened for that. Score more rows, or use fewer bins or folds."
+        )
+        notes.append(Note(text, "biased_statistic"))
+
     assumption = replicates.fold_factor_assumption
     if assumption is not None and not difference.fold_factor_is_measured:
         notes.append(assumption)

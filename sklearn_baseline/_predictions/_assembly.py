@@ -11,6 +11,7 @@ from .._results._note import Note
 from ._constant_fits import constants_for_held_out
 from ._design import Dependence, decide_design
 from ._forecasts import as_forecasts
+from ._hindsight import with_hindsight
 from ._predictions import Predictions, keep_rows
 from ._splits import SplitPlan
 from ._task import Task
@@ -85,5 +86,7 @@ def assemble(
     else:
         has_weight = target.weights > 0
     if design.dependence is Dependence.ORDERED:
-        return as_forecasts(predictions, task, plan, has_weight)
-    return keep_rows(predictions, has_weight)
+        predictions = as_forecasts(predictions, task, plan, has_weight)
+    else:
+        predictions = keep_rows(predictions, has_weight)
+    return with_hindsight(predictions, task.baselines)

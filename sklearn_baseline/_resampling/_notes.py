@@ -27,6 +27,8 @@ def row_notes(metric: Metric, predictions: Predictions, scored: Target) -> list[
             )
             return [Note(text, "no_variation")]
 
+    notes = _constant_target_notes(metric, predictions, scored)
+
     # What tilts a model is the whole fold that is held out, not a segment's part of it.
     if predictions.whole is not None:
         predictions = predictions.whole
@@ -37,8 +39,22 @@ def row_notes(metric: Metric, predictions: Predictions, scored: Target) -> list[
             "folds understate the score, and cannot show that the model is worse "
             "or equivalent. Use fewer folds, each with every class."
         )
-        return [Note(text, "one_class_folds")]
-    return []
+        notes.append(Note(text, "one_class_folds"))
+    return notes
+
+
+def _constant_target_notes(
+    metric: Metric, predictions: Predictions, scored: Target
+) -> list[Note]:
+    """Return a note if the target never varies, and "auto" is not there to show it."""
+    has_auto = any(baseline.optional for baseline in predictions.baselines[metric.name])
+    if has_auto or not scored.is_constant:
+        return []
+    text = (
+        f"Every scored row has {scored.describe_first()}, so always giving that answer "
+        "would be perfect. A win here does not show that the model tells rows apart."
+    )
+    return [Note(text, "constant_target")]
 
 
 def _folds_tilt_the_model(

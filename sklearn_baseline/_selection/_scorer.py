@@ -20,6 +20,7 @@ from .._metrics._responses import Predictor
 from .._predictions._assembly import assemble_held_out
 from .._predictions._data import are_classifiers, read_data
 from .._predictions._fitting import store_responses
+from .._predictions._hindsight import without_hindsight
 from .._predictions._predictions import Predictions
 from .._predictions._task import holds_forward_splitter, make_task
 from .._utils._inputs import check_option, is_integer
@@ -115,7 +116,8 @@ class BaselineScorer(Versioned):
             raise ValueError(
                 "The scorer returns several metrics. Give make_baseline_scorer one."
             )
-        return self._measure(predictions, options)
+        # A fold of one class still needs a skill, which a perfect baseline would undo.
+        return self._measure(without_hindsight(predictions), options)
 
     def _plain_scoring(self, estimator: Estimator) -> dict[str, Scorer]:
         """Return, by its name, the one metric that the lead is measured in.
