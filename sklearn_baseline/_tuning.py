@@ -140,6 +140,9 @@ GREATEST_SPREAD_RATIO = 2
 # simulation: the usual metrics stay below it, and a calibrated model's binned error
 # passes it wherever the bias could decide a verdict.
 BIASED_SHIFT = 0.4
+# The shift must also be this share of the score. A mean of R² or F1 over small folds
+# has a steady shift below it, where a score that is all noise has one of about 0.4.
+BIASED_SHARE = 0.1
 # The bias is taken to be up to this many times that shift. A resample has twice the
 # sample's noise variance, so a bias in proportion to the noise is 1 / (sqrt(2) - 1) =
 # 2.4 shifts. It is more where bins hold few rows.

@@ -34,6 +34,7 @@ class Biases:
         if replicates.metric.reads is not None:
             return
 
+        perfect = replicates.metric.perfect
         for position, predictor in enumerate(replicates.predictors):
             score = Bootstrap(
                 observed[position], resampled[position], jackknifed[position]
@@ -41,8 +42,8 @@ class Biases:
             has_resamples = score.n_defined >= _tuning.FEWEST_TAIL_RESAMPLES
             if not has_resamples or not np.isfinite(score.estimate):
                 continue
-            self._corrections[position] = _correction(score, replicates.metric.perfect)
-            if not predictor.is_trivial and _stands_out(score):
+            self._corrections[position] = _correction(score, perfect)
+            if not predictor.is_trivial and _stands_out(score, perfect):
                 self.biased.add(position)
 
     def in_score(self, predictor: int) -> HalfWidths:
@@ -77,13 +78,16 @@ def _shift(score: Bootstrap) -> float:
     return float(np.median([by_mean, by_median, 0.0]))
 
 
-def _stands_out(score: Bootstrap) -> bool:
-    """Return whether the shift is large beside the score's standard error."""
+def _stands_out(score: Bootstrap, perfect: float) -> bool:
+    """Return whether the shift is large beside both the score's error and its size."""
     # The median of n normal values has a standard error of 1.25 / sqrt(n) of theirs.
     resampling_noise = 1.25 / np.sqrt(score.n_defined)
-    least_shift = (_tuning.BIASED_SHIFT + resampling_noise) * score.standard_error
+    by_error = (_tuning.BIASED_SHIFT + resampling_noise) * score.standard_error
+    # What noise inflates may be the score itself, or its gap to a perfect one.
+    size = np.fmin(abs(score.estimate), abs(perfect - score.estimate))
+    by_size = _tuning.BIASED_SHARE * size
     rounding = 1e-6 * abs(score.estimate)  # a scorer may work in single precision
-    return bool(abs(_shift(score)) > max(least_shift, rounding))
+    return bool(abs(_shift(score)) > max(by_error, by_size, rounding))
 
 
 def _correction(score: Bootstrap, perfect: float) -> float:
