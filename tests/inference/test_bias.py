@@ -81,6 +81,6 @@ def test_ordinary_scorers_get_no_note(summary, n_rows):
 
 def test_a_slight_bias_on_small_folds_gets_no_note():
     scorer = make_scorer(lambda y, p: 1 - np.mean((y - p) ** 2) / y.var())
-    options = {"scoring": scorer, "baselines": "mean", "folds": np.arange(200) % 10}
-    y, noise = np.random.default_rng(0).normal(size=(2, 200))
+    options = {"scoring": scorer, "baselines": "mean", "folds": np.arange(1000) % 20}
+    y, noise = np.random.default_rng(0).normal(size=(2, 1000))
     assert not is_noted(compare_predictions(y, y + 0.5 * noise, **options, **QUICK))
