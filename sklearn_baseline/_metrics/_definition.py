@@ -139,6 +139,9 @@ class Definition:
     caveat : str or None
         Why no interval for this metric can be trusted, if that is so. Every result gets
         it as a note.
+    may_be_reversed : bool
+        Whether a scorer that rewards worse values runs without the kernel. Otherwise it
+        is refused as a mistake, which would break programs where a release took it.
     """
 
     label: str
@@ -157,6 +160,7 @@ class Definition:
     error_scale: ErrorScale | None = None
     guess_kernel: Callable[[Target, Guess], Kernel] | None = None
     caveat: str | None = None
+    may_be_reversed: bool = False
 
     def kernel_of(self, target: Target, response: Response) -> Kernel:
         """Return the kernel of any response. A guess is scored by its expectation."""
