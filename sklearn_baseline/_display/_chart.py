@@ -17,11 +17,15 @@ from ._report import visible
 # Mid tones from Okabe and Ito's palette: distinct on white, on black and to all eyes.
 BLUE = "#2b8cd0"
 ORANGE = "#d9730d"
+GREEN = "#12a17a"
+PURPLE = "#c46fa0"
 GREY = "#8a9099"
 
 # The most characters in a line of a row's label, and the most lines.
 _LABEL_WIDTH = 42
 _MOST_LABEL_LINES = 3
+# The most characters in an entry of the legend.
+_LEGEND_WIDTH = 72
 # The space between the labels of two rows, in lines of text.
 _LABEL_SPACING = 0.4
 # The room at each end of an axis, as a share of the range of its values.
@@ -74,6 +78,17 @@ class Whisker(Mark):
 
 
 @dataclass(frozen=True, kw_only=True)
+class UprightWhisker(Mark):
+    """A dot at `y`, on a vertical line from `low` to `high`."""
+
+    x: float
+    y: float
+    low: float
+    high: float
+    filled: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
 class Bars(Mark):
     """A histogram that stands on `y`, with heights in rows."""
 
@@ -98,6 +113,8 @@ class Polyline(Mark):
 
     xs: Sequence[float]
     ys: Sequence[float]
+    dashed: bool = False
+    has_dots: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +146,8 @@ class Chart:
         In lines of text. Rows are higher where their labels need it.
     y_axis : ValueAxis or None
         A y axis in the data's units, which takes the place of the one row.
+    below : Chart or None
+        A second panel with the same x axis, which is then labelled beneath that one.
     """
 
     marks: Sequence[Mark]
@@ -138,6 +157,12 @@ class Chart:
     row_names: Sequence[str] = ("",)
     least_row_height: float = 1.6
     y_axis: ValueAxis | None = None
+    below: "Chart | None" = None
+
+    @property
+    def panels(self) -> list["Chart"]:
+        """This chart, and any below it."""
+        return [self] if self.below is None else [self, *self.below.panels]
 
     @property
     def y_bottom(self) -> float:
@@ -167,7 +192,16 @@ class Chart:
     @property
     def legend(self) -> dict[str, Mark]:
         """One mark for each entry of the legend, by its text."""
-        return {visible(mark.legend): mark for mark in self.marks if mark.legend}
+        return {legend_text(mark): mark for mark in self.marks if mark.legend}
+
+
+def legend_text(mark: Mark) -> str:
+    """Return the mark's name in one line, without its middle if it is too long."""
+    text = visible(mark.legend)
+    if len(text) <= _LEGEND_WIDTH:
+        return text
+    n_kept = _LEGEND_WIDTH // 2
+    return f"{text[:n_kept]}…{text[-n_kept:]}"
 
 
 def _label_lines(name: str) -> list[str]:

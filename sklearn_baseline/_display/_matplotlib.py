@@ -10,7 +10,17 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from .._utils._extras import import_extra
-from ._chart import Bars, Chart, EdgeText, Mark, Polyline, VerticalLines, Whisker
+from ._chart import (
+    Bars,
+    Chart,
+    EdgeText,
+    Mark,
+    Polyline,
+    UprightWhisker,
+    VerticalLines,
+    Whisker,
+    legend_text,
+)
 from ._report import visible
 
 if TYPE_CHECKING:
@@ -22,6 +32,14 @@ _FIXED_WIDTH = 5.8
 _FIXED_HEIGHT = 1.2
 _CHARACTER_WIDTH = 0.08
 _LINE_HEIGHT = 0.17
+# A second panel needs room for its legend, and the horizons for their labels.
+_PANEL_WIDTH = 1.0
+_PANEL_HEIGHT = 0.5
+
+# The characters that fit in a line of the legend, and those that a sample takes.
+_LEGEND_CHARACTERS = 96
+_SAMPLE_CHARACTERS = 7
+_MOST_LEGEND_COLUMNS = 4
 
 
 def draw(chart: Chart, ax: Axes | None = None) -> Axes:
@@ -34,11 +52,14 @@ def draw(chart: Chart, ax: Axes | None = None) -> Axes:
             "other option by name."
         )
 
+    if chart.below is not None:
+        draw(chart.below, _split_off_lower_half(ax))
+
     artists_by_legend = {}
     for mark in chart.marks:
         artist = _draw_mark(mark, ax)
         if mark.legend:
-            artists_by_legend[visible(mark.legend)] = artist
+            artists_by_legend[legend_text(mark)] = artist
 
     _set_up_axes(chart, ax)
     if artists_by_legend:
@@ -52,8 +73,26 @@ def _new_axes(chart: Chart) -> Axes:
     line_lengths = [len(line) for lines in chart.row_labels for line in lines]
     width = _FIXED_WIDTH + _CHARACTER_WIDTH * max(line_lengths, default=0)
     height = _FIXED_HEIGHT + _LINE_HEIGHT * chart.row_height * len(chart.row_names)
+    for panel in chart.panels[1:]:
+        width += _PANEL_WIDTH
+        height += _PANEL_HEIGHT + _LINE_HEIGHT * panel.row_height
     _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
     return ax
+
+
+def _split_off_lower_half(ax: Axes) -> Axes:
+    """Shrink `ax` to the top of its place, and return new axes in the rest."""
+    place = ax.get_subplotspec()
+    if place is None:  # axes that were placed by hand
+        left, bottom, width, height = ax.get_position().bounds
+        ax.set_position((left, bottom + 0.58 * height, width, 0.42 * height))
+        return ax.figure.add_axes((left, bottom, width, 0.42 * height), sharex=ax)
+
+    # A layout engine makes room for the lower legend by itself.
+    gap = None if ax.figure.get_layout_engine() else 0.3
+    halves = place.subgridspec(2, 1, hspace=gap)
+    ax.set_subplotspec(halves[0])
+    return ax.figure.add_subplot(halves[1], sharex=ax)
 
 
 def _set_up_axes(chart: Chart, ax: Axes) -> None:
@@ -75,6 +114,8 @@ def _set_up_axes(chart: Chart, ax: Axes) -> None:
         ax.set_ylabel(visible(chart.y_axis.label), parse_math=False)
         ax.grid(axis="both", alpha=0.25)
 
+    if chart.below is not None:
+        ax.tick_params(axis="x", labelbottom=False)
     ax.set_axisbelow(True)
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "right", "top"]].set_visible(False)
@@ -82,12 +123,14 @@ def _set_up_axes(chart: Chart, ax: Axes) -> None:
 
 def _add_legend(artists_by_text: Mapping[str, Artist], ax: Axes) -> None:
     """Put the legend above the axes, where it hides no mark."""
+    widest = _SAMPLE_CHARACTERS + max(len(text) for text in artists_by_text)
+    n_columns = min(_LEGEND_CHARACTERS // widest, _MOST_LEGEND_COLUMNS)
     legend = ax.legend(
         list(artists_by_text.values()),
         list(artists_by_text),
         loc="lower center",
         bbox_to_anchor=(0.5, 1),
-        ncols=4,
+        ncols=n_columns,
         frameon=False,
         fontsize="small",
         columnspacing=1.2,
@@ -99,8 +142,11 @@ def _add_legend(artists_by_text: Mapping[str, Artist], ax: Axes) -> None:
 def _draw_mark(mark: Mark, ax: Axes) -> Artist:
     """Draw one mark, and return the artist that stands for it in a legend."""
     color = mark.color
-    if isinstance(mark, Whisker):
-        ax.hlines(mark.y, mark.low, mark.high, color=color, linewidth=2)
+    if isinstance(mark, Whisker | UprightWhisker):
+        if isinstance(mark, Whisker):
+            ax.hlines(mark.y, mark.low, mark.high, color=color, linewidth=2)
+        else:
+            ax.vlines(mark.x, mark.low, mark.high, color=color, linewidth=2)
         face_color = color if mark.filled else ax.get_facecolor()
         (dot,) = ax.plot(
             mark.x, mark.y, "o", color=color, markerfacecolor=face_color, zorder=3
@@ -126,7 +172,14 @@ def _draw_mark(mark: Mark, ax: Axes) -> Artist:
         )
 
     if isinstance(mark, Polyline):
-        (line,) = ax.plot(mark.xs, mark.ys, color=color, linewidth=1.6)
+        (line,) = ax.plot(
+            mark.xs,
+            mark.ys,
+            color=color,
+            linewidth=1.6,
+            linestyle="--" if mark.dashed else "-",
+            marker="." if mark.has_dots else "",
+        )
         return line
 
     if isinstance(mark, EdgeText):

@@ -28,6 +28,8 @@ from ._chart import (
     is_drawable,
     limits_around,
 )
+from ._horizon_chart import horizons_chart
+from ._horizons import horizons_of
 from ._numbers import Rounding, format_exact
 from ._phrases import (
     as_shown,
@@ -37,6 +39,7 @@ from ._phrases import (
     metric_heading,
     metric_label,
 )
+from ._styles import WhiskerStyle, verdict_style
 
 if TYPE_CHECKING:
     from .._results._comparison import Comparison
@@ -44,27 +47,13 @@ if TYPE_CHECKING:
     from .._results._values import Interval, MetricResult, Procedure
 
 
-class _WhiskerStyle(NamedTuple):
-    legend: str
-    color: str
-    filled: bool = True
-
-
 class _ScoreRow(NamedTuple):
     """A model's or a baseline's row in a chart of scores."""
 
     name: str
     score: Interval  # as people read it, so a loss is positive
-    style: _WhiskerStyle
+    style: WhiskerStyle
 
-
-_VERDICT_STYLES = {
-    "better": _WhiskerStyle("Better", BLUE),
-    "worse": _WhiskerStyle("Worse", ORANGE),
-    "equivalent": _WhiskerStyle("Equivalent", GREY),
-    "inconclusive": _WhiskerStyle("Inconclusive", BLUE, filled=False),
-}
-_WITHHELD_STYLE = _WhiskerStyle("No verdict", GREY, filled=False)
 
 # A score is left off the axis if it lies farther out than this many times the span of
 # the best model and the strongest baseline.
@@ -105,12 +94,14 @@ def comparison_charts(comparison: Comparison, metric_position: int) -> dict[str,
     model = _ScoreRow(
         comparison.model_name,
         as_shown(result.model, result),
-        _WhiskerStyle("Model", BLUE),
+        WhiskerStyle("Model", BLUE),
     )
     charts = {
         "scores": _scores_chart([model], result, label, procedure),
         "difference": _difference_chart(result, label, procedure),
     }
+    if horizons_of(comparison):
+        charts["horizons"] = horizons_chart(comparison, metric_position, label)
     if comparison.segments:
         charts["segments"] = _segments_chart(comparison, metric_position, label)
     if result.cumulative:
@@ -121,8 +112,8 @@ def comparison_charts(comparison: Comparison, metric_position: int) -> dict[str,
 def ranking_chart(ranking: Ranking) -> Chart:
     """Return the scores on the first metric, marking the models tied with the best."""
     tied = ranking.tied_with_best
-    leading = _WhiskerStyle("Tied with the best" if len(tied) > 1 else "Best", BLUE)
-    behind = _WhiskerStyle("Behind the best", BLUE, filled=False)
+    leading = WhiskerStyle("Tied with the best" if len(tied) > 1 else "Best", BLUE)
+    behind = WhiskerStyle("Behind the best", BLUE, filled=False)
 
     best = ranking.comparisons[0].results[0]
     models = []
@@ -140,7 +131,7 @@ def _scores_chart(
     models: Sequence[_ScoreRow], best: MetricResult, label: str, procedure: Procedure
 ) -> Chart:
     """Return a row for each model, then one for each baseline of the `best` model."""
-    baseline_style = _WhiskerStyle("Baseline", ORANGE)
+    baseline_style = WhiskerStyle("Baseline", ORANGE)
     baselines = [
         _ScoreRow(baseline.name, as_shown(baseline.score, best), baseline_style)
         for baseline in best.against
@@ -173,7 +164,7 @@ def _scores_chart(
 
 
 def _interval_mark(
-    interval: Interval, y: float, limits: AxisLimits, style: _WhiskerStyle
+    interval: Interval, y: float, limits: AxisLimits, style: WhiskerStyle
 ) -> Mark:
     """Return an interval's whisker, or its estimate as text if that is off the axis."""
     estimate = interval.estimate
@@ -234,7 +225,7 @@ def _difference_chart(result: MetricResult, label: str, procedure: Procedure) ->
             )
             marks.append(spike)
 
-    style = _WhiskerStyle(interval_heading(procedure), BLUE)
+    style = WhiskerStyle(interval_heading(procedure), BLUE)
     marks.append(_interval_mark(lead, _INTERVAL_Y, limits, style))
     marks.append(_lines_across([0.0], n_rows=1, color=ORANGE, legend="No difference"))
     if result.margin > 0:
@@ -321,10 +312,7 @@ def _segments_chart(comparison: Comparison, metric_position: int, label: str) ->
     if whole.margin > 0:
         marks.append(_margin_lines(whole.margin, len(rows), color=GREY))
     for position, row in enumerate(rows):
-        if row.result._is_withheld:
-            style = _WITHHELD_STYLE
-        else:
-            style = _VERDICT_STYLES[row.verdict]
+        style = verdict_style(row)
         marks.append(_interval_mark(row.baseline.difference, position, limits, style))
 
     return Chart(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ._english import counted, first_few, listed
+from ._horizons import has_only_horizons, horizons_in_words, horizons_of
 from ._phrases import (
     format_lead,
     format_score,
@@ -29,12 +30,32 @@ class _NoteOnMetric(NamedTuple):
     metric_label: str
 
 
+class _Noun(NamedTuple):
+    """What a report calls its segments."""
+
+    one: str
+    many: str
+    preposition: str
+
+    def counted(self, number: int) -> str:
+        return f"{number:,} {self.one if number == 1 else self.many}"
+
+
+def _noun_for_segments(comparison: Comparison) -> _Noun:
+    if not has_only_horizons(comparison):
+        return _Noun("segment", "segments", "in")
+    if any(horizon.is_range for horizon in horizons_of(comparison)):
+        return _Noun("range of horizons", "ranges of horizons", "in")
+    return _Noun("horizon", "horizons", "at")
+
+
 # Sentences
 
 
 def segments_sentence(comparison: Comparison) -> str:
     """Return the sentence that follows the answer: where the model loses, to what."""
-    all_segments = counted(len(comparison.segments), "segment")
+    noun = _noun_for_segments(comparison)
+    all_segments = noun.counted(len(comparison.segments))
     worse = comparison.worse_segments
     if worse:
         text = "It is worse"
@@ -45,19 +66,36 @@ def segments_sentence(comparison: Comparison) -> str:
                 if comparison[result.metric].worse_segments
             ]
             text += f" on {' or '.join(labels)}"
-        segments = comparison.segments
-        losses = [
-            f"{name}, against {losses_in_words(segments[name].results)}"
-            for name in worse
-        ]
-        text += f" in {len(worse):,} of {all_segments} ({first_few(losses)})"
+        losses = _places_of_losses(comparison)
+        text += f" {noun.preposition} {len(worse):,} of {all_segments}"
+        text += f" ({first_few(losses)})"
     else:
-        text = f"It is not shown to be worse in any of {all_segments}"
+        text = f"It is not shown to be worse {noun.preposition} any of {all_segments}"
 
     unjudged = _segments_without_verdict(comparison)
     if unjudged:
         text += f"; {len(unjudged):,} could not be judged"
     return f"{text}."
+
+
+def _places_of_losses(comparison: Comparison) -> list[str]:
+    """Return "plan=pro, against old" for each segment that is worse, worst first.
+
+    Horizons that lose to the same baselines are named together.
+    """
+    horizons = {horizon.name for horizon in horizons_of(comparison)}
+    opponents = {
+        name: losses_in_words(comparison.segments[name].results)
+        for name in comparison.worse_segments
+    }
+    places = []
+    for name, opponent in opponents.items():
+        place = name
+        if name in horizons:
+            alike = [other for other in opponents if opponents[other] == opponent]
+            place = horizons_in_words(alike, comparison)
+        places.append(f"{place}, against {opponent}")
+    return list(dict.fromkeys(places))
 
 
 def ranking_segments_sentence(ranking: Ranking) -> str:
@@ -67,6 +105,7 @@ def ranking_segments_sentence(ranking: Ranking) -> str:
     """
     best_results = ranking.comparisons[0].results
     has_several_metrics = len(best_results) > 1
+    noun = _noun_for_segments(ranking.comparisons[0])
 
     clauses = []
     for result in best_results:
@@ -77,12 +116,14 @@ def ranking_segments_sentence(ranking: Ranking) -> str:
         clause = f"{counted(len(tallies), 'model')} {verb} worse than a baseline"
         if has_several_metrics:
             clause += f" on {metric_label(result, best_results)}"
-        clauses.append(f"{clause} in some segments ({first_few(tallies)})")
+        clause += f" {noun.preposition} some {noun.many}"
+        clauses.append(f"{clause} ({first_few(tallies)})")
 
     if clauses:
         text = ", and ".join(clauses)
     else:
-        text = "No ranked model is shown to be worse than a baseline in any segment"
+        text = "No ranked model is shown to be worse than a baseline"
+        text += f" {noun.preposition} any {noun.one}"
         if has_several_metrics:
             text += ", on any metric"
 
@@ -90,12 +131,13 @@ def ranking_segments_sentence(ranking: Ranking) -> str:
     for comparison in ranking.comparisons:
         unjudged.update(_segments_without_verdict(comparison))
     if unjudged:
-        text += f", and {counted(len(unjudged), 'segment')} could not be judged"
+        text += f", and {noun.counted(len(unjudged))} could not be judged"
     return f"{text}; ranking[name].segments has the figures."
 
 
 def _tallies_of_worse_segments(ranking: Ranking, metric: str) -> list[str]:
     """Return "Ridge in 1 of 6, against old" for each model that loses on `metric`."""
+    preposition = _noun_for_segments(ranking.comparisons[0]).preposition
     tallies = []
     for on_all_metrics in ranking.comparisons:
         comparison = on_all_metrics[metric]
@@ -103,8 +145,8 @@ def _tallies_of_worse_segments(ranking: Ranking, metric: str) -> list[str]:
         worse = [segments[name].results[0] for name in comparison.worse_segments]
         if worse:
             tallies.append(
-                f"{comparison.model_name} in {len(worse):,} of {len(segments):,}, "
-                f"against {losses_in_words(worse)}"
+                f"{comparison.model_name} {preposition} {len(worse):,} of "
+                f"{len(segments):,}, against {losses_in_words(worse)}"
             )
     return tallies
 
@@ -125,10 +167,11 @@ def segments_table(comparison: Comparison) -> Table:
     """Return a row for each segment, under each metric if there are several."""
     results = comparison.results
     has_several_metrics = len(results) > 1
+    subject = "horizon" if has_only_horizons(comparison) else "segment"
     if has_several_metrics:
-        title = "Segment"
+        title = subject.capitalize()
     else:
-        title = f"{metric_heading(results[0], results[0].label)} by segment"
+        title = f"{metric_heading(results[0], results[0].label)} by {subject}"
     interval = interval_heading(comparison.procedure)
     header = (title, "Rows", "Model", "Baseline", "Better by", interval, "Verdict")
 
@@ -182,12 +225,13 @@ def _segment_rows(
 
 def _segments_footer(comparison: Comparison) -> str:
     """Return how to read the table, and how many segments are non-inferior."""
+    noun = _noun_for_segments(comparison)
     opponent = "its own strongest baseline"
     if comparison.worse_segments:
         opponent += ", or with the one named, to which the model clearly loses there"
     sentences = [
-        f"Each segment is compared with {opponent}.",
-        "Intervals and verdicts allow for the number of segments.",
+        f"Each {noun.one} is compared with {opponent}.",
+        f"Intervals and verdicts allow for the number of {noun.many}.",
     ]
     if _segments_without_verdict(comparison):
         sentences.append("A * marks those with no verdict.")
@@ -202,7 +246,9 @@ def _segments_footer(comparison: Comparison) -> str:
             label = metric_label(result, comparison.results)
             tallies.append(f"{n_non_inferior:,} of {len(segments):,} on {label}")
     if tallies:
-        sentences.append(f"The model is non-inferior in {listed(tallies)}.")
+        sentences.append(
+            f"The model is non-inferior {noun.preposition} {listed(tallies)}."
+        )
     return " ".join(sentences)
 
 
@@ -213,7 +259,8 @@ def segment_notes(comparison: Comparison) -> list[str]:
     """Return a line for each code of note that segments have and the whole does not.
 
     Hundreds of segments may have the same code, each with its own figures. So a line
-    gives the note of the first such segment, and only names the others.
+    gives the note of the first such segment, and only names the others. Horizons that
+    have the very same note share its heading.
     """
     # For each code, the segments that have it, each with its notes of that code.
     by_code: dict[str, dict[str, list[_NoteOnMetric]]] = {}
@@ -222,22 +269,37 @@ def segment_notes(comparison: Comparison) -> list[str]:
             by_segment = by_code.setdefault(item.note.code, {})
             by_segment.setdefault(name, []).append(item)
 
-    lines = []
-    for by_segment in by_code.values():
-        first_name, *other_names = by_segment
-        items = by_segment[first_name]
-        note = items[0].note
+    return [_note_line(by_segment, comparison) for by_segment in by_code.values()]
 
-        place = first_name
-        labels = [item.metric_label for item in items if item.note == note]
-        if len(labels) < len(comparison.results):
-            place += f", on {listed(labels)}"
 
-        line = f"({place}) {note}"
-        if other_names:
-            line += f" Likewise in {first_few(other_names)}."
-        lines.append(line)
-    return lines
+def _note_line(
+    by_segment: Mapping[str, list[_NoteOnMetric]], comparison: Comparison
+) -> str:
+    """Return the first segment's note, with all the places that have its code."""
+    first_name, *other_names = by_segment
+    items = by_segment[first_name]
+    note = items[0].note
+    horizons = {horizon.name for horizon in horizons_of(comparison)}
+
+    place = first_name
+    if first_name in horizons:
+        alike = [name for name in horizons if by_segment.get(name) == items]
+        place = horizons_in_words(alike, comparison)
+        other_names = [name for name in other_names if name not in alike]
+    labels = [item.metric_label for item in items if item.note == note]
+    if len(labels) < len(comparison.results):
+        place += f", on {listed(labels)}"
+
+    elsewhere = []
+    if horizons.intersection(other_names):
+        elsewhere.append(f"at {horizons_in_words(other_names, comparison)}")
+    if own_names := [name for name in other_names if name not in horizons]:
+        elsewhere.append(f"in {first_few(own_names)}")
+
+    line = f"({place}) {note}"
+    if elsewhere:
+        line += f" Likewise {', and '.join(elsewhere)}."
+    return line
 
 
 def _notes_of_segment_alone(

@@ -19,6 +19,7 @@ from ._chart import (
     Mark,
     Polyline,
     Tick,
+    UprightWhisker,
     VerticalLines,
     Whisker,
 )
@@ -36,7 +37,7 @@ _TEXT_DROP = 4
 # Between the plot and the labels on its left.
 _LABEL_GAP = 10
 
-# The line above the plot holds the legend, or the name of a y axis.
+# The lines above the plot hold any legend, and then the name of any y axis.
 _TOP_LINE_Y = 10.5
 # An entry of the legend is a sample of its mark, then its text, then a gap.
 _SAMPLE_WIDTH = 16
@@ -45,6 +46,7 @@ _LEGEND_TEXT_OFFSET = 21
 _LEGEND_GAP = 15
 
 _MOST_TICK_STEPS = 7
+_DASHES = ' stroke-dasharray="5 3"'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,48 +80,62 @@ class _Viewport:
 
 def as_svg(chart: Chart) -> str:
     """Return the chart as an `svg` element."""
-    y_ticks = [] if chart.y_axis is None else _round_ticks(chart.y_axis.limits)
-    viewport = _plot_area(chart, y_ticks)
-    x_label = visible(chart.x_label)
-
-    # Later elements are drawn over earlier ones.
+    # Panels have the same margins, so that their x axes line up.
+    left = max(_left_margin(panel) for panel in chart.panels)
+    height = 0.0
     elements = []
-    if chart.y_axis is not None:
-        elements += _y_axis(chart.y_axis.label, y_ticks, viewport)
-    elements += _x_ticks(chart, viewport)
-    elements += _row_labels(chart, viewport)
-    elements += [_mark(mark, viewport) for mark in chart.marks]
+    for panel in chart.panels:
+        viewport = _plot_area(panel, left)
+        shapes = "".join(_panel(panel, viewport))
+        elements.append(f'<g transform="translate(0 {height:.0f})">{shapes}</g>')
+        height += viewport.bottom + _LINE_HEIGHT
 
     # Three lines beneath the plot hold the ticks' labels and the name of the x axis.
-    middle = (viewport.left + viewport.right) / 2
-    x_label_y = viewport.bottom + 2.1 * _LINE_HEIGHT
-    elements.append(_text(x_label, middle, x_label_y, anchor="middle"))
-    total_height = viewport.bottom + 3 * _LINE_HEIGHT
-
-    elements += _legend(chart)
+    height += 2 * _LINE_HEIGHT
+    x_label = visible(chart.panels[-1].x_label)
     return (
-        f'<svg viewBox="0 0 {_WIDTH} {total_height:.0f}" role="img" '
+        f'<svg viewBox="0 0 {_WIDTH} {height:.0f}" role="img" '
         f'aria-label="{escape(x_label)}" font-size="12.5" fill="currentColor">'
         f"{''.join(elements)}</svg>"
     )
 
 
-def _plot_area(chart: Chart, y_ticks: list[Tick]) -> _Viewport:
+def _panel(chart: Chart, viewport: _Viewport) -> list[str]:
+    """Return the elements of one panel. Later ones are drawn over earlier ones."""
+    elements = []
+    if chart.y_axis is not None:
+        elements += _y_axis(chart.y_axis.label, _y_ticks(chart), viewport)
+    elements += _x_axis(chart, viewport)
+    elements += _row_labels(chart, viewport)
+    elements += [_mark(mark, viewport) for mark in chart.marks]
+    return elements + _legend(chart)
+
+
+def _y_ticks(chart: Chart) -> list[Tick]:
+    return [] if chart.y_axis is None else _round_ticks(chart.y_axis.limits)
+
+
+def _overhang(chart: Chart) -> float:
+    """Return how far the label of a tick at an end of the x axis sticks out."""
+    longest_label = max((len(tick.label) for tick in chart.x_ticks), default=0)
+    return min(_CHARACTER_WIDTH * longest_label / 2, _WIDTH / 4)
+
+
+def _left_margin(chart: Chart) -> float:
+    """Return the room that the labels need on the left of the marks."""
+    labels = [line for lines in chart.row_labels for line in lines]
+    labels += [tick.label for tick in _y_ticks(chart)]
+    longest_label = max((len(label) for label in labels), default=0)
+    return max(_SIDE_PADDING + _CHARACTER_WIDTH * longest_label, _overhang(chart))
+
+
+def _plot_area(chart: Chart, left: float) -> _Viewport:
     """Return the rectangle for the marks, which leaves room for the text around it."""
-    left_labels = [line for lines in chart.row_labels for line in lines]
-    left_labels += [tick.label for tick in y_ticks]
-    longest_left_label = max((len(label) for label in left_labels), default=0)
-    room_for_labels = _SIDE_PADDING + _CHARACTER_WIDTH * longest_left_label
-
-    # The label of a tick at an end of the x axis sticks out by half its width.
-    longest_tick_label = max((len(tick.label) for tick in chart.x_ticks), default=0)
-    overhang = min(_CHARACTER_WIDTH * longest_tick_label / 2, _WIDTH / 4)
-
-    has_top_line = bool(chart.legend) or chart.y_axis is not None
+    n_top_lines = len(_legend_lines(chart)) + (chart.y_axis is not None)
     return _Viewport(
-        left=max(room_for_labels, overhang),
-        right=_WIDTH - max(_SIDE_PADDING, overhang),
-        top=2 * _LINE_HEIGHT if has_top_line else _TOP_PADDING,
+        left=left,
+        right=_WIDTH - max(_SIDE_PADDING, _overhang(chart)),
+        top=(n_top_lines + 1) * _LINE_HEIGHT if n_top_lines else _TOP_PADDING,
         height=_LINE_HEIGHT * chart.row_height * len(chart.row_names),
         x_limits=chart.x_limits,
         y_top=chart.y_top,
@@ -132,7 +148,8 @@ def _plot_area(chart: Chart, y_ticks: list[Tick]) -> _Viewport:
 
 def _y_axis(label: str, ticks: list[Tick], viewport: _Viewport) -> list[str]:
     """Return the name of a y axis, and a grid line and a label for each tick."""
-    elements = [_text(visible(label), viewport.left, _TOP_LINE_Y, anchor="start")]
+    label_y = viewport.top - 2 * _LINE_HEIGHT + _TOP_LINE_Y
+    elements = [_text(visible(label), viewport.left, label_y, anchor="start")]
     for tick in ticks:
         y = viewport.y(tick.position)
         elements.append(_grid_line(f"M{viewport.left:.1f} {y}H{viewport.right}"))
@@ -140,16 +157,23 @@ def _y_axis(label: str, ticks: list[Tick], viewport: _Viewport) -> list[str]:
     return elements
 
 
-def _x_ticks(chart: Chart, viewport: _Viewport) -> list[str]:
-    """Return a grid line and a label for each tick of the x axis."""
+def _x_axis(chart: Chart, viewport: _Viewport) -> list[str]:
+    """Return a grid line for each tick and, in the lowest panel, the axis's text."""
     ticks = chart.x_ticks if chart.x_ticks else _round_ticks(chart.x_limits)
     label_y = viewport.bottom + 0.8 * _LINE_HEIGHT
-    elements = []
+    lines = []
+    texts = []
     for tick in ticks:
         x = viewport.x(tick.position)
-        elements.append(_grid_line(f"M{x} {viewport.top}V{viewport.bottom:.1f}"))
-        elements.append(_text(visible(tick.label), x, label_y, anchor="middle"))
-    return elements
+        lines.append(_grid_line(f"M{x} {viewport.top}V{viewport.bottom:.1f}"))
+        texts.append(_text(visible(tick.label), x, label_y, anchor="middle"))
+    if chart.below is not None:
+        return lines
+
+    middle = (viewport.left + viewport.right) / 2
+    name_y = viewport.bottom + 2.1 * _LINE_HEIGHT
+    name = _text(visible(chart.x_label), middle, name_y, anchor="middle")
+    return [*lines, *texts, name]
 
 
 def _round_ticks(limits: AxisLimits) -> list[Tick]:
@@ -198,7 +222,7 @@ def _text(text: str, x: float, y: float, anchor: str) -> str:
 
 def _mark(mark: Mark, viewport: _Viewport) -> str:
     """Return the element that draws one mark of any kind."""
-    if isinstance(mark, Whisker):
+    if isinstance(mark, Whisker | UprightWhisker):
         return _whisker(mark, viewport)
     if isinstance(mark, Bars):
         return _bars(mark, viewport)
@@ -211,11 +235,15 @@ def _mark(mark: Mark, viewport: _Viewport) -> str:
     raise TypeError(f"Cannot draw {mark!r}.")
 
 
-def _whisker(mark: Whisker, viewport: _Viewport) -> str:
+def _whisker(mark: Whisker | UprightWhisker, viewport: _Viewport) -> str:
+    x = viewport.x(mark.x)
     y = viewport.y(mark.y)
+    if isinstance(mark, Whisker):
+        line = f'<path d="M{viewport.x(mark.low)} {y}H{viewport.x(mark.high)}"/>'
+    else:
+        line = f'<path d="M{x} {viewport.y(mark.low)}V{viewport.y(mark.high)}"/>'
     fill = mark.color if mark.filled else "none"
-    line = f'<path d="M{viewport.x(mark.low)} {y}H{viewport.x(mark.high)}"/>'
-    dot = f'<circle cx="{viewport.x(mark.x)}" cy="{y}" r="4" fill="{fill}"/>'
+    dot = f'<circle cx="{x}" cy="{y}" r="4" fill="{fill}"/>'
     return f'<g stroke="{mark.color}" stroke-width="2">{line}{dot}</g>'
 
 
@@ -235,17 +263,24 @@ def _vertical_lines(mark: VerticalLines, viewport: _Viewport) -> str:
     # Lines that fall together are written once, which keeps a long rug small.
     distinct_xs = dict.fromkeys(viewport.x(value) for value in mark.xs)
     path = "".join(f"M{x} {top}V{bottom}" for x in distinct_xs)
-    dashes = ' stroke-dasharray="5 3"' if mark.dashed else ""
+    dashes = _DASHES if mark.dashed else ""
     return f'<path d="{path}" stroke="{mark.color}" stroke-width="1.5"{dashes}/>'
 
 
 def _polyline(mark: Polyline, viewport: _Viewport) -> str:
     points = [
-        f"{viewport.x(x)} {viewport.y(y)}"
-        for x, y in zip(mark.xs, mark.ys, strict=True)
+        (viewport.x(x), viewport.y(y)) for x, y in zip(mark.xs, mark.ys, strict=True)
     ]
-    path = "M" + "L".join(points)
-    return f'<path d="{path}" stroke="{mark.color}" stroke-width="2" fill="none"/>'
+    if not points:
+        return ""
+    path = "M" + "L".join(f"{x} {y}" for x, y in points)
+    dashes = _DASHES if mark.dashed else ""
+    stroke = f'stroke="{mark.color}" stroke-width="2"{dashes}'
+    elements = [f'<path d="{path}" {stroke} fill="none"/>']
+    if mark.has_dots:
+        for x, y in points:
+            elements.append(f'<circle cx="{x}" cy="{y}" r="3" fill="{mark.color}"/>')
+    return "".join(elements)
 
 
 def _edge_text(mark: EdgeText, viewport: _Viewport) -> str:
@@ -260,29 +295,42 @@ def _edge_text(mark: EdgeText, viewport: _Viewport) -> str:
 # The legend
 
 
+def _entry_width(text: str) -> float:
+    return _LEGEND_TEXT_OFFSET + _LEGEND_GAP + _CHARACTER_WIDTH * len(text)
+
+
+def _legend_lines(chart: Chart) -> list[list[str]]:
+    """Return the texts of the legend, in as many lines as they need."""
+    lines: list[list[str]] = []
+    for text in chart.legend:
+        if lines and sum(map(_entry_width, [*lines[-1], text])) <= _WIDTH:
+            lines[-1].append(text)
+        else:
+            lines.append([text])
+    return lines
+
+
 def _legend(chart: Chart) -> list[str]:
-    """Return the entries of the legend, in a line that ends at the top right."""
-    widths = {
-        text: _LEGEND_TEXT_OFFSET + _LEGEND_GAP + _CHARACTER_WIDTH * len(text)
-        for text in chart.legend
-    }
-    left = _WIDTH - sum(widths.values())
+    """Return the entries of the legend, in lines that end at the top right."""
     elements = []
-    for text, mark in chart.legend.items():
-        # The sample is drawn as a tiny chart of one row, with x from 0 to 1.
-        viewport = _Viewport(
-            left=left,
-            right=left + _SAMPLE_WIDTH,
-            top=_TOP_PADDING,
-            height=_SAMPLE_HEIGHT,
-            x_limits=AxisLimits(0, 1),
-            y_top=-0.5,
-            y_bottom=0.5,
-        )
-        elements.append(_mark(_legend_sample(mark), viewport))
-        text_x = left + _LEGEND_TEXT_OFFSET
-        elements.append(_text(text, text_x, _TOP_LINE_Y, anchor="start"))
-        left += widths[text]
+    for line_number, texts in enumerate(_legend_lines(chart)):
+        drop = line_number * _LINE_HEIGHT
+        left = _WIDTH - sum(map(_entry_width, texts))
+        for text in texts:
+            # The sample is drawn as a tiny chart of one row, with x from 0 to 1.
+            viewport = _Viewport(
+                left=left,
+                right=left + _SAMPLE_WIDTH,
+                top=_TOP_PADDING + drop,
+                height=_SAMPLE_HEIGHT,
+                x_limits=AxisLimits(0, 1),
+                y_top=-0.5,
+                y_bottom=0.5,
+            )
+            elements.append(_mark(_legend_sample(chart.legend[text]), viewport))
+            text_x = left + _LEGEND_TEXT_OFFSET
+            elements.append(_text(text, text_x, _TOP_LINE_Y + drop, anchor="start"))
+            left += _entry_width(text)
     return elements
 
 
@@ -290,6 +338,10 @@ def _legend_sample(mark: Mark) -> Mark:
     """Return a mark of the same look that fills one row, with x from 0 to 1."""
     if isinstance(mark, Whisker):
         return replace(mark, y=0, x=0.5, low=0, high=1)
+    if isinstance(mark, UprightWhisker):
+        return replace(mark, x=0.5, y=0, low=-0.5, high=0.5)
+    if isinstance(mark, Polyline):
+        return replace(mark, xs=[0, 1], ys=[0, 0], has_dots=False)
     if isinstance(mark, Bars):
         return replace(mark, y=0.4, edges=np.array([0, 1]), heights=np.array([0.8]))
     if isinstance(mark, VerticalLines):

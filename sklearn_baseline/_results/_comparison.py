@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 from .._display._chart import Chart
 from .._display._comparison import comparison_report
 from .._display._frames import comparison_frame
+from .._display._horizons import has_only_horizons
 from .._display._matplotlib import draw
 from .._display._outputs import ReportMixin
 from .._display._report import Report, visible
@@ -26,6 +27,13 @@ from ._values import Interval, MetricResult, Procedure
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
+
+# For each plot that not every comparison has: what it lacks then, and how to get that.
+_NEEDED_BY_PLOT = {
+    "segments": "segments. Pass segments= to fit, compare or compare_predictions.",
+    "horizons": "horizons. Pass cutoffs= to compare_predictions or rank_predictions.",
+    "time": "periods. Pass periods= to fit, compare or compare_predictions.",
+}
 
 
 class _SegmentsByName(dict[str, "Comparison"]):
@@ -322,7 +330,10 @@ class Comparison(ReportMixin, Versioned):
     def _charts(self) -> list[Chart]:
         charts: list[Chart] = []
         for metric_position in range(len(self.results)):
-            charts += comparison_charts(self, metric_position).values()
+            by_kind = comparison_charts(self, metric_position)
+            if has_only_horizons(self):
+                del by_kind["segments"]  # it would show the same leads again
+            charts += by_kind.values()
         return charts
 
     def to_frame(self, *, all_baselines: bool = False) -> "DataFrame":
@@ -352,23 +363,25 @@ class Comparison(ReportMixin, Versioned):
         ----------
         ax : matplotlib.axes.Axes, default=None
             The axes to draw on. By default, those of a new figure.
-        kind : {"scores", "difference", "segments", "time"}, default="scores"
+        kind : {"scores", "difference", "segments", "horizons", "time"}, \
+default="scores"
             The model and the baselines with their intervals; the resampled
             difference from the strongest baseline, with zero and the margin; that
-            difference in each segment; or how it was gathered over ordered rows.
+            difference in each segment; the scores and the difference at each horizon
+            of a rolling backtest; or how it was gathered over ordered rows.
 
         Returns
         -------
         matplotlib.axes.Axes
-            The axes drawn on.
+            The axes drawn on. ``"horizons"`` draws the scores on them, and gives the
+            lower half of their place to new axes for the difference.
         """
-        check_option("kind", kind, ("scores", "difference", "segments", "time"))
+        check_option("kind", kind, ("scores", "difference", *_NEEDED_BY_PLOT))
         charts = comparison_charts(self, metric_position=0)
         if kind not in charts:
-            argument = "segments" if kind == "segments" else "periods"
             raise ValueError(
                 f"kind={kind!r} has nothing to draw, as this comparison holds no "
-                f"{argument}. Pass {argument}= to fit, compare or compare_predictions."
+                f"{_NEEDED_BY_PLOT[kind]}"
             )
         return draw(charts[kind], ax)
 

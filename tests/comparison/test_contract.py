@@ -43,6 +43,7 @@ GAPS = {
     "cv": (FITTING, "Stored predictions are split already, and `folds` says how."),
     "reseed": (FITTING, "Stored predictions cannot be fitted again."),
     "folds": (STORED, "An estimator's folds come from `cv`."),
+    "cutoffs": (STORED, "What an estimator knew is the training rows of its split."),
     "row_ids": (STORED, "The rows of an estimator's folds are positions in X."),
     "y_train": (STORED, "An estimator's training rows come from `cv`, or from `fit`."),
     "groups_train": (STORED, "It describes `y_train`."),
