@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._baselines._grid import PeriodGrid
 from .._baselines._origins import Origins
 from .._baselines._running import Prefixes
 from .._baselines._timeline import Timeline
@@ -22,6 +23,8 @@ from ._periods import Periods, read_periods
 
 # Forecasting libraries often return the truth in single precision.
 _SAME_VALUE_TOLERANCE = 1e-6
+# A number of steps that falls short of a whole one by less than this is whole.
+_ROUNDING_ERROR = 1e-9
 
 
 class _Times(NamedTuple):
@@ -81,7 +84,7 @@ def read_origins(
     _check_no_repeats(origins.of_row, truths - stops[origins.of_row])
 
     steps = _cutoff_steps(known, prefixes, value_places, origin_places, times)
-    # A stray cutoff, such as a Saturday, shares the step of the day after it.
+    # Where the periods lie on no grid, a row may share the step of its cutoff.
     horizons = np.maximum(known.row_steps[truths] - steps[origins.of_row], 1)
     known_times = times.values[_has_value(value_places, times)]
     cutoff_values = times.values[origin_places.times]
@@ -180,11 +183,13 @@ def _cutoff_steps(
     origins: _Places,
     times: _Times,
 ) -> np.ndarray:
-    """Return (origins,) the step of each cutoff, on the grid of the known values."""
+    """Return (origins,) the last step of the known values' grid by each cutoff."""
+    assert known.grid is not None
     last_rows = prefixes.stops - 1
     has_value = (prefixes.lengths > 0) & (values.times[last_rows] == origins.times)
+    last_steps = _steps_reached(known.grid)[last_rows]
     if has_value.all():
-        return known.row_steps[last_rows]
+        return last_steps
 
     # A cutoff in a gap has a step of its own, if it lies on the same grid.
     n_values = len(values.times)
@@ -195,11 +200,27 @@ def _cutoff_steps(
     grid = find_grid(times.values, ranks, series)
     shifts = grid.steps[:n_values] - known.row_steps
     if not grid.is_uneven and not np.ptp(shifts):
-        return grid.steps[n_values:] - shifts[0]
+        return _steps_reached(grid)[n_values:] - shifts[0]
 
-    # Otherwise it is taken to be just before its series' next value.
-    before_next = known.row_steps[prefixes.stops] - 1
-    return np.where(has_value, known.row_steps[last_rows], before_next)
+    # Otherwise it splits the steps between its series' values as it splits their time.
+    next_steps = known.row_steps[prefixes.stops]
+    steps = np.where(has_value, last_steps, next_steps - 1)
+    if times.values.dtype.kind in "iufmM":
+        is_between = (prefixes.lengths > 0) & ~has_value
+        last_times = times.values[values.times[last_rows[is_between]]]
+        next_times = times.values[values.times[prefixes.stops[is_between]]]
+        cutoff_times = times.values[origins.times[is_between]]
+        shares = (cutoff_times - last_times) / (next_times - last_times)
+        n_steps = (next_steps - last_steps)[is_between]
+        n_passed = np.floor(shares * n_steps + _ROUNDING_ERROR)
+        steps[is_between] = last_steps[is_between] + n_passed
+    return steps
+
+
+def _steps_reached(grid: PeriodGrid) -> np.ndarray:
+    """Return (rows,) the last step that is not after each row."""
+    # A stray row, such as a Saturday, is filed under the step of the day after it.
+    return grid.steps if grid.is_stray is None else grid.steps - grid.is_stray
 
 
 # Checks
