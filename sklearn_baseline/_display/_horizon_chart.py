@@ -78,7 +78,7 @@ def horizons_chart(comparison: Comparison, metric_position: int, label: str) -> 
     interval = interval_heading(comparison.procedure)
     lead_panel = Chart(
         marks=lead_marks,
-        x_label=f"Horizon in periods, with {interval}s that allow for testing each",
+        x_label=f"Horizon in periods, with corrected {interval}s",
         x_limits=x_limits,
         x_ticks=_horizon_ticks(horizons, x_limits),
         least_row_height=_PANEL_HEIGHT,
