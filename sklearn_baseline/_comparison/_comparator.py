@@ -136,10 +136,11 @@ default="auto"
         the ones that try other seeds.
     reseed : bool, default=False
         Whether each fit on a fold gets its own seeds, drawn from `random_state`, for
-        every seed parameter at any depth. A difference from a rival is then about the
-        two recipes, whatever their seeds. False keeps your seeds, so that scores equal
-        those of ``cross_val_score``, and a note says if they may have decided. Frozen
-        models and the final refit always keep theirs.
+        every seed parameter at any depth. With several splits and the default `method`,
+        a difference from a rival is then about the two recipes, whatever their seeds.
+        False keeps your seeds, so that scores equal those of ``cross_val_score``, and a
+        note says if they may have decided. Frozen models and the final refit always
+        keep theirs.
     output : {"passthrough", "predictions"}, default="passthrough"
         What :meth:`transform` returns: `X` as it is, or a column of predictions for the
         model and for each baseline that is neither random nor lagged.

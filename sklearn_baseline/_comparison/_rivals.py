@@ -64,7 +64,7 @@ def uninformative_rival_notes(
     notes: dict[int, list[Note]] = {}
     for model, rival in suspect_pairs:
         if has_skill[model] and not has_skill[rival]:
-            notes.setdefault(model, []).append(_note(estimates, rival))
+            notes.setdefault(model, []).append(_note(predictions, estimates, rival))
     return notes
 
 
@@ -99,13 +99,18 @@ def _shows_skill(
     return has_skill
 
 
-def _note(estimates: Estimates, rival: int) -> Note:
+def _note(predictions: Predictions, estimates: Estimates, rival: int) -> Note:
     if estimates.replicates.predictors[rival].is_constant:
         cause = "It gives every row the same answer."
+    elif predictions.data.X is None:
+        cause = (
+            "The likely cause is misalignment: check that its predictions are in the "
+            "order of the truth."
+        )
     else:
         cause = (
-            "The likely cause is misalignment: check that its rows are in the order of "
-            "the truth, and that its columns are the ones it was trained on."
+            "If it was fitted elsewhere, the likely cause is misalignment: check that "
+            "these columns are the ones it was trained on."
         )
     text = (
         f"{estimates.name(rival)} is not clearly better than a trivial baseline, "

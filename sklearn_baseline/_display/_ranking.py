@@ -88,6 +88,8 @@ def _ranking_sentence(ranking: Ranking) -> str:
     n_other_tied = len(ranking.tied_with_best) - 1
     if n_other_tied > 0:
         standing = f"tied with {counted(n_other_tied, 'other')}"
+    elif any(note.code == "seed_luck" for note in ranking.notes):
+        standing = "ahead of the rest with these seeds"
     elif all_are_ranked:
         standing = "clearly ahead of the rest"
     else:

@@ -31,7 +31,8 @@ class Biases:
         observed, resampled, jackknifed = replicates.scores
         self.biased: set[int] = set()
         self._corrections = np.zeros(len(observed))
-        if replicates.metric.reads is not None:
+        has_kernel = replicates.metric.reads is not None  # only a kernel declares that
+        if has_kernel:
             return
 
         perfect = replicates.metric.perfect

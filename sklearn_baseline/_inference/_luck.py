@@ -28,9 +28,8 @@ def luck_error(
 
     On a few folds, ``vb`` often exceeds ``v`` by chance. So c is 2 for models whose
     `measured_fold_factor` shows them to be stable, as those have little luck. It falls
-    to 1 for unstable ones, and where nothing was measured. Twins that differ only in
-    their seeds then get about the interval of a t-test on the folds, which is exact for
-    them.
+    to 1 for unstable ones, and where nothing was measured. Where luck dwarfs the rows'
+    error, the interval is that of a t-test on the folds.
     """
     defined = without_folds[np.isfinite(without_folds)]
     if len(defined) < 2:

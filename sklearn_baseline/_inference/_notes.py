@@ -58,7 +58,7 @@ def interval_notes(
         text = (
             f"The resampled {metric.label} of {' and '.join(biased)} sits far from its "
             "estimate, so the statistic is biased on this many rows. The intervals "
-            "are widened for that. Score more rows, or use fewer bins or folds."
+            "allow for that. Score more rows, or use fewer bins or folds."
         )
         notes.append(Note(text, "biased_statistic"))
 

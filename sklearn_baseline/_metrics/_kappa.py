@@ -64,6 +64,13 @@ def _weighted_kappa(
         raise NoKernel
     places = None if labels is None else _places_in(labels, target)
     kappa = _WeightedKappa(is_quadratic=weights == "quadratic", listed_places=places)
+    caveat = None
+    has_text_classes = isinstance(target.classes[0].tolist()[0], str)
+    if labels is None and has_text_classes and target.n_classes > 2:
+        caveat = (
+            "Weighted kappa takes these classes in alphabetical order. Give their real "
+            "order as make_scorer(cohen_kappa_score, weights=..., labels=[...])."
+        )
     return Definition(
         label=f"{weights} kappa",
         kind=Kind.COUNT,
@@ -75,6 +82,7 @@ def _weighted_kappa(
         reads="labels",
         rests_on="errors",
         chance=0.0,
+        caveat=caveat,
         may_be_reversed=True,
     )
 

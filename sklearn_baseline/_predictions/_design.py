@@ -83,7 +83,7 @@ class Design:
         """Return the design of one segment's rows.
 
         A model that is stable overall need not be so within a segment, so a measured
-        fold factor does not carry over.
+        fold factor does not carry over. It takes the fallback, with no note of failure.
         """
         fold_factor = replace(self.fold_factor, wants_thirds=False, assumption=None)
         return replace(self, fold_factor=fold_factor)
@@ -147,8 +147,10 @@ def decide_design(
     # One split has one fit of each model, so its verdict is about those fits.
     counts_luck = options.method == "auto" and evaluation is not Evaluation.HELD_OUT
     # A given fold factor asks for no further fits, and reseeded folds need none.
-    may_fit_more = can_refit and options.fold_factor == "auto"
-    tries_other_seeds = counts_luck and may_fit_more and not options.reseed
+    may_fit_more = can_refit and options.fold_factor == "auto" and not options.reseed
+    # The trials repeat small fits: those on thirds, or the first forward splits.
+    has_small_fits = fold_factor.wants_thirds or evaluation is Evaluation.FORWARD
+    tries_other_seeds = counts_luck and may_fit_more and has_small_fits
     return Design(
         dependence, evaluation, fold_factor, splitter, counts_luck, tries_other_seeds
     )

@@ -250,6 +250,12 @@ def _seen_rows_notes(task: Task, training: Training) -> list[Note]:
             "Compare on held-out rows."
         )
         return [Note(text, "rows_in_both_sets")]
+    if len(training["groups"]) and task.data.groups is None and not task.declares_order:
+        text = (
+            "The model was fitted with groups, but these rows have none. So they count "
+            "as independent, and a group in both sets cannot be seen. Pass groups=."
+        )
+        return [Note(text, "groups_ignored")]
     return seen_group_notes(task, training["groups"])
 
 

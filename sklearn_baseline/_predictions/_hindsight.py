@@ -30,7 +30,8 @@ def with_hindsight(predictions: Predictions, baselines: Baselines) -> Prediction
     if not baselines.auto or n_scored < _tuning.NO_VERDICT_BELOW:
         return predictions
     first = folds[0].target
-    if first.y.ndim != 1 and not first.is_constant:
+    has_one_class_each = first.y.ndim == 1  # unlike amounts, or several labels
+    if not has_one_class_each and not first.is_constant:
         return predictions
     rows = np.concatenate([fold.rows for fold in folds])
     data = predictions.data
@@ -88,7 +89,7 @@ def _may_be_outdated(
         return False  # no class frequencies favour one trivial answer
     if scored.is_constant:
         return True
-    if scored.y.ndim != 1:
+    if scored.y.ndim != 1:  # amounts and several labels have no commonest class
         return False
     commonest = int(scored.frequencies.argmax())
     # A guess has no class of its own, so the constants beside it decide.

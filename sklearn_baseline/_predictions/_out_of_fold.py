@@ -18,7 +18,6 @@ from .._utils._layers import components, is_frozen
 from .._utils._types import CvOption, Estimator, Label
 from ._assembly import assemble, assemble_held_out
 from ._constant_fits import constants_for_splits
-from ._design import Evaluation
 from ._fitting import EstimatorResponses, check_methods, cross_predict, predict_all_rows
 from ._predictions import Predictions
 from ._seed_trials import try_other_seeds
@@ -115,7 +114,7 @@ def _cross_validate(
     design = predictions.design
     if design.fold_factor.wants_thirds:
         predictions = _with_thirds(predictions, task, survivors, constants[0])
-    elif design.evaluation is Evaluation.FORWARD and design.tries_other_seeds:
+    elif design.tries_other_seeds:
         trials = _forward_seed_trials(task, survivors, plan, predicted, constants)
         predictions = replace(predictions, seed_trials=trials)
     return OutOfFold(predictions, predicted.errors)

@@ -69,7 +69,10 @@ def reseeded_clone(estimator: Estimator, rng: np.random.Generator) -> Estimator:
 
 
 def _seed_parameters(part: object) -> Iterator[SeedParameter]:
-    """Yield the seeds in `part` at any depth: in steps, splitters and search grids."""
+    """Yield the seeds in `part` at any depth: in steps, splitters and a grid's models.
+
+    A grid's own list of seeds is left as it is: choosing among them is its recipe.
+    """
     if isinstance(part, type):
         return
     if isinstance(part, Mapping):

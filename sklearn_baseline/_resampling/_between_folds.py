@@ -24,6 +24,7 @@ def jackknife_folds(
     """
     folds = predictions.folds
     n_tested = sum(len(fold.rows) for fold in folds)
+    # The mean size decides, since one small fold does not mix the others' fits.
     if len(folds) < 2 or n_tested < _tuning.SMALLEST_FOLD * len(folds):
         return None
     is_pooled = len(prepared.folds) == 1

@@ -226,7 +226,8 @@ class Comparison(ReportMixin, Versioned):
 
         A withheld verdict never passes. Nor does a model whose training rows gave the
         scored rows away, unless `allow` accepts that. Every requirement must hold, so
-        their number needs no correction.
+        they are not corrected for their number. The segments' verdicts are, so the more
+        segments there are, the clearer a loss must be to fail ``"not_worse"``.
 
         Parameters
         ----------
@@ -256,9 +257,9 @@ class Comparison(ReportMixin, Versioned):
         Warns
         -----
         WeakEvidenceWarning
-            If the model passes, but a required metric has the note
-            ``"rival_uninformative"`` or ``"seed_luck"``. If it fails, the error
-            includes those notes.
+            If the model passes, but a required metric has a note that casts doubt on
+            that, such as ``"rival_uninformative"`` or ``"seed_luck"``. If it fails, the
+            error includes those notes.
 
         Examples
         --------

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._display._english import counted, first_few
+from .._display._english import counted
 from .._display._numbers import format_exact
 from .._display._phrases import as_subject, format_lead, rounding_of
 from .._display._report import visible
@@ -44,11 +44,9 @@ def run_gate(
 
     unmet = _unmet_by_leaks(comparison, _allowed_codes(allow))
     unmet += _unmet_on_all_rows(comparison, requirements)
-    cautions = _cautions_on_all_rows(comparison, metrics)
+    cautions = _cautions(comparison, metrics)
     if segments is not None:
         unmet += _unmet_in_segments(comparison, segments, metrics)
-        for metric in metrics:
-            cautions += _cautions_in_segments(comparison, metric)
     return GateOutcome(unmet, cautions)
 
 
@@ -118,38 +116,16 @@ def _unmet_by_leaks(comparison: Comparison, allowed: Sequence[str]) -> list[str]
     ]
 
 
-def _notes_to_show(comparison: Comparison, metric: str) -> list[Note]:
-    """Return the notes on one metric that the gate shows, but does not fail on."""
-    return [note for note in comparison[metric].notes if note.code in SHOWN_BY_GATE]
-
-
-def _cautions_on_all_rows(comparison: Comparison, metrics: Sequence[str]) -> list[str]:
+def _cautions(comparison: Comparison, metrics: Sequence[str]) -> list[str]:
     """Return a line for each distinct note to show, with the metrics that have it."""
     metrics_by_note: dict[Note, list[str]] = {}
-    for metric in metrics:
-        for note in _notes_to_show(comparison, metric):
-            metrics_by_note.setdefault(note, []).append(metric)
+    for metric in comparison.metrics:
+        for note in comparison[metric].notes:
+            # A misaligned rival spoils every metric, even one that cannot show it.
+            matters = metric in metrics or note.code == "rival_uninformative"
+            if matters and note.code in SHOWN_BY_GATE:
+                metrics_by_note.setdefault(note, []).append(metric)
     return [f"({', '.join(names)}) {note}" for note, names in metrics_by_note.items()]
-
-
-def _cautions_in_segments(comparison: Comparison, metric: str) -> list[str]:
-    """Return a line for each code to show that segments have and the whole does not."""
-    codes_on_all_rows = {note.code for note in _notes_to_show(comparison, metric)}
-    # For each code, the segments that have it, each with its first such note.
-    by_code: dict[str, dict[str, Note]] = {}
-    for name, segment in comparison.segments.items():
-        for note in _notes_to_show(segment, metric):
-            if note.code not in codes_on_all_rows:
-                by_code.setdefault(note.code, {}).setdefault(name, note)
-
-    lines = []
-    for by_segment in by_code.values():
-        first_name, *other_names = by_segment
-        line = f"({metric} in {first_name}) {by_segment[first_name]}"
-        if other_names:
-            line += f" Likewise in {first_few(other_names)}."
-        lines.append(line)
-    return lines
 
 
 # The requirements
@@ -182,14 +158,20 @@ def _unmet_in_segments(
         )
 
     demand = _DEMANDS[requirement]
-    lines = []
+    # Segments that miss in the same words, as those too small do, share a line.
+    names_by_miss: dict[tuple[str, str], list[str]] = {}
     for name, segment in comparison.segments.items():
         size = counted(segment.procedure.n_rows, "row")
         for result in segment.results:
             if result.metric not in metrics or _meets(result, requirement):
                 continue
             reason = _reason_for_miss(result, requirement)
-            lines.append(f"{result.metric} in {name} ({size}) {demand}, but {reason}")
+            names = names_by_miss.setdefault((result.metric, reason), [])
+            names.append(f"{name} ({size})")
+    lines = [
+        f"{metric} in {', '.join(names)} {demand}, but {reason}"
+        for (metric, reason), names in names_by_miss.items()
+    ]
 
     # A segment with no scored row has no result to miss with, and must not pass.
     for note in comparison.notes:

@@ -43,7 +43,11 @@ FAILS_GATE = frozenset(
 )
 
 # These cast doubt on a pass, so `require` shows them, but does not fail on them.
-SHOWN_BY_GATE = frozenset({"rival_uninformative", "seed_luck"})
+SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
+    "constant_target",
+    "rival_uninformative",
+    "seed_luck",
+}
 
 
 class Note(str):

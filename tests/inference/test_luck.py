@@ -233,6 +233,7 @@ def test_a_ranking_says_when_seeds_may_have_picked_its_winner():
     (note,) = [note for note in fixed.notes if note.code == "seed_luck"]
     assert len(fixed.tied_with_best) == 1
     assert "weak" not in note
+    assert "clearly ahead" not in str(fixed)
 
     reseeded = compare_models(models, *table(0), reseed=True, random_state=0, **QUICK)
     assert set(reseeded.tied_with_best) == {"0", "1"}

@@ -91,3 +91,11 @@ def test_a_scorer_that_rewards_disagreement_runs_without_the_kernel():
     comparison = compare_predictions(y, predicted, scoring=scorer, n_resamples=50)
     expected = -cohen_kappa_score(y, predicted, weights="linear")
     assert comparison.model.estimate == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("labels", [None, ["low", "middle", "high"]])
+def test_text_classes_need_their_order(labels):
+    y = ["low", "middle", "high"] * 20
+    scorer = make_scorer(cohen_kappa_score, weights="linear", labels=labels)
+    notes = compare_predictions(y, y, scoring=scorer, n_resamples=50).notes
+    assert any("alphabetical" in note for note in notes) == (labels is None)

@@ -247,7 +247,9 @@ def test_real_leaks_fail_the_gate():
         comparison.require(allow=[code])
 
 
-@pytest.mark.parametrize("code", ["rival_uninformative", "seed_luck"])
+@pytest.mark.parametrize(
+    "code", ["rival_uninformative", "seed_luck", "repeated_rows", "index_order_differs"]
+)
 def test_a_doubt_is_shown_whether_or_not_the_gate_passes(make, code):
     notes = (Note("Doubtful.", code), Note("Harmless.", "buckets"))
     with pytest.warns(WeakEvidenceWarning) as caught:
@@ -265,10 +267,31 @@ def test_a_doubt_is_shown_only_where_something_is_required(make):
     both = replace(plain, results=make.comparison().results + doubtful.results)
     both.require({MAE: "better"})
 
-    segments = (("a", doubtful), ("b", plain), ("c", doubtful))
-    segmented = replace(plain, segment_results=segments).require()
-    with pytest.warns(WeakEvidenceWarning, match=r"^\(r2 in a\) Luck. Likewise in c.$"):
-        segmented.require(segments="not_worse")
+    misaligned = make.comparison(
+        metric="r2", notes=(Note("Odd.", "rival_uninformative"),)
+    )
+    both = replace(plain, results=make.comparison().results + misaligned.results)
+    with pytest.warns(WeakEvidenceWarning, match=r"^\(r2\) Odd.$"):
+        both.require({MAE: "better"})
+
+
+def test_segments_that_are_too_small_share_a_line():
+    segments = np.minimum(np.arange(200) // 2, 3)
+    comparison, _ = errors(200, segments=segments, margin=1)
+    with pytest.raises(
+        AssertionError, match=r"in 0 \(2 rows\), 1 \(2 rows\), 2 \(2 rows\)"
+    ):
+        comparison.require("non_inferior", segments="not_worse")
+
+
+def test_groups_that_only_fit_was_given_are_shown():
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    comparator = BaselineComparator(LinearRegression(), cv="skip")
+    comparator.fit(X[:100], X[:100, 0], groups=np.arange(100) // 2)
+    with pytest.warns(WeakEvidenceWarning, match="fitted with groups"):
+        comparison = comparator.compare(X[100:], X[100:, 0])
+    with pytest.warns(WeakEvidenceWarning, match="fitted with groups"):
+        comparison.require()
 
 
 def errors(n_rows=4000, **options):
