@@ -2,6 +2,7 @@
 
 python -m benchmarks.releases 368ad40                  # all cases
 python -m benchmarks.releases 368ad40 --only forecast  # those that match a pattern
+python -m benchmarks.releases 368ad40 --refused        # those that only now raise
 
 Every value that the release gave must be the same: numbers, notes, warnings and errors.
 A value that only the working tree gives, such as a new field, is no difference.
@@ -69,6 +70,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("commit")
     parser.add_argument("--only", default="", help="a regular expression for names")
+    parser.add_argument(
+        "--refused",
+        action="store_true",
+        help="list only the calls that the release answered and that now raise",
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         released = released_record(arguments.commit, arguments.only, Path(scratch))
@@ -76,14 +82,18 @@ def main():
 
     n_changed = 0
     for name in released:
+        is_refused = current[name]["error"] and not released[name]["error"]
+        if arguments.refused and not is_refused:
+            continue
         lines = differences(released[name], current[name])
         if lines:
             n_changed += 1
             print(f"{name}: {len(lines)} value(s)", *lines[:_MOST_SHOWN], sep="\n    ")
     n_values = sum(map(len, released.values()))
     n_errors = sum(bool(values["error"]) for values in released.values())
+    finding = "raise now but not in" if arguments.refused else "differ from"
     print(
-        f"{n_changed} of {len(released):,} cases differ from {arguments.commit} "
+        f"{n_changed} of {len(released):,} cases {finding} {arguments.commit} "
         f"({n_values:,} values; {n_errors} cases raise there)."
     )
     return 1 if n_changed or not released else 0

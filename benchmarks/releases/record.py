@@ -22,6 +22,8 @@ import sklearn
 import sklearn_baseline
 
 _LONGEST_LISTED = 20
+# A release is unpacked with nothing but its package and these cases.
+_IS_WORKING_TREE = (Path(__file__).parents[2] / "pyproject.toml").exists()
 
 
 def all_cases(pattern=""):
@@ -33,7 +35,15 @@ def all_cases(pattern=""):
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if not module.name.startswith("cases_"):
             continue
-        for name, call in import_module(f"{__package__}.{module.name}").cases():
+        try:
+            of_module = list(import_module(f"{__package__}.{module.name}").cases())
+        except (AttributeError, ImportError, TypeError) as error:
+            if _IS_WORKING_TREE:
+                raise
+            # An early release lacks what some cases are built from.
+            print(f"The release cannot run {module.name}: {error}", file=sys.stderr)
+            continue
+        for name, call in of_module:
             full_name = f"{module.name.removeprefix('cases_')}/{name}"
             if full_name in cases:
                 raise ValueError(f"Two cases are named {full_name}.")

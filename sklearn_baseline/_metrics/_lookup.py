@@ -1,6 +1,7 @@
 """From whatever `scoring` a user gives to a list of metrics."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from inspect import Parameter, signature
 
@@ -25,7 +26,7 @@ from . import (  # noqa: F401
     _scaled,
 )
 from ._definition import Definition, ErrorScale, Kind, NoKernel
-from ._own_score import own_scoring, plain_scoring
+from ._own_score import own_scoring, own_weights_request, plain_scoring
 from ._registry import Compares, compared_by_function, declaration_of
 from ._responses import METHODS
 from ._scorer_parts import Keywords, ScorerParts, is_stock_scorer, scorer_parts
@@ -145,7 +146,8 @@ def named_scorers(
     None, alone or in a dict, stands for the `score` method of `estimator`.
     """
     if scoring is None:
-        scoring = own_scoring(estimator)
+        scorers = named_scorers(own_scoring(estimator), estimator)
+        return with_weights_alias(scorers, own_weights_request(estimator))
     scoring = plain_scoring(scoring, estimator)
     if isinstance(scoring, str):
         return {scoring: get_scorer(scoring)}
@@ -339,13 +341,56 @@ def _routes(scorer: Scorer) -> dict[str, str]:
     return routes
 
 
+def with_weights_alias(
+    scorers: Mapping[str, Scorer], request: bool | str | None
+) -> dict[str, Scorer]:
+    """Return the scorers, made to request their weights under an alias if it is one.
+
+    They stand in for what made the `request`: a model's `score`, or a baseline scorer.
+    """
+    is_alias = isinstance(request, str) and request.isidentifier()
+    if not is_alias or request == "sample_weight" or not routing_enabled():
+        return dict(scorers)
+
+    aliased = {}
+    for name, scorer in scorers.items():
+        routes = _routes(scorer) | {"sample_weight": str(request)}
+        if scorer_parts(scorer) is None:
+            aliased[name] = _RequestingCallable(scorer, routes)
+        else:
+            aliased[name] = copy(scorer).set_score_request(**routes)
+    return aliased
+
+
+@dataclass(frozen=True)
+class _RequestingCallable:
+    """A plain callable with requests, which it has no method of its own to set."""
+
+    scorer: Scorer
+    routes: Mapping[str, str]
+
+    def __call__(self, *arguments: object, **keywords: object) -> float:
+        return self.scorer(*arguments, **keywords)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner="scoring")
+        for parameter, keyword in self.routes.items():
+            request.score.add_request(param=parameter, alias=keyword)
+        return request
+
+
 def requested_metadata(scoring: ScoringOption) -> list[str]:
     """Return the keywords that the scorers in any form of `scoring` request."""
     # Names, alone or in a list, request nothing.
     scorers = scoring.values() if isinstance(scoring, Mapping) else [scoring]
     keywords: set[str] = set()
     for scorer in scorers:
-        keywords.update(_routes(scorer).values())
+        for parameter, keyword in _routes(scorer).items():
+            # A comparison scores only the metric of a baseline scorer, and has groups
+            # and periods of its own. So it has no use for those under an alias.
+            is_renamed = parameter in ("groups", "periods") and keyword != parameter
+            if not (is_renamed and hasattr(scorer, "_plain_scoring")):
+                keywords.add(keyword)
     return sorted(keywords)
 
 

@@ -26,10 +26,11 @@ from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._utils._layers import innermost, is_frozen, searched_values
 from .._utils._types import Estimator, Scorer, ScoringOption, UserData
-from .._utils._wrapper import Wrapper
+from .._utils._wrapper import Wrapper, routing_enabled
 from ._responses import METHODS
 
 
@@ -95,6 +96,16 @@ def own_scoring(estimator: Estimator) -> ScoringOption:
     if author is _GLM_AUTHOR:
         return make_scorer(d2_tweedie_score, power=_tweedie_power(estimator))
     return partial(_borrowed_score, estimator)
+
+
+def own_weights_request(estimator: Estimator) -> bool | str | None:
+    """Return how `estimator.score` requests weights: by a bool, None or an alias."""
+    if not routing_enabled():
+        return None
+    model = innermost(estimator, _scores_as_inner_model)
+    # A router, unlike a request, has no `score`.
+    request = getattr(get_routing_for_object(model), "score", None)
+    return getattr(request, "requests", {}).get("sample_weight")
 
 
 def _scores_as_inner_model(model: Estimator) -> bool:

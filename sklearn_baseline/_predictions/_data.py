@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from .._metrics._classes import find_classes
 from .._metrics._target import Target, make_target
@@ -19,7 +21,7 @@ from .._utils._inputs import (
     take_rows,
     to_numpy,
 )
-from .._utils._layers import estimator_type
+from .._utils._layers import estimator_type, innermost, is_search
 from .._utils._tables import index_notes, output_names
 from .._utils._types import Estimator, Metadata, UserData
 from .._utils._warn import brief
@@ -57,6 +59,7 @@ def are_classifiers(estimators: Iterable[Estimator]) -> bool:
                 "instance, such as Ridge(), or use compare_predictions on its "
                 "predictions."
             )
+        _check_holds_a_model(estimator)
         kind = estimator_type(estimator)
         if kind not in ("classifier", "regressor"):
             raise ValueError(
@@ -70,6 +73,23 @@ def are_classifiers(estimators: Iterable[Estimator]) -> bool:
             "The models and baselines mix classifiers and regressors. Use one kind."
         )
     return kinds.pop() == "classifier"
+
+
+def _check_holds_a_model(estimator: Estimator) -> None:
+    """Refuse a search, a Pipeline or a frozen estimator with no model at its core."""
+    core = innermost(estimator, fitted=False)
+    is_wrapper = isinstance(core, FrozenEstimator) or is_search(core)
+    if is_wrapper and getattr(core, "estimator", core) is None:
+        raise TypeError(
+            f"{type(core).__name__} holds None and not a model. Give it an estimator, "
+            "such as Ridge()."
+        )
+    if isinstance(core, Pipeline) and estimator_type(estimator) is None:
+        raise ValueError(
+            "The Pipeline does not end in a model, so it is neither a classifier nor a "
+            "regressor. Make a model its last step. If a search chooses that step, any "
+            "of its candidates can hold the place."
+        )
 
 
 def read_data(
@@ -94,7 +114,8 @@ def read_data(
         first_row = to_numpy(take_rows(y, np.arange(1)))
         if is_interval(first_row.flat[0]):
             y = labels  # as text, since classifiers refuse those of `pandas.cut`
-        classes = _classes_with_those_learnt(labels, list(fitted))
+        classes, coding_notes = _classes_with_those_learnt(labels, list(fitted))
+        notes += coding_notes
     if not outputs:
         outputs = output_names(y)
     data = make_data(X, y, labels, classes, outputs, metadata)
@@ -103,13 +124,19 @@ def read_data(
 
 def _classes_with_those_learnt(
     labels: np.ndarray, models: Sequence[Estimator]
-) -> tuple[np.ndarray, ...]:
-    """Return each output's classes, among the `labels` and the fitted `models`' own."""
+) -> tuple[tuple[np.ndarray, ...], list[Note]]:
+    """Return each output's classes, among the `labels` and the fitted `models`' own.
+
+    With them come notes on any model that may write the classes in another coding.
+    """
     learnt = [_classes_as_rows(model.classes_, labels) for model in models]
+    notes = []
     for model, model_labels in zip(models, learnt, strict=True):
-        # Without scorers this gives no note: it raises if the codings differ.
-        label_notes(f"{type(model).__name__}.classes_", model_labels, labels, None)
-    return find_classes(labels, *learnt)
+        name = f"{type(model).__name__}.classes_"
+        for note in label_notes(name, model_labels, labels, None):
+            if note not in notes:
+                notes.append(note)
+    return find_classes(labels, *learnt), notes
 
 
 def _classes_as_rows(classes: UserData, labels: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Telling when predictions and the truth do not write the classes alike.
 
 Predictions of 0 and 1 for a truth of -1 and 1 would be scored without complaint, as a
-model that is often wrong. Such a difference of coding is refused, or noted.
+model that is often wrong. Such a difference of coding is refused. But labels also
+differ if a model abstains, or if a split parts the classes. Where that could be the
+cause, the labels are scored as they are, with a warning.
 """
 
 from collections.abc import Mapping, Sequence
@@ -84,28 +86,39 @@ def _output_notes(
     unknown = set(given_classes.tolist()) - set(true_classes.tolist())
     for column in declared:
         unknown -= set(distinct(column).tolist())
-    if not unknown:
+    if not unknown or has_fractions(given_classes):  # `find_classes` refuses fractions
         return []
 
     never_given = set(true_classes.tolist()) - set(given_classes.tolist())
-    is_recoded = _classes_look_recoded(
-        given_classes, true_classes, unknown, never_given
-    )
-    if paired and not is_recoded:
-        is_recoded = _agrees_when_decoded(given, true, given_classes, true_classes)
-
     finding = (
         f"{name} holds {brief(given_classes.tolist())} but the true labels are "
         f"{brief(true_classes.tolist())}"
     )
-    if is_recoded:
-        text = (
-            f"{finding}, which looks like another coding of the same classes. Use "
-            "the same labels everywhere, or if all of these are different classes, "
-            "list them as `labels` in compare_predictions."
+    advice = (
+        "Use the same labels everywhere, or if all of these are different classes, "
+        "list them as `labels` in compare_predictions."
+    )
+
+    agrees_when_decoded = paired and _agrees_when_decoded(
+        given, true, given_classes, true_classes
+    )
+    is_recoded = _are_respelt(unknown, never_given)
+    if paired and not is_recoded:
+        is_recoded = _abstaining_cannot_explain(
+            given_classes, true_classes, agrees_when_decoded
         )
-        if compares_classes:
-            raise ValueError(text)
+    if is_recoded and compares_classes:
+        raise ValueError(
+            f"{finding}, which looks like another coding of the same classes. {advice}"
+        )
+
+    share_no_class = len(never_given) == len(true_classes) > 1
+    are_both_binary = len(given_classes) == len(true_classes) == 2
+    if is_recoded or agrees_when_decoded or share_no_class or are_both_binary:
+        text = (
+            f"{finding}. They are scored as different classes, which is wrong if this "
+            f"is another coding of the same ones. {advice}"
+        )
         return [Note(text, "coding_differs")]
     if paired and compares_classes and never_given:
         text = f"{finding}. A label that is never true counts as a mistake."
@@ -113,29 +126,41 @@ def _output_notes(
     return []
 
 
-def _classes_look_recoded(
-    given_classes: np.ndarray,
-    true_classes: np.ndarray,
-    unknown: set[Label],
-    never_given: set[Label],
-) -> bool:
-    """Return whether two sets of classes can hardly be parts of one coding.
+def _are_respelt(unknown: set[Label], never_given: set[Label]) -> bool:
+    """Return whether one class is written in two ways, such as "Yes" and "yes".
 
     `unknown` are the given classes that are not real, and `never_given` are the true
     classes that are not among the given ones.
     """
-    if has_fractions(given_classes):
-        return False  # `find_classes` refuses them
-
-    # One class is written in two ways, such as "Yes" and "yes".
     unknown_spellings = {plain_spelling(label) for label in unknown}
-    if any(plain_spelling(label) in unknown_spellings for label in never_given):
-        return True
-    if len(true_classes) == 1:
+    return any(plain_spelling(label) in unknown_spellings for label in never_given)
+
+
+def _abstaining_cannot_explain(
+    predicted_classes: np.ndarray, true_classes: np.ndarray, agrees_when_decoded: bool
+) -> bool:
+    """Return whether predictions differ from the truth by more than an abstention.
+
+    A model that abstains adds one label, and uses the others as the truth does.
+    """
+    predicted = predicted_classes.tolist()
+    true = true_classes.tolist()
+    if len(true) == 1:
         return False
-    share_no_class = len(never_given) == len(true_classes)
-    are_both_binary = len(given_classes) == len(true_classes) == 2
-    return share_no_class or are_both_binary
+    # The two usual codings of a binary target are far likelier than an abstention.
+    if [predicted, true] in ([[-1, 1], [0, 1]], [[0, 1], [-1, 1]]):
+        return True
+    shared = set(predicted) & set(true)
+    if not shared and len(predicted) > 1:
+        return True
+    # Text has no order to shift: "unsure" may sort anywhere among the classes.
+    if is_text(predicted_classes) or not agrees_when_decoded:
+        return False
+
+    # Numbers are shifted if decoding them would change what a shared label means.
+    if len(predicted) == len(true):
+        return any(predicted.index(label) != true.index(label) for label in shared)
+    return any(label != true.index(label) for label in shared)
 
 
 def _agrees_when_decoded(
@@ -161,10 +186,15 @@ def _agrees_when_decoded(
     least_gain = max(
         _tuning.RECODING_GAIN_ROWS, len(y_true) / _tuning.RECODING_GAIN_ONE_ROW_IN
     )
-    return any(
-        np.sum(positions == true_positions) > n_right + least_gain
-        for positions in decodings
-    )
+    n_true = np.bincount(true_positions, minlength=n_classes)
+    for positions in decodings:
+        n_right_if_decoded = np.sum(positions == true_positions)
+        # A decoding under which the model does worse than chance is not the real one.
+        n_right_by_chance = n_true[positions.astype(int)].mean()
+        gains = n_right_if_decoded > n_right + least_gain
+        if gains and n_right_if_decoded >= n_right_by_chance:
+            return True
+    return False
 
 
 def plain_spelling(label: Label) -> str:

@@ -90,9 +90,10 @@ def column_order(
     order, unless something speaks against it.
     """
     headings = column_names(y_score)
-    if is_numbering(headings):
-        headings = []
     positions = list(range(len(classes)))
+    counts_from_one = list(headings) == [position + 1 for position in positions]
+    if is_numbering(headings) or counts_from_one:
+        headings = []
 
     class_of_column = _classes_named(headings, classes)
     if len(headings) == len(classes) and set(class_of_column) == set(positions):

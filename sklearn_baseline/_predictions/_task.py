@@ -17,7 +17,7 @@ from .._metrics._definition import ErrorScale
 from .._metrics._lookup import Metric, find_metrics, requested_metadata
 from .._metrics._row_values import with_row_values
 from .._metrics._scorers import split_dict_scorers
-from .._utils._inputs import is_per_row
+from .._utils._inputs import check_length, has_entries, is_per_row
 from .._utils._layers import components, is_frozen
 from .._utils._options import Options
 from .._utils._routing import check_taken, fit_params, is_from_sklearn, is_taken
@@ -85,7 +85,14 @@ class Task:
             only_if_named.append("periods")
         if self.segments:
             only_if_named.append("segments")
-        return fit_params(estimator, self.data.metadata, by_name=only_if_named)
+        params = fit_params(estimator, self.data.metadata, by_name=only_if_named)
+
+        # Weights under an alias come unchecked, and a fold would get all of them.
+        weights = params.get("sample_weight")
+        for keyword, value in self.data.metadata.items():
+            if value is weights and has_entries(value):
+                check_length(keyword, value, len(self.data.target))
+        return params
 
 
 def make_task(
@@ -204,12 +211,12 @@ def task_of_estimators(
 ) -> Task:
     """Check everything that can be checked before the `estimators` are fitted.
 
-    The `trained` ones have been fitted on these rows already.
+    The `trained` ones are searches that chose among the `estimators` on these rows.
     """
-    classify = are_classifiers([*estimators, *trained])
+    classify = are_classifiers(estimators)
     requested = _read_baselines_to_fit(baselines, classify)
     to_fit = [*estimators, *requested.models.values()]
-    are_classifiers([*to_fit, *trained])  # raises if a rival is of the other kind
+    are_classifiers(to_fit)  # raises if a rival is of the other kind
     frozen = [estimator for estimator in to_fit if is_frozen(estimator)]
     data = read_data(X, y, metadata, classify=classify, fitted=frozen)
 

@@ -15,7 +15,12 @@ from .._comparison._stages import estimate, warn_of
 from .._inference._estimates import Estimates
 from .._inference._intervals import interval
 from .._inference._notes import limiting_notes
-from .._metrics._lookup import check_requested, named_scorers, score_request
+from .._metrics._lookup import (
+    check_requested,
+    named_scorers,
+    score_request,
+    with_weights_alias,
+)
 from .._metrics._responses import Predictor
 from .._predictions._assembly import assemble_held_out
 from .._predictions._data import are_classifiers, read_data
@@ -129,7 +134,7 @@ class BaselineScorer(Versioned):
             if scoring is None:
                 scoring = comparator.scoring
         name, scorer = next(iter(named_scorers(scoring, estimator).items()))
-        return {name: scorer}
+        return with_weights_alias({name: scorer}, self._requests["sample_weight"])
 
     def _options(self, comparator: BaselineComparator | None) -> Options:
         """Return the comparator's options or the defaults, with a fixed seed."""

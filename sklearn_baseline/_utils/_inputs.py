@@ -55,12 +55,15 @@ def take_rows(data: UserData, rows: np.ndarray) -> UserData:
     return _safe_indexing(data, rows)
 
 
+def has_entries(value: UserData) -> bool:
+    """Return whether `value` is an array, a table or a list, and not a single value."""
+    has_axes = bool(getattr(value, "shape", None))
+    return has_axes or isinstance(value, list | tuple)
+
+
 def is_per_row(value: UserData, n_rows: int) -> bool:
     """Return whether `value` has an entry for each row, and so is split with them."""
-    has_axes = bool(getattr(value, "shape", None))
-    if has_axes or isinstance(value, list | tuple):
-        return count_rows(value) == n_rows
-    return False
+    return has_entries(value) and count_rows(value) == n_rows
 
 
 def check_length(name: str, data: UserData, n_rows: int, reference: str = "X") -> None:

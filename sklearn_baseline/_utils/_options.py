@@ -6,7 +6,7 @@ every entry point that has an argument of that name.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -166,7 +166,7 @@ def _check_n_jobs(n_jobs: int | None) -> None:
 
 
 def _check_verbose(verbose: int) -> None:
-    if not isinstance(verbose, Integral):  # a bool will do
+    if verbose is not None and not _is_number(verbose):  # a bool will do
         raise ValueError(f"verbose={brief(verbose)} must be 0, or 1 to report.")
 
 
