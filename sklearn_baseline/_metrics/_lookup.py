@@ -356,14 +356,14 @@ def with_weights_alias(
     for name, scorer in scorers.items():
         routes = _routes(scorer) | {"sample_weight": str(request)}
         if scorer_parts(scorer) is None:
-            aliased[name] = _RequestingCallable(scorer, routes)
+            aliased[name] = RequestingCallable(scorer, routes)
         else:
             aliased[name] = copy(scorer).set_score_request(**routes)
     return aliased
 
 
 @dataclass(frozen=True)
-class _RequestingCallable:
+class RequestingCallable:
     """A plain callable with requests, which it has no method of its own to set."""
 
     scorer: Scorer

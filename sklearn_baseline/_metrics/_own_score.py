@@ -103,6 +103,8 @@ def own_weights_request(estimator: Estimator) -> bool | str | None:
     if not routing_enabled():
         return None
     model = innermost(estimator, _scores_as_inner_model)
+    if _scores_as_search(model) and model.scoring is None:
+        return own_weights_request(model.estimator)
     # A router, unlike a request, has no `score`.
     request = getattr(get_routing_for_object(model), "score", None)
     return getattr(request, "requests", {}).get("sample_weight")

@@ -87,8 +87,8 @@ def _check_holds_a_model(estimator: Estimator) -> None:
     if isinstance(core, Pipeline) and estimator_type(estimator) is None:
         raise ValueError(
             "The Pipeline does not end in a model, so it is neither a classifier nor a "
-            "regressor. Make a model its last step. If a search chooses that step, any "
-            "of its candidates can hold the place."
+            "regressor. Make a model its last step, or search over models of one kind "
+            "for that step."
         )
 
 

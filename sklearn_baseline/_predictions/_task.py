@@ -211,12 +211,12 @@ def task_of_estimators(
 ) -> Task:
     """Check everything that can be checked before the `estimators` are fitted.
 
-    The `trained` ones are searches that chose among the `estimators` on these rows.
+    The `trained` ones have been fitted on these rows already.
     """
-    classify = are_classifiers(estimators)
+    classify = are_classifiers([*estimators, *trained])
     requested = _read_baselines_to_fit(baselines, classify)
     to_fit = [*estimators, *requested.models.values()]
-    are_classifiers(to_fit)  # raises if a rival is of the other kind
+    are_classifiers([*to_fit, *trained])  # raises if a rival is of the other kind
     frozen = [estimator for estimator in to_fit if is_frozen(estimator)]
     data = read_data(X, y, metadata, classify=classify, fitted=frozen)
 

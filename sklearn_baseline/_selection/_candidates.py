@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from .._baselines._option import distinct_names
 from .._comparison._comparator import BaselineComparator
 from .._inference._ranking import UnscoredCandidates
-from .._metrics._lookup import named_scorers
+from .._metrics._lookup import RequestingCallable, named_scorers
 from .._metrics._own_score import require_fixed_score
 from .._metrics._scorer_parts import scorer_parts
 from .._predictions._cross_validated import CrossValidateResult, first_model
@@ -176,6 +176,8 @@ def _identities(scorers: Mapping[str, Scorer]) -> list[object]:
 
 def scorer_identity(scorer: Scorer) -> object:
     """Return a value that is equal for two scorers that compute the same thing."""
+    if isinstance(scorer, RequestingCallable):
+        scorer = scorer.scorer
     parts = scorer_parts(scorer)
     if parts is not None:
         return parts.function, parts.sign, repr(parts.keywords), parts.methods

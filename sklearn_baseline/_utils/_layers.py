@@ -185,7 +185,26 @@ def estimator_type(estimator: Estimator) -> str | None:
         declared_type = get_tags(layer).estimator_type
         if declared_type:
             return declared_type
+
+    # A search may leave the last step of its Pipeline open, for its candidates to fill.
+    for layer in layers(estimator, fitted=False):
+        if is_search(layer):
+            return _type_of_last_steps(layer)
     return None
+
+
+def _type_of_last_steps(search: Estimator) -> str | None:
+    """Return the type of the models that a search tries as its last step, if one."""
+    pipeline = model_inside(search, fitted=False)
+    if not isinstance(pipeline, Pipeline) or not pipeline.steps:
+        return None
+    last_name, _ = pipeline.steps[-1]
+    types = {
+        estimator_type(step)
+        for name, step in searched_values(search)
+        if name == last_name and hasattr(step, "__sklearn_tags__")
+    }
+    return types.pop() if len(types) == 1 else None
 
 
 def layer_with_methods(model: Estimator) -> Estimator:

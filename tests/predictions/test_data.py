@@ -248,7 +248,8 @@ def test_an_index_in_another_order_is_reported_for_estimators():
         (words[y], {"y_pred": np.array(["N", "Y"])[predicted]}),
         (y + 1, {"y_pred": predicted}),
         (2 * y - 1, {"y_pred": predicted, "scoring": "f1"}),
-        (y + 1, {"y_pred": predicted + 1, "y_train": y}),
+        (y, {"y_pred": 2 * predicted - 1}),
+        (words[y], {"y_pred": words[y], "y_train": np.array(["No", "Yes"])[y]}),
         (np.arange(N) % 4 + 1, {"y_pred": np.arange(N) % 4}),
         (np.arange(N) % 4 + 1, {"y_pred": np.arange(N) % 4 % 3}),
     ],
@@ -258,12 +259,38 @@ def test_labels_in_another_coding_are_refused(true, given):
         run(true, **given)
 
 
-def test_a_fitted_model_in_another_coding_is_refused():
-    comparator = BaselineComparator(LogisticRegression(), cv="skip").fit(X, y)
-    with pytest.raises(ValueError, match="another coding"):
-        comparator.compare(X, y + 1)
-    with pytest.raises(ValueError, match="another coding"):
-        compare_models([FrozenEstimator(comparator.estimator_)], X, 2 * y - 1)
+def test_training_labels_that_may_be_in_another_coding_warn():
+    comparator = BaselineComparator(LogisticRegression(), cv="skip", **QUICK).fit(X, y)
+    frozen = FrozenEstimator(comparator.estimator_)
+    for call in (
+        lambda: comparator.compare(X, y + 1),
+        lambda: compare_models([frozen], X, 2 * y - 1, **QUICK)["LogisticRegression"],
+        lambda: run(y + 1, predicted + 1, y_train=y),
+    ):
+        with pytest.warns(WeakEvidenceWarning, match="another coding"):
+            assert "coding_differs" in codes(call())
+
+
+@pytest.mark.parametrize(
+    ("true", "given"),
+    [
+        (words[y], np.where(proba > 0.6, "yes", "unsure")),
+        (words[y], np.where(proba < 0.4, "no", "unsure")),
+        (words[y], np.full(N, "unsure")),
+        (y, np.where(proba < 0.4, 0, -1)),
+        (y, np.where(proba > 0.6, 1, 99)),
+        (np.arange(N) % 3, np.array([-1, 1, 2])[np.arange(N) % 3]),
+    ],
+)
+def test_an_abstention_is_a_mistake_even_if_a_class_is_never_predicted(true, given):
+    with pytest.warns(WeakEvidenceWarning, match="scored as different classes"):
+        result = run(true, given)
+    assert result.model.estimate == pytest.approx(metrics.accuracy_score(true, given))
+
+
+def test_score_columns_may_be_numbered_from_one():
+    scores = pd.DataFrame({1: 1 - proba, 2: proba})
+    assert run(y, y_score=scores).model.estimate == pytest.approx(AUC)
 
 
 def test_labels_that_are_only_rare_or_arbitrary_are_scored():
