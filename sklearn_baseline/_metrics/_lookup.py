@@ -352,13 +352,14 @@ def with_weights_alias(
     if not is_alias or request == "sample_weight" or not routing_enabled():
         return dict(scorers)
 
-    aliased = {}
+    aliased: dict[str, Scorer] = {}
     for name, scorer in scorers.items():
         routes = _routes(scorer) | {"sample_weight": str(request)}
-        if scorer_parts(scorer) is None:
-            aliased[name] = RequestingCallable(scorer, routes)
+        own_copy = copy(scorer)
+        if scorer_parts(scorer) and hasattr(own_copy, "set_score_request"):
+            aliased[name] = own_copy.set_score_request(**routes)
         else:
-            aliased[name] = copy(scorer).set_score_request(**routes)
+            aliased[name] = RequestingCallable(scorer, routes)
     return aliased
 
 

@@ -125,9 +125,11 @@ def scores_with_untied_features(
     units: np.ndarray | None,
 ) -> np.ndarray | None:
     """Return `scores_in_orders` with no ties in numeric features, or None."""
+    if X is None or not metric.is_plain_callable:
+        return None
     is_numeric_array = isinstance(X, np.ndarray) and X.dtype.kind in "iuf"
     is_frame = hasattr(X, "select_dtypes")
-    if not metric.is_plain_callable or not (is_numeric_array or is_frame):
+    if not (is_numeric_array or is_frame):
         return None
 
     def scores_if_moved(shares: np.ndarray) -> np.ndarray:

@@ -187,8 +187,11 @@ def can_score_ties(
         return True
     # The order matters, but the ties that it breaks may be those of the truth.
     untied = scores_with_untied_truth(metric, [tied], X, target, and_predictions=False)
-    is_scored = untied is not None and np.isfinite(untied).any()
-    if is_scored and not any_column_varies(untied):
+    if (
+        untied is not None
+        and np.isfinite(untied).any()
+        and not any_column_varies(untied)
+    ):
         return True
     # If it matters without ties too, then they are not the cause, and it is for
     # `check_order` to judge the scorer.

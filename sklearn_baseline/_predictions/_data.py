@@ -86,9 +86,9 @@ def _check_holds_a_model(estimator: Estimator) -> None:
         )
     if isinstance(core, Pipeline) and estimator_type(estimator) is None:
         raise ValueError(
-            "The Pipeline does not end in a model, so it is neither a classifier nor a "
-            "regressor. Make a model its last step, or search over models of one kind "
-            "for that step."
+            "The Pipeline is neither a classifier nor a regressor, as it does not end "
+            "in one. Make a model its last step, or search over models of one kind for "
+            "that step."
         )
 
 

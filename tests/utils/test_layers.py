@@ -66,8 +66,8 @@ def test_what_holds_no_model_is_no_search(model):
 
 @pytest.mark.parametrize("last_step", [None, "passthrough"])
 def test_a_search_over_a_pipeline_without_a_model_has_no_type(last_step):
-    search = GridSearchCV(ending_in(last_step), {"model": [Ridge()]}, scoring="r2")
-    with pytest.raises(ValueError, match="GridSearchCV is neither a classifier nor"):
+    search = GridSearchCV(ending_in(last_step), {"scale": [None]}, scoring="r2")
+    with pytest.raises(ValueError, match="Pipeline is neither a classifier nor"):
         BaselineComparator(search).fit(X, y)
 
 
