@@ -65,7 +65,8 @@ def fit(kind, setting="plain", n_rows=150, **changes):
     data, new = table(n_rows), table(90, seed=1)
     options, metadata = settings(data, rival)[setting]
     options = OPTIONS | {"estimator": model, "scoring": scoring} | options | changes
-    comparator = skb.BaselineComparator(**options, store_predictions=True)
+    comparator = skb.BaselineComparator(**options)
+    comparator.store_predictions = True  # the first release has no such argument
     comparator.fit(data.X, getattr(data, kind), **metadata)
     return {
         "comparison": getattr(comparator, "comparison_", None),

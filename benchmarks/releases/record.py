@@ -35,20 +35,22 @@ def all_cases(pattern=""):
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if not module.name.startswith("cases_"):
             continue
-        try:
-            of_module = list(import_module(f"{__package__}.{module.name}").cases())
-        except (AttributeError, ImportError, TypeError) as error:
-            if _IS_WORKING_TREE:
-                raise
-            # An early release lacks what some cases are built from.
-            print(f"The release cannot run {module.name}: {error}", file=sys.stderr)
-            continue
-        for name, call in of_module:
+        for name, call in _cases_of(module.name):
             full_name = f"{module.name.removeprefix('cases_')}/{name}"
             if full_name in cases:
                 raise ValueError(f"Two cases are named {full_name}.")
             cases[full_name] = call
     return {name: call for name, call in cases.items() if re.search(pattern, name)}
+
+
+def _cases_of(module):
+    """Yield a module's cases, up to the first that an early release cannot build."""
+    try:
+        yield from import_module(f"{__package__}.{module}").cases()
+    except (AttributeError, ImportError, TypeError) as error:
+        if _IS_WORKING_TREE:
+            raise
+        print(f"The release cannot run all of {module}: {error}", file=sys.stderr)
 
 
 def flatten(value, path):
