@@ -22,6 +22,8 @@ import sklearn
 import sklearn_baseline
 
 _LONGEST_LISTED = 20
+# A release is unpacked with nothing but its package and these cases.
+_IS_WORKING_TREE = (Path(__file__).parents[2] / "pyproject.toml").exists()
 
 
 def all_cases(pattern=""):
@@ -33,12 +35,22 @@ def all_cases(pattern=""):
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if not module.name.startswith("cases_"):
             continue
-        for name, call in import_module(f"{__package__}.{module.name}").cases():
+        for name, call in _cases_of(module.name):
             full_name = f"{module.name.removeprefix('cases_')}/{name}"
             if full_name in cases:
                 raise ValueError(f"Two cases are named {full_name}.")
             cases[full_name] = call
     return {name: call for name, call in cases.items() if re.search(pattern, name)}
+
+
+def _cases_of(module):
+    """Yield a module's cases, up to the first that an early release cannot build."""
+    try:
+        yield from import_module(f"{__package__}.{module}").cases()
+    except (AttributeError, ImportError, TypeError) as error:
+        if _IS_WORKING_TREE:
+            raise
+        print(f"The release cannot run all of {module}: {error}", file=sys.stderr)
 
 
 def flatten(value, path):

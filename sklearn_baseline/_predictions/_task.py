@@ -17,7 +17,7 @@ from .._metrics._definition import ErrorScale
 from .._metrics._lookup import Metric, find_metrics, requested_metadata
 from .._metrics._row_values import with_row_values
 from .._metrics._scorers import split_dict_scorers
-from .._utils._inputs import is_per_row
+from .._utils._inputs import check_length, has_entries, is_per_row
 from .._utils._layers import components, is_frozen
 from .._utils._options import Options
 from .._utils._routing import check_taken, fit_params, is_from_sklearn, is_taken
@@ -85,7 +85,14 @@ class Task:
             only_if_named.append("periods")
         if self.segments:
             only_if_named.append("segments")
-        return fit_params(estimator, self.data.metadata, by_name=only_if_named)
+        params = fit_params(estimator, self.data.metadata, by_name=only_if_named)
+
+        # Weights under an alias come unchecked, and a fold would get all of them.
+        weights = params.get("sample_weight")
+        for keyword, value in self.data.metadata.items():
+            if value is weights and has_entries(value):
+                check_length(keyword, value, len(self.data.target))
+        return params
 
 
 def make_task(
