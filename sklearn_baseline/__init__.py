@@ -3,6 +3,7 @@
 from ._baselines._lagged import LaggedTarget
 from ._comparison._comparator import BaselineComparator
 from ._comparison._compare_predictions import compare_predictions
+from ._metrics._quantile_loss import QuantileLoss
 from ._metrics._scaled import ScaledError
 from ._reference._background import background
 from ._reference._estimator import ReferenceBackground
@@ -33,6 +34,7 @@ __all__ = [
     "OneStandardError",
     "Probability",
     "Procedure",
+    "QuantileLoss",
     "Ranking",
     "ReferenceBackground",
     "ScaledError",

@@ -24,6 +24,15 @@ UNEVEN_FOLDS_RATIO = 2
 # Fitted on fewer of the very rows that it is scored on, a series' constant all but
 # repeats them.
 FEWEST_ROWS_PER_SERIES = 8
+# The quantiles of fewer errors of a naive forecast do no better than its value alone.
+FEWEST_KNOWN_ERRORS = 3
+# Each distance of a naive forecast's errors costs a sort. Beyond this many seasons,
+# only distances that are this ratio apart are measured, and the others are stretched.
+MOST_EXACT_DISTANCES = 100
+LONG_DISTANCE_RATIO = 1.1
+# A quantile that is below the one before this many times as often as above it is more
+# likely a misplaced column than a crossing.
+FALLS_PER_RISE = 3
 # Periods that fill less of their grid are more likely codes, such as 202412, or have
 # closed hours, than they are a calendar with gaps.
 LEAST_FILLED_GRID = 0.7

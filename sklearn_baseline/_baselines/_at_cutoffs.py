@@ -24,9 +24,11 @@ from .._metrics._responses import (
 from .._metrics._target import Fold, Target
 from .._utils._lags import Lag
 from ._constants import constant_predictors, fit_constants
+from ._known_errors import Repeats
 from ._naive import (
     SERIES_CONSTANT,
     Forecast,
+    bare_value_if_better,
     best_dummy,
     most_frequent_labels,
     name_in_reports,
@@ -45,6 +47,8 @@ class BaselinesAtCutoffs(NamedTuple):
     lacks_history: np.ndarray
     # Where none had, the rows cannot be scored.
     is_too_early: np.ndarray
+    # These had too few known errors for a naive forecast's quantiles.
+    lacks_errors: np.ndarray
 
 
 def baselines_at_cutoffs(
@@ -54,6 +58,7 @@ def baselines_at_cutoffs(
     n_forecasts = len(origins.truths)
     lacks_history = np.zeros(n_forecasts, dtype=bool)
     is_too_early = np.zeros(n_forecasts, dtype=bool)
+    lacks_errors = np.zeros(n_forecasts, dtype=bool)
 
     predictors = _overall_constants(baselines, metric, origins)
     if predictors:
@@ -64,13 +69,20 @@ def baselines_at_cutoffs(
             _fill_with_overall_constant(forecast, metric, origins)
             lacks_history |= ~forecast.has_history
             is_too_early |= _no_series_has_history(forecast, origins)
+        if forecast.lacks_errors is not None:
+            lacks_errors |= forecast.lacks_errors
         predictor = Predictor(
             name_in_reports(name, baselines, origins.known),
             [StoredResponses(forecast.responses)],
             optional=name not in baselines.lagged,
         )
         predictors.append(predictor)
-    return BaselinesAtCutoffs(predictors, lacks_history & ~is_too_early, is_too_early)
+        predictors += bare_value_if_better(
+            predictor.name, [forecast], [origins.truths], metric, origins.known
+        )
+    return BaselinesAtCutoffs(
+        predictors, lacks_history & ~is_too_early, is_too_early, lacks_errors
+    )
 
 
 def _naive_forecasts(
@@ -83,7 +95,8 @@ def _naive_forecasts(
         last_name = (
             "each series' last known value" if known.is_panel else "last known value"
         )
-        forecasts[last_name] = repeat_targets(metric, known, origins.last_known)
+        repeats = Repeats(origins.truths, origins.last_known, origins.last_known)
+        forecasts[last_name] = repeat_targets(metric, known, repeats)
 
         constant_name = SERIES_CONSTANT if known.is_panel else "best known constant"
         by_origin = _best_constants(metric, known.target, origins.prefixes)
@@ -92,7 +105,8 @@ def _naive_forecasts(
 
     for name, lagged in baselines.lagged.items():
         rows = known.earlier_by_multiple(lagged.lag, origins.truths, origins.last_known)
-        forecasts[name] = repeat_targets(metric, known, rows)
+        repeats = Repeats(origins.truths, rows, origins.last_known, lagged.lag)
+        forecasts[name] = repeat_targets(metric, known, repeats)
     return forecasts
 
 
@@ -118,6 +132,9 @@ def _best_constants(metric: Metric, target: Target, prefixes: Prefixes) -> Respo
         levels = np.array([best.level])
         by_output = [running_quantiles(y, prefixes, levels) for y in target.y.T]
         return {"predict": np.hstack(by_output)}
+    if isinstance(best, _trivial.Quantiles):
+        levels = np.array(best.levels)
+        return {"predict": running_quantiles(target.y[:, 0], prefixes, levels)}
 
     # Other constants, such as that of MAPE, have no running form.
     constants = np.zeros((len(prefixes.starts), target.y.shape[1]))

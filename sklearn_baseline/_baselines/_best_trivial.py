@@ -43,6 +43,10 @@ def trivial_baselines(metric: Metric, target: Target, X: UserData) -> TrivialBas
 
     Only a scorer that is a plain callable can read `X`.
     """
+    if metric.levels:  # the standard Dummy has no quantiles
+        quantiles = _trivial.Quantiles(metric.levels)(target)
+        return TrivialBaselines(quantiles, quantiles)
+
     standard = _trivial.standard(target, labels=reads_only_predict(metric))
     if metric.definition:
         return TrivialBaselines(metric.definition.trivial(target), standard)

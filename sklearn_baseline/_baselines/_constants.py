@@ -18,7 +18,7 @@ from ._option import Baselines
 # The trivial baselines that were fitted on one set of rows, by the name of the metric.
 Constants: TypeAlias = Mapping[str, Sequence[Trivial]]
 
-_LAST_VALUE = "last training value"
+LAST_VALUE = "last training value"
 
 
 def fit_constants(
@@ -54,7 +54,8 @@ def fit_constants(
         best = _with_free_name(automatic.best, baselines)
         standard = _with_free_name(automatic.standard, baselines)
         fitted = [best, standard, *requested]
-        if last_value is not None:
+        # Its quantiles would widen with the horizon, so `_naive.py` makes those.
+        if last_value is not None and not metric.levels:
             # The standard baseline is random only where no constant has a score. The
             # last value then has none either.
             fitted.append(standard if _is_random(standard, target) else last_value)
@@ -66,10 +67,10 @@ def _fit_last_value(target: Target) -> Trivial:
     """Return the baseline that always answers the last target that has any weight."""
     last_row = -1 if target.weights is None else np.flatnonzero(target.weights)[-1]
     if target.classes:
-        baseline = _trivial.always(target, target.y[last_row], _LAST_VALUE)
+        baseline = _trivial.always(target, target.y[last_row], LAST_VALUE)
     else:
-        baseline = _trivial.constant(target, target.y[last_row], _LAST_VALUE)
-    return baseline._replace(name=_LAST_VALUE)
+        baseline = _trivial.constant(target, target.y[last_row], LAST_VALUE)
+    return baseline._replace(name=LAST_VALUE)
 
 
 def _with_free_name(automatic: Trivial, baselines: Baselines) -> Trivial:
@@ -142,7 +143,7 @@ def constant_predictors(
                 _responses_on_folds(versions, folds),
                 trivial=True,
                 optional=name not in given.dummies,
-                follows_time=rule == _LAST_VALUE,
+                follows_time=rule == LAST_VALUE,
             )
         if len(fits) == 1:
             shared.update(by_name)

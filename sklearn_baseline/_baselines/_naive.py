@@ -20,6 +20,7 @@ from .. import _tuning
 from .._metrics import _trivial
 from .._metrics._kernel import KernelStatistic
 from .._metrics._lookup import Metric
+from .._metrics._quantile_loss import quantile_losses
 from .._metrics._responses import (
     Predictor,
     Responses,
@@ -30,6 +31,8 @@ from .._metrics._responses import (
 from .._metrics._target import Split, Target
 from .._utils._lags import Lag
 from ._best_trivial import reads_only_predict
+from ._constants import LAST_VALUE
+from ._known_errors import Repeats, error_quantiles
 from ._option import Baselines, describe
 from ._timeline import Timeline
 
@@ -57,6 +60,10 @@ class Forecast(NamedTuple):
     # (test rows,) false where the series has nothing to forecast from. The responses
     # there may be anything, and are overwritten with the overall constant.
     has_history: np.ndarray
+    # For quantiles around a repeated value: that (test rows, 1) value, and the (test
+    # rows,) that had too few known errors at their distance.
+    repeated: np.ndarray | None = None
+    lacks_errors: np.ndarray | None = None
 
 
 # The forecasts
@@ -90,11 +97,31 @@ def _last_values(metric: Metric, backtest: Backtest) -> list[Forecast] | None:
     if timeline.has_repeats:  # no one row is then the last
         return None
 
+    return [
+        _last_value_of_each_series(metric, timeline, split) for split in backtest.splits
+    ]
+
+
+def _last_value_quantiles(metric: Metric, backtest: Backtest) -> list[Forecast] | None:
+    """Forecast the quantiles of a lone series around its last training value.
+
+    For any other metric that value is a constant, which `_constants.py` fits.
+    """
+    timeline = backtest.timeline
+    is_lone_series = timeline.series is None and not timeline.has_repeats
+    has_past = any(len(split.train) for split in backtest.splits)
+    if not (metric.levels and is_lone_series and backtest.forward and has_past):
+        return None
+
     forecasts = []
-    for train, test in backtest.splits:
-        last_row_of_series = timeline.latest(_rows_with_weight(timeline, train))
-        source_rows = last_row_of_series[timeline.series_codes[test]]
-        forecasts.append(repeat_targets(metric, timeline, source_rows))
+    for split in backtest.splits:
+        if len(split.train):
+            forecast = _last_value_of_each_series(metric, timeline, split)
+        else:  # a first stored fold, whose constants are all fitted on its own rows
+            forecast = _constant_of_each_series(
+                metric, timeline, split.test, split.test
+            )
+        forecasts.append(forecast)
     return forecasts
 
 
@@ -105,11 +132,13 @@ def _lagged_values(metric: Metric, backtest: Backtest, lag: Lag) -> list[Forecas
     is_too_early = timeline.is_too_early(lag)
     forecasts = []
     for _, test in backtest.splits:
-        responses, has_history = repeat_targets(metric, timeline, earlier_rows[test])
+        sources = earlier_rows[test]
+        repeats = Repeats(test, sources, last_known=sources, season=lag)
+        forecast = repeat_targets(metric, timeline, repeats)
         # In the first steps no series has a history. Those rows are never scored, so
         # they need no constant in its place.
-        is_never_scored = is_too_early[test]
-        forecasts.append(Forecast(responses, has_history | is_never_scored))
+        has_history = forecast.has_history | is_too_early[test]
+        forecasts.append(forecast._replace(has_history=has_history))
     return forecasts
 
 
@@ -118,6 +147,7 @@ def _lagged_values(metric: Metric, backtest: Backtest, lag: Lag) -> list[Forecas
 AUTO_FORECASTS: dict[str, Callable[[Metric, Backtest], list[Forecast] | None]] = {
     SERIES_CONSTANT: _best_constants,
     "each series' last training value": _last_values,
+    LAST_VALUE: _last_value_quantiles,
 }
 
 
@@ -129,6 +159,7 @@ class NaiveBaselines(NamedTuple):
 
     predictors: list[Predictor]
     lacks_history: np.ndarray  # (rows,) where any of them gave the overall constant
+    lacks_errors: np.ndarray  # (rows,) where any had too few errors for its quantiles
 
 
 def naive_predictors(
@@ -154,18 +185,57 @@ def naive_predictors(
 
     predictors = []
     lacks_history = np.zeros(len(timeline.periods), dtype=bool)
+    lacks_errors = np.zeros_like(lacks_history)
+    truths = [split.test for split in splits]
     for name, forecasts in forecasts_by_name.items():
         for forecast, (train, test) in zip(forecasts, splits, strict=True):
             if not forecast.has_history.all():
                 _fill_with_overall_constant(forecast, metric, timeline, train)
                 lacks_history[test[~forecast.has_history]] = True
+            if forecast.lacks_errors is not None:
+                lacks_errors[test[forecast.lacks_errors]] = True
         predictor = Predictor(
             name_in_reports(name, baselines, timeline),
             [StoredResponses(forecast.responses) for forecast in forecasts],
             optional=name not in baselines.lagged,
         )
         predictors.append(predictor)
-    return NaiveBaselines(predictors, lacks_history)
+        predictors += bare_value_if_better(
+            predictor.name, forecasts, truths, metric, timeline
+        )
+    return NaiveBaselines(predictors, lacks_history, lacks_errors)
+
+
+def bare_value_if_better(
+    name: str,
+    forecasts: Sequence[Forecast],
+    truths: Sequence[np.ndarray],
+    metric: Metric,
+    timeline: Timeline,
+) -> list[Predictor]:
+    """Return the repeated value at every level, if it beats the quantiles around it.
+
+    It can where few errors are known, or where all levels are near the median. A model
+    that only copied that value would then win. `truths` are each forecast's rows.
+    """
+    if all(forecast.repeated is None for forecast in forecasts):
+        return []
+    responses = []
+    lead = 0.0
+    for forecast, rows in zip(forecasts, truths, strict=True):
+        quantiles = np.asarray(forecast.responses["predict"])
+        bare = quantiles
+        if forecast.repeated is not None:
+            has_history = forecast.has_history[:, np.newaxis]
+            bare = np.where(has_history, forecast.repeated, quantiles)
+        responses.append(StoredResponses({"predict": bare}))
+
+        y = timeline.target.y[rows]
+        lead += quantile_losses(y, quantiles, metric.levels).sum()
+        lead -= quantile_losses(y, bare, metric.levels).sum()
+    if lead <= 0:
+        return []
+    return [Predictor(f"{name}, at every level", responses, optional=True)]
 
 
 def name_in_reports(name: str, baselines: Baselines, timeline: Timeline) -> str:
@@ -196,16 +266,28 @@ def _fill_with_overall_constant(
 # What the forecasts are made of
 
 
-def repeat_targets(metric: Metric, timeline: Timeline, rows: np.ndarray) -> Forecast:
-    """Return the forecast that repeats the targets of these `rows` of the timeline.
-
-    `rows` has an entry for each test row, which is -1 if there is nothing to repeat.
-    """
-    values = timeline.target.y[rows]
-    has_history = rows >= 0
+def repeat_targets(metric: Metric, timeline: Timeline, repeats: Repeats) -> Forecast:
+    """Return the forecast that repeats earlier targets, as `metric` reads it."""
+    values = timeline.target.y[repeats.sources]
+    has_history = repeats.sources >= 0
+    if metric.levels:
+        offsets, lacks_errors = error_quantiles(timeline, repeats, metric.levels)
+        return Forecast(
+            {"predict": values + offsets}, has_history, values, lacks_errors
+        )
     if reads_only_predict(metric):
         return Forecast({"predict": values}, has_history)
     return Forecast(with_certainty(values, timeline.target), has_history)
+
+
+def _last_value_of_each_series(
+    metric: Metric, timeline: Timeline, split: Split
+) -> Forecast:
+    """Answer each test row with the latest training value of its series."""
+    last_row_of_series = timeline.latest(_rows_with_weight(timeline, split.train))
+    sources = last_row_of_series[timeline.series_codes[split.test]]
+    repeats = Repeats(split.test, sources, last_known=sources)
+    return repeat_targets(metric, timeline, repeats)
 
 
 def _rows_with_weight(timeline: Timeline, rows: np.ndarray) -> np.ndarray:

@@ -25,6 +25,10 @@ class Prefixes(NamedTuple):
         """(prefixes,) the number of rows in each."""
         return self.stops - self.starts
 
+    def select(self, is_wanted: np.ndarray) -> "Prefixes":
+        """Return those of the prefixes for which the mask is true."""
+        return Prefixes(self.run_edges, self.starts[is_wanted], self.stops[is_wanted])
+
     def among(self, is_kept: np.ndarray) -> "Prefixes":
         """Return the same prefixes, as positions among the kept rows alone."""
         n_kept_before = np.concatenate([[0], is_kept.cumsum()])

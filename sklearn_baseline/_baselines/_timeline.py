@@ -12,6 +12,7 @@ from .._utils._lags import Lag, describe_lag, read_lag
 from .._utils._types import Label
 from ._axis import Axis
 from ._grid import PeriodGrid
+from ._running import Prefixes
 
 # With no more (series, period) pairs than this for each row, a table of all the
 # pairs is small enough to sort the rows by.
@@ -175,6 +176,15 @@ class Timeline:
         """Refuse a duration that these periods cannot measure."""
         self._measure(lag)
 
+    def steps_in(self, lag: Lag) -> int:
+        """Return how many steps `lag` spans; for a duration, the usual number."""
+        lag = read_lag(lag)
+        if not isinstance(lag, timedelta):
+            return lag
+        earlier_rows = self.earlier(lag)
+        spans = (self.row_steps - self.row_steps[earlier_rows])[earlier_rows >= 0]
+        return max(int(np.median(spans)), 1) if len(spans) else 1
+
     def is_too_early(self, lag: Lag) -> np.ndarray:
         """Return (rows,) true where no series has a row as long as `lag` before."""
         axis, length = self._measure(lag)
@@ -232,6 +242,26 @@ class Timeline:
         changes = np.abs(y - y[earlier_rows]) ** power
         changes[~is_pair] = 0
         return changes, is_pair
+
+    def known_errors(
+        self, distance: int, last_known: np.ndarray
+    ) -> tuple[np.ndarray, Prefixes]:
+        """Return one output's ``y[t] - y[t - distance]``, by series and then time.
+
+        With them comes, for each of the rows `last_known`, the prefix of those of its
+        series up to that row. The `distance` counts steps.
+        """
+        rows = self._sorted_rows
+        earlier_rows = self._step_axis.exactly_earlier(distance)[rows]
+        is_pair = earlier_rows >= 0
+        y = self.target.y[:, 0]
+        errors = y[rows[is_pair]] - y[earlier_rows[is_pair]]
+
+        first_keys = np.arange(self.n_series + 1) * self.n_periods
+        run_edges = np.searchsorted(self._sorted_keys, first_keys)
+        starts = run_edges[self.series_codes[last_known]]
+        stops = np.searchsorted(self._sorted_keys, self._keys[last_known], side="right")
+        return errors, Prefixes(run_edges, starts, stops).among(is_pair)
 
     def mean_change(self, rows: np.ndarray, season: Lag, power: int) -> np.ndarray:
         """Return (series, outputs) the mean of ``|y[t] - y[t - season]| ** power``.

@@ -59,7 +59,8 @@ def compare_predictions(
     y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The true targets.
     y_pred : array-like of the same shape, default=None
-        Predicted values or labels.
+        Predicted values or labels. For a :class:`QuantileLoss`, it has a column for
+        each level.
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes), default=None
         Probabilities or decision values: the positive class's, or a column for each
         class in sorted order. A frame or series whose columns are named after the

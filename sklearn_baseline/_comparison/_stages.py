@@ -8,6 +8,7 @@ from .._inference._estimates import Estimates
 from .._inference._family import Subfamily, decide_family
 from .._inference._replicates import Criterion
 from .._predictions._predictions import Predictions, segment_predictions
+from .._predictions._quantiles import shares_below
 from .._resampling._resample import resample
 from .._results._comparison import Comparison
 from .._results._note import WARNS, Note
@@ -23,6 +24,8 @@ class Evidence(NamedTuple):
 
     by_metric: list[Estimates]
     procedure: Procedure
+    # By metric and then by model, as `MetricResult.shares_below`.
+    shares_below: list[list[tuple[tuple[float, float], ...]]]
 
 
 def compare(predictions: Predictions, options: Options) -> Comparison:
@@ -44,7 +47,15 @@ def estimate(predictions: Predictions, options: Options) -> Evidence:
             margin=options.margin_of(replicates.metric.name),
         )
         by_metric.append(Estimates(replicates, criterion))
-    return Evidence(by_metric, resampling.procedure)
+
+    shares = [
+        [
+            shares_below(model, predictions.folds, metric.levels)
+            for model in predictions.models
+        ]
+        for metric in predictions.metrics
+    ]
+    return Evidence(by_metric, resampling.procedure, shares)
 
 
 def judge(
@@ -107,8 +118,10 @@ def _decide(
             for evidence in row_sets
         ]
         for row_set, by_model in enumerate(decide_family(family)):
+            shares_by_model = row_sets[row_set].shares_below[metric]
             for place, result in enumerate(by_model):
-                results[row_set][place].append(result)
+                shares = shares_by_model[models[place]]
+                results[row_set][place].append(replace(result, shares_below=shares))
 
     comparisons: list[list[Comparison]] = [[] for _ in row_sets]
     for row_set, evidence in enumerate(row_sets):

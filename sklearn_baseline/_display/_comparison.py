@@ -28,6 +28,7 @@ from ._phrases import (
     unbeatable_sentences,
 )
 from ._procedure import procedure_in_words
+from ._quantiles import quantile_tables
 from ._report import Report, Table
 from ._segments import segment_notes, segments_sentence, segments_table
 
@@ -70,6 +71,7 @@ def comparison_report(comparison: Comparison) -> Report:
         tables = [_one_metric_table(comparison)]
     else:
         tables = [_several_metrics_table(comparison)]
+    tables += quantile_tables([comparison])
 
     notes_by_metric = {
         metric_label(result, results): result.notes for result in results

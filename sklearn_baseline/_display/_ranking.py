@@ -28,6 +28,7 @@ from ._phrases import (
     unbeatable_sentences,
 )
 from ._procedure import procedure_in_words
+from ._quantiles import quantile_tables
 from ._report import Report, Table
 from ._segments import ranking_segments_sentence
 
@@ -42,9 +43,10 @@ _LONGEST_ERROR = 160
 def ranking_report(ranking: Ranking) -> Report:
     """Return the report on a ranking, with a table for each metric."""
     n_metrics = len(ranking.comparisons[0].results)
+    tables = [_table(ranking, position) for position in range(n_metrics)]
     return Report(
         answer=_answer(ranking),
-        tables=[_table(ranking, position) for position in range(n_metrics)],
+        tables=[*tables, *quantile_tables(ranking.comparisons)],
         method=_method(ranking),
         notes=_notes(ranking),
     )

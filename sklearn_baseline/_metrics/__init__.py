@@ -9,6 +9,7 @@ To add a metric, write one `@defines` function, as `_mae` in `_regression.py` is
 family of definitions has a module:
 
 - regression: `_regression.py`, `_explained.py`, `_quantiles.py` and `_scaled.py`;
+- predicted quantiles: `_quantile_loss.py`;
 - predicted labels: `_labels.py` and `_precision_recall.py`;
 - probabilities and class scores: `_probabilities.py` and `_ranking.py`;
 - ranked items: `_queries.py`.

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import _streams, _tuning
 from ._kernel import Kernel
+from ._levels import Levels
 from ._responses import Guess, Response, repeat, with_certainty
 from ._target import Target
 from ._trivial import Trivial
@@ -132,6 +133,9 @@ class Definition:
     error_scale : ErrorScale or None
         How the errors are scaled, if that takes the training rows in time. Stage 1 then
         treats the rows as ordered, and puts the scales in `Target.metadata`.
+    levels : tuple of float
+        The levels of the quantiles that it scores, if it does. ``predict`` then has a
+        column for each, and the naive forecasts get quantiles of their own.
     guess_kernel : callable or None
         ``guess_kernel(target, guess)`` returns the `Kernel` of a random `Guess`. None
         means that the terms of `kernel` are averaged over what may be guessed, which
@@ -155,6 +159,7 @@ class Definition:
     pooled: bool = False
     heavy_tailed: bool = False
     error_scale: ErrorScale | None = None
+    levels: Levels = ()
     guess_kernel: Callable[[Target, Guess], Kernel] | None = None
     caveat: str | None = None
 

@@ -1,6 +1,6 @@
 """From whatever `scoring` a user gives to a list of metrics."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import Parameter, signature
 
@@ -18,6 +18,7 @@ from . import (  # noqa: F401
     _labels,
     _precision_recall,
     _probabilities,
+    _quantile_loss,
     _quantiles,
     _queries,
     _ranking,
@@ -25,6 +26,7 @@ from . import (  # noqa: F401
     _scaled,
 )
 from ._definition import Definition, ErrorScale, Kind, NoKernel
+from ._levels import Levels
 from ._own_score import own_scoring, plain_scoring
 from ._registry import Compares, compared_by_function, declaration_of
 from ._responses import METHODS
@@ -95,6 +97,11 @@ class Metric:
         return self.definition.error_scale if self.definition else None
 
     @property
+    def levels(self) -> Levels:
+        """The levels of the quantiles that it scores, if it does."""
+        return self.definition.levels if self.definition else ()
+
+    @property
     def sign(self) -> int:
         """-1 if the scorer negates a loss, else 1."""
         return self.scorer_parts.sign if self.scorer_parts else 1
@@ -134,6 +141,11 @@ def methods_needed(metrics: Iterable[Metric], model: Estimator, name: str) -> li
     return needed
 
 
+def levels_of(metrics: Iterable[Metric]) -> Levels:
+    """Return the levels that the columns of ``predict`` stand for, if there are any."""
+    return next((metric.levels for metric in metrics if metric.levels), ())
+
+
 # From `scoring` to scorers
 
 
@@ -169,6 +181,9 @@ def named_scorers(
 
 def _name_of(scorer: Scorer) -> str:
     """Return the key for a scorer that came without one: the name of its function."""
+    declared_key = getattr(type(scorer), "_key_in_results", None)
+    if declared_key is not None:
+        return declared_key
     parts = scorer_parts(scorer)
     function = parts.function if parts else scorer
     name = getattr(function, "__name__", "score")
@@ -233,7 +248,27 @@ def find_metrics(
         metrics.append(
             Metric(name, scorer, parts, definition, routes, is_stock=is_stock)
         )
+    _check_same_levels(metrics)
     return metrics
+
+
+def _check_same_levels(metrics: Sequence[Metric]) -> None:
+    """Refuse metrics that would read the columns of ``predict`` in different ways."""
+    levels = levels_of(metrics)
+    for metric in metrics:
+        # A single quantile is one column, which any metric of values can read.
+        reads_one_column = len(levels) == 1 and not metric.levels
+        if metric.levels == levels or reads_one_column:
+            continue
+        if metric.levels:
+            needs = f"the levels {brief(list(metric.levels))}"
+        else:
+            needs = "one prediction for each row"
+        raise ValueError(
+            f"QuantileLoss reads a column for each of the levels "
+            f"{brief(list(levels))}, but {metric.name!r} needs {needs}. Make a "
+            "comparison for each, with the columns that it scores."
+        )
 
 
 def _with_positive_class(

@@ -192,7 +192,9 @@ def _log_scale_mean(target: Target) -> Trivial:
 # Weighted absolute errors
 
 
-def pinball_loss(y: np.ndarray, predicted: np.ndarray, alpha: float) -> np.ndarray:
+def pinball_loss(
+    y: np.ndarray, predicted: np.ndarray, alpha: float | np.ndarray
+) -> np.ndarray:
     """Return `alpha` times each shortfall, or ``1 - alpha`` times each excess."""
     errors = y - predicted
     return np.maximum(alpha * errors, (alpha - 1) * errors)

@@ -2,7 +2,8 @@
 
 They are kept by method:
 
-- ``predict`` is in the encoding of `Target.y`.
+- ``predict`` is in the encoding of `Target.y`. For a metric of quantiles it instead has
+  a column for each level.
 - ``predict_proba`` has a column for every class of every output. For a multilabel
   target it may instead have one column for each label.
 - ``decision_function`` is (rows,) for two classes, and else has a column for each.
@@ -22,6 +23,7 @@ from .._utils._calls import call
 from .._utils._inputs import as_array, check_length, count_rows, read_targets
 from .._utils._types import Estimator, UserData
 from ._classes import locate
+from ._levels import Levels, read_quantiles
 from ._target import Target, stack_outputs
 
 METHODS = ("predict", "predict_proba", "decision_function")
@@ -160,8 +162,21 @@ def per_label(scores: np.ndarray, target: Target) -> np.ndarray:
     return scores[:, 1::2]
 
 
+def read_predicted(
+    name: str, values: UserData, target: Target, levels: Levels
+) -> np.ndarray:
+    """Return what ``predict`` gave, as it is stored. Errors call it by `name`."""
+    if levels:
+        return read_quantiles(name, values, levels)
+    return target.encode(name, values)
+
+
 def collect_responses(
-    model: Estimator, X: UserData, methods: Iterable[str], target: Target
+    model: Estimator,
+    X: UserData,
+    methods: Iterable[str],
+    target: Target,
+    levels: Levels = (),
 ) -> Responses:
     """Call each of the fitted model's `methods` once, and check what comes back."""
     responses: Responses = {}
@@ -169,7 +184,7 @@ def collect_responses(
         name = f"the output of {type(model).__name__}.{method}"
         returned = call(model, method, X)
         if method == "predict":
-            response = target.encode(name, returned)
+            response = read_predicted(name, returned, target, levels)
         else:
             response = _read_scores(name, returned, method, model, target)
         check_length(name, response, count_rows(X))

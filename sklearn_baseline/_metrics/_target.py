@@ -162,7 +162,8 @@ class Target:
         if table.shape[1] != n_outputs:
             raise ValueError(
                 f"{name} has {table.shape[1]} columns but y has {n_outputs}. Give "
-                "one prediction for each output; class probabilities belong in y_score."
+                "one prediction for each output; class probabilities belong in "
+                "y_score, and quantiles need scoring=QuantileLoss(levels)."
             )
         table = table[:, output_order(name, values, self.outputs)]
         if not self.classes:

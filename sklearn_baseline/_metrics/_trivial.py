@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from .. import _tuning
 from ._classes import locate
 from ._kernel import WEIGHT_TOLERANCE
+from ._levels import Levels
 from ._responses import (
     METHODS,
     Guess,
@@ -66,8 +67,9 @@ def dummy_responses(dummy: Dummy, target: Target) -> Responses:
     if getattr(dummy, "shuffles_", False):  # see `random_ranking`
         return {"predict": Guess((dummy.constant_.ravel(),), hedges=True)}
     if isinstance(dummy, DummyRegressor):
-        one_row = collect_responses(dummy, _no_features(1), ["predict"], target)
-        return resized(one_row, len(target))
+        # It has a value for each output, or for each level of a metric of quantiles.
+        values = dummy.constant_[0].astype(float)
+        return {"predict": repeat(values, len(target))}
     if dummy.strategy in ("stratified", "uniform"):
         return dict.fromkeys(METHODS, _as_guess(dummy, target))
 
@@ -182,6 +184,18 @@ class Quantile(NamedTuple):
 
 
 median = Quantile(0.5)
+
+
+class Quantiles(NamedTuple):
+    """Fits one output's weighted quantiles, as a Dummy with a column for each level."""
+
+    levels: Levels
+
+    def __call__(self, target: Target) -> Trivial:
+        y = target.y[:, 0]
+        values = [weighted_quantile(y, target.weights, level) for level in self.levels]
+        dummy = constant(target, np.array(values), "quantile").dummy
+        return Trivial("constant quantiles", "constant quantiles", dummy)
 
 
 def weighted_quantile(y: np.ndarray, weights: np.ndarray | None, level: float) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._baselines._constants import Constants, constant_predictors
+from .._metrics._lookup import levels_of
 from .._metrics._responses import Predictor
 from .._metrics._target import Fold
 from .._results._note import Note
@@ -12,6 +13,7 @@ from ._constant_fits import constants_for_held_out
 from ._design import Dependence, decide_design
 from ._forecasts import as_forecasts
 from ._predictions import Predictions, keep_rows
+from ._quantiles import disorder_notes
 from ._rolling import as_rolling_backtest
 from ._splits import SplitPlan
 from ._task import Task
@@ -80,7 +82,7 @@ def assemble(
         baselines=baselines,
         rivals=[rival.name for rival in rivals],
         segments=task.segments,
-        notes=notes,
+        notes=[*notes, *disorder_notes([*models, *rivals], levels_of(task.metrics))],
     )
 
     target = task.data.target

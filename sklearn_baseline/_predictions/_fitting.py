@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, parallel  # all documented as public
 
-from .._metrics._lookup import Metric, methods_needed
+from .._metrics._lookup import Metric, levels_of, methods_needed
 from .._metrics._responses import Predictor, StoredResponses, collect_responses
 from .._metrics._scorers import check_stored
 from .._metrics._target import Split, Target
@@ -68,7 +68,7 @@ def store_responses(
     With `check`, refuse a scorer that cannot be computed from those responses.
     """
     methods = methods_needed(metrics, layer_with_methods(model), type(model).__name__)
-    responses = collect_responses(model, X, methods, target)
+    responses = collect_responses(model, X, methods, target, levels_of(metrics))
 
     # Only a plain callable can need the model again, so no other keeps it in memory.
     plain_callables = [metric for metric in metrics if metric.is_plain_callable]

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._baselines._known_errors import Repeats
 from .._baselines._naive import SERIES_CONSTANT, naive_predictors, repeat_targets
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
@@ -19,6 +20,7 @@ from .._results._note import Note
 from .._utils._lags import describe_lag
 from ._period_notes import period_notes
 from ._predictions import NO_ROW_LEFT, Predictions, keep_rows
+from ._quantiles import few_error_notes
 from ._splits import SplitPlan
 from ._task import Task
 
@@ -107,14 +109,19 @@ def _with_naive_forecasts(
     timeline = task.timeline
     baselines = {}
     lacks_history = np.zeros_like(is_scored)
+    lacks_errors = np.zeros_like(is_scored)
     for metric in task.metrics:
-        naive, lacking_on_timeline = naive_predictors(
+        naive = naive_predictors(
             task.baselines, metric, timeline, plan.splits, plan.is_forward
         )
-        baselines[metric.name] = [*predictions.baselines[metric.name], *naive]
-        lacks_history |= lacking_on_timeline[timeline.n_history :]
+        baselines[metric.name] = [
+            *predictions.baselines[metric.name],
+            *naive.predictors,
+        ]
+        lacks_history |= naive.lacks_history[timeline.n_history :]
+        lacks_errors |= naive.lacks_errors[timeline.n_history :]
 
-    notes = list(predictions.notes)
+    notes = [*predictions.notes, *few_error_notes(lacks_errors & is_scored)]
     n_lacking = np.count_nonzero(lacks_history & is_scored)
     if n_lacking:
         text = (
@@ -199,7 +206,9 @@ def _against_previous_value(
     for metric in predictions.metrics:
         responses = []
         for split in splits:
-            forecast, _ = repeat_targets(metric, timeline, previous_row[split.test])
-            responses.append(StoredResponses(forecast))
+            sources = previous_row[split.test]
+            repeats = Repeats(split.test, sources, last_known=sources)
+            forecast = repeat_targets(metric, timeline, repeats)
+            responses.append(StoredResponses(forecast.responses))
         baselines[metric.name] = [Predictor("previous value", responses)]
     return keep_rows(replace(predictions, baselines=baselines), is_comparable)

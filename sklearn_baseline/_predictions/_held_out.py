@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 from .._baselines._constants import Constants
 from .._baselines._lagged import LaggedTarget
 from .._baselines._option import Baselines, describe
+from .._metrics._lookup import levels_of
 from .._metrics._trivial import Trivial
 from .._results._note import Note
 from .._utils._calls import fit_clone
@@ -101,7 +102,7 @@ def fit_baselines(task: Task, *, ordered: bool) -> FittedBaselines:
         outputs=list(data.target.outputs),
         fingerprint=_fingerprints(data)[0],
         groups=hash_groups(_distinct_group_names(data)),
-        history=_history_to_keep(task),
+        history=_history_to_keep(task, ordered),
     )
     return FittedBaselines(fitted, training)
 
@@ -115,9 +116,11 @@ def _fit_lagged(task: Task) -> dict[str, LaggedTarget]:
     return {name: clone(baseline).fit(None, y) for name, baseline in lagged.items()}
 
 
-def _history_to_keep(task: Task) -> History | None:
+def _history_to_keep(task: Task, ordered: bool) -> History | None:
     """Return a copy of the training targets, if later forecasts will need them."""
-    if task.periods is None and not task.error_scales:
+    # Without periods, grouped rows have no naive forecast to take the errors of.
+    needs_errors = ordered and levels_of(task.metrics) and task.data.groups is None
+    if task.periods is None and not task.error_scales and not needs_errors:
         return None
     target = task.data.target
     y = target.decode(target.y).copy()

@@ -16,6 +16,7 @@ from .._results._note import Note
 from .._utils._lags import describe_lag
 from ._period_notes import period_notes
 from ._predictions import Predictions, keep_rows
+from ._quantiles import few_error_notes
 from ._task import Task
 
 
@@ -29,11 +30,13 @@ def as_rolling_backtest(
     baselines = {}
     lacks_history = np.zeros_like(has_weight)
     is_too_early = np.zeros_like(has_weight)
+    lacks_errors = np.zeros_like(has_weight)
     for metric in task.metrics:
         made = baselines_at_cutoffs(task.baselines, metric, origins)
         baselines[metric.name] = [*made.predictors, *predictions.baselines[metric.name]]
         lacks_history |= made.lacks_history
         is_too_early |= made.is_too_early
+        lacks_errors |= made.lacks_errors
 
     is_scored = has_weight & ~is_too_early
     if not is_scored.any():
@@ -45,6 +48,7 @@ def as_rolling_backtest(
     notes = [
         *predictions.notes,
         *_history_notes(has_weight & is_too_early, is_scored & lacks_history),
+        *few_error_notes(is_scored & lacks_errors),
         *period_notes(task, origins.known),
     ]
     predictions = replace(

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._metrics._responses import Predictor, Responses, StoredResponses
+from .._metrics._lookup import levels_of
+from .._metrics._responses import Predictor, Responses, StoredResponses, read_predicted
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import as_array, check_length
@@ -55,6 +56,7 @@ def read_predictors(
 ) -> ReadPredictors:
     """Give each predictor its responses; refuse one that lacks what a metric reads."""
     threshold = context.threshold
+    levels = levels_of(context.metrics)
     predictors = []
     notes = []
     first_use = None
@@ -69,7 +71,9 @@ def read_predictors(
 
         if stored.y_pred is not None:
             pred_name = f"y_pred{stored.whose}"
-            responses["predict"] = context.target.encode(pred_name, stored.y_pred)
+            responses["predict"] = read_predicted(
+                pred_name, stored.y_pred, context.target, levels
+            )
         elif scores is not None and threshold is not None:
             use = _threshold_use(score_name, stored.y_score, scores, threshold, context)
             if first_use is None:

@@ -16,7 +16,7 @@ from .._baselines._option import Baselines, read_baselines
 from .._baselines._origins import Origins
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
-from .._metrics._lookup import Metric, find_metrics, requested_metadata
+from .._metrics._lookup import Metric, find_metrics, levels_of, requested_metadata
 from .._metrics._row_values import with_row_values
 from .._metrics._scorers import split_dict_scorers
 from .._utils._inputs import is_per_row
@@ -129,6 +129,7 @@ def make_task(
     _check_pos_label(options, data)
 
     metrics = find_metrics(scorers, data.target, options.pos_label)
+    _check_baselines_have_quantiles(baselines, metrics)
     # Values that a scorer reads for each row travel with the target from here on.
     metrics, target = with_row_values(
         metrics, data.target, data.X, data.y, data.metadata
@@ -198,6 +199,17 @@ def _check_pos_label(options: Options, data: Data) -> None:
         raise ValueError(
             f"pos_label={brief(options.pos_label)} names a class, but this is a "
             "regression, which has none. Leave pos_label out, or use a classifier."
+        )
+
+
+def _check_baselines_have_quantiles(
+    baselines: Baselines, metrics: Sequence[Metric]
+) -> None:
+    """Refuse a Dummy for several quantiles, as any spread at all would beat it."""
+    if baselines.dummies and len(levels_of(metrics)) > 1:
+        raise ValueError(
+            f"The baselines {list(baselines.dummies)} give one value, but QuantileLoss "
+            "needs one for each level. Use 'auto', which has the constant quantiles."
         )
 
 

@@ -150,6 +150,15 @@ class Comparison(ReportMixin, Versioned):
         return self.results[0].skill
 
     @property
+    def shares_below(self) -> Mapping[float, float]:
+        """By level, the share of truths at or below the model's quantile.
+
+        It is empty unless one of the metrics is a :class:`QuantileLoss`.
+        """
+        pairs = [pair for result in self.results for pair in result.shares_below]
+        return MappingProxyType(dict(pairs))
+
+    @property
     def margin(self) -> float:
         """The smallest difference that matters."""
         return self.results[0].margin

@@ -298,6 +298,8 @@ def _check_metric_result(result: MetricResult, path: str) -> None:
         raise _damage_error(f"{path}.verdict", f"one of {_VERDICTS}")
     if not set(result.worse_than) <= {baseline.name for baseline in result.against}:
         raise _damage_error(f"{path}.worse_than", "names of its baselines")
+    if not all(0 <= value <= 1 for pair in result.shares_below for value in pair):
+        raise _damage_error(f"{path}.shares_below", "levels and shares from 0 to 1")
     if not 0 <= result.p_value <= 1:
         raise _damage_error(f"{path}.p_value", "from 0 to 1")
     if not 0 <= result.margin < math.inf:
@@ -319,6 +321,8 @@ def check_loaded_ranking(ranking: Ranking) -> None:
         check_loaded_comparison(comparison, path)
         if comparison.metrics != ranking.comparisons[0].metrics:
             raise _damage_error(path, "on the same metrics as the first")
+        if list(comparison.shares_below) != list(ranking.comparisons[0].shares_below):
+            raise _damage_error(path, "on the same levels as the first")
 
     tied = set(ranking.tied_with_best)
     if ranking.best not in tied or not tied.issubset(names):

@@ -27,6 +27,7 @@ WARNS = WITHHOLDS | {
     "groups_in_both_sets",
     "index_order_differs",
     "order_ignored",
+    "quantiles_out_of_order",
     "repeated_periods",
     "repeated_rows",
     "rows_in_both_sets",
@@ -46,7 +47,9 @@ FAILS_GATE = frozenset(
 )
 
 # These cast doubt on a pass, so `require` shows them, but does not fail on them.
-SHOWN_BY_GATE = frozenset({"repeated_periods", "rival_uninformative", "seed_luck"})
+SHOWN_BY_GATE = frozenset(
+    {"quantiles_out_of_order", "repeated_periods", "rival_uninformative", "seed_luck"}
+)
 
 
 class Note(str):

@@ -103,7 +103,7 @@ _ADDED_IN_3: Schema = {
         "fold_factor_given": bool,
         "n_cutoffs": {int, None},
     },
-    "MetricResult": {"worse_than": [str]},
+    "MetricResult": {"worse_than": [str], "shares_below": [(float, float)]},
 }
 
 _VERSION_3: Schema = {

@@ -219,6 +219,9 @@ class MetricResult(Versioned):
         The baselines to which the model clearly loses by more than the margin,
         strongest first. There can be some under an "inconclusive" verdict, which is
         about the strongest alone, but none where the verdict is withheld.
+    shares_below : tuple of (float, float)
+        For a :class:`QuantileLoss`, each level with the weighted share of the scored
+        truths that lie at or below the model's quantile.
 
     Examples
     --------
@@ -248,6 +251,7 @@ class MetricResult(Versioned):
     fold_factor: float = 1.0
     cumulative: tuple[tuple[str, float], ...] = field(default=(), repr=False)
     worse_than: tuple[str, ...] = ()
+    shares_below: tuple[tuple[float, float], ...] = ()
 
     _migrations: ClassVar[Migrations] = {
         1: add_note_codes,
