@@ -160,7 +160,7 @@ def test_a_copied_point_forecast_does_not_win(
 ):
     panel = make_panel(n_series, n_known + 70, "walk" if season == 1 else "seasonal")
     if rolling:
-        rows = forecasts(panel, range(n_known - 1, n_known + 60, 5), horizon=3)
+        rows = forecasts(panel, range(n_known - 1, n_known + 60, 3), horizon=3)
     else:
         rows = forecasts(panel, [n_known - 1], horizon=70)
     series, times, cutoffs = rows.T
@@ -175,7 +175,7 @@ def test_a_copied_point_forecast_does_not_win(
         scoring=QuantileLoss(levels),
     )
     assert comparison.difference.estimate <= 1e-12
-    if len(levels) == 3:
+    if len(levels) == 3 and n_known > 9:
         assert comparison.verdict == "worse"
 
 

@@ -70,12 +70,10 @@ def test_an_unknown_name_lists_those_that_suit_the_target(target, listed):
 
 def test_a_new_naive_forecast_is_one_function_and_one_line(monkeypatch):
     def first_values(metric, backtest):
-        return [
-            _naive.repeat_targets(
-                metric, backtest.timeline, np.full(len(test), train[0])
-            )
-            for train, test in backtest.splits
-        ]
+        ((train, test),) = backtest.splits
+        first = np.full(len(test), train[0])
+        repeats = _naive.Repeats(test, sources=first, last_known=first)
+        return [_naive.repeat_targets(metric, backtest.timeline, repeats)]
 
     monkeypatch.setitem(_naive.AUTO_FORECASTS, "first value", first_values)
     comparison = compare_predictions(

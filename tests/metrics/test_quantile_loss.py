@@ -123,7 +123,9 @@ def test_one_level_is_the_pinball_loss_and_mixes_with_other_metrics():
 def test_estimators():
     cv = KFold(3)
     scores = cross_validate(LinearQuantiles(), X, Y, scoring={"q": LOSS}, cv=cv)
-    comparator = BaselineComparator(LinearQuantiles(), cv=cv, **QUICK).fit(X, Y)
+    comparator = BaselineComparator(
+        LinearQuantiles(), cv=cv, store_predictions=True, **QUICK
+    ).fit(X, Y)
     assert comparator.comparison_.verdict == "better"
     assert comparator.comparison_.model.estimate == pytest.approx(
         scores["test_q"].mean()
