@@ -1,6 +1,7 @@
 """Baselines that ignore the features, as fitted Dummy estimators with plain names."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -172,7 +173,8 @@ def mean(target: Target) -> Trivial:
     return constant(target, means, "mean")
 
 
-class Quantile(NamedTuple):
+@dataclass(frozen=True)
+class Quantile:
     """Fits the weighted quantile, the best constant under the pinball loss."""
 
     level: float
@@ -186,7 +188,8 @@ class Quantile(NamedTuple):
 median = Quantile(0.5)
 
 
-class Quantiles(NamedTuple):
+@dataclass(frozen=True)
+class Quantiles:
     """Fits one output's weighted quantiles, as a Dummy with a column for each level."""
 
     levels: Levels
