@@ -15,6 +15,7 @@ from .._utils._wrapper import routing_enabled
 # Importing a family of metrics runs its `@defines`.
 from . import (  # noqa: F401
     _explained,
+    _kappa,
     _labels,
     _precision_recall,
     _probabilities,
@@ -315,6 +316,8 @@ def _define(parts: ScorerParts, target: Target) -> Definition | None:
         return None
 
     if np.sign(definition.best - definition.worst) != parts.sign:
+        if definition.may_be_reversed:
+            return None
         raise ValueError(
             f"This scorer rewards a worse {definition.label}. Make it with "
             f"make_scorer(..., greater_is_better={parts.sign < 0})."

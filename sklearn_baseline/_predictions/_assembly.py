@@ -12,6 +12,7 @@ from .._results._note import Note
 from ._constant_fits import constants_for_held_out
 from ._design import Dependence, decide_design
 from ._forecasts import as_forecasts
+from ._hindsight import with_hindsight
 from ._predictions import Predictions, keep_rows
 from ._quantiles import disorder_notes
 from ._rolling import as_rolling_backtest
@@ -93,5 +94,7 @@ def assemble(
     if task.origins is not None:
         return as_rolling_backtest(predictions, task, task.origins, has_weight)
     if design.dependence is Dependence.ORDERED:
-        return as_forecasts(predictions, task, plan, has_weight)
-    return keep_rows(predictions, has_weight)
+        predictions = as_forecasts(predictions, task, plan, has_weight)
+    else:
+        predictions = keep_rows(predictions, has_weight)
+    return with_hindsight(predictions, task.baselines)
