@@ -18,6 +18,7 @@ class Origins:
     known : Every training or scored value once, sorted by series and then by time.
     prefixes : For each origin, the rows of `known` in its series up to its cutoff.
     cutoffs : (origins,) the last period of `known` that is not after the cutoff, or -1.
+    is_stale : (origins,) whether its latest known value is older than its cutoff.
     of_forecast : (forecasts,) the origin of each row of the data.
     truths : (forecasts,) the row of `known` that each forecast is about.
     horizons : (forecasts,) the steps from the cutoff to that row.
@@ -26,6 +27,7 @@ class Origins:
     known: Timeline
     prefixes: Prefixes
     cutoffs: np.ndarray
+    is_stale: np.ndarray
     of_forecast: np.ndarray
     truths: np.ndarray
     horizons: np.ndarray

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._baselines._constants import Constants, constant_predictors
+from .._metrics._lookup import levels_of
 from .._metrics._responses import Predictor
 from .._metrics._target import Fold
 from .._results._note import Note
@@ -13,6 +14,7 @@ from ._design import Dependence, decide_design
 from ._forecasts import as_forecasts
 from ._hindsight import with_hindsight
 from ._predictions import Predictions, keep_rows
+from ._quantiles import disorder_notes
 from ._rolling import as_rolling_backtest
 from ._splits import SplitPlan
 from ._task import Task
@@ -81,7 +83,7 @@ def assemble(
         baselines=baselines,
         rivals=[rival.name for rival in rivals],
         segments=task.segments,
-        notes=notes,
+        notes=[*notes, *disorder_notes([*models, *rivals], levels_of(task.metrics))],
     )
 
     target = task.data.target

@@ -89,7 +89,27 @@ def read_origins(
     known_times = times.values[_has_value(value_places, times)]
     cutoff_values = times.values[origin_places.times]
     last_periods = np.searchsorted(known_times, cutoff_values, side="right") - 1
-    return Origins(known, prefixes, last_periods, origins.of_row, truths, horizons)
+    is_stale = _is_stale(known, prefixes, steps, value_places, origin_places)
+    return Origins(
+        known, prefixes, last_periods, is_stale, origins.of_row, truths, horizons
+    )
+
+
+def _is_stale(
+    known: Timeline,
+    prefixes: Prefixes,
+    steps: np.ndarray,
+    values: _Places,
+    origins: _Places,
+) -> np.ndarray:
+    """Return (origins,) whether the series' latest value is from before the cutoff."""
+    assert known.grid is not None
+    last_rows = prefixes.stops - 1
+    if known.grid.is_uneven:  # no step is then ever missing, so the times decide
+        is_older = values.times[last_rows] < origins.times
+    else:
+        is_older = known.row_steps[last_rows] < steps
+    return is_older & (prefixes.lengths > 0)
 
 
 def _rank_times(history: History | None, periods: Periods, cutoffs: Periods) -> _Times:

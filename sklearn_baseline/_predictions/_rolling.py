@@ -16,7 +16,15 @@ from .._results._note import Note
 from .._utils._lags import describe_lag
 from ._period_notes import period_notes
 from ._predictions import Predictions, keep_rows
+from ._quantiles import few_error_notes
 from ._task import Task
+
+_ONE_WINDOW = Note(
+    "The backtest is in effect a single window. It cannot show an error that lasts "
+    "through a window and is shared by the series, so the intervals may be too narrow. "
+    "Add earlier cutoffs.",
+    "one_window",
+)
 
 
 def as_rolling_backtest(
@@ -29,11 +37,13 @@ def as_rolling_backtest(
     baselines = {}
     lacks_history = np.zeros_like(has_weight)
     is_too_early = np.zeros_like(has_weight)
+    lacks_errors = np.zeros_like(has_weight)
     for metric in task.metrics:
         made = baselines_at_cutoffs(task.baselines, metric, origins)
         baselines[metric.name] = [*made.predictors, *predictions.baselines[metric.name]]
         lacks_history |= made.lacks_history
         is_too_early |= made.is_too_early
+        lacks_errors |= made.lacks_errors
 
     is_scored = has_weight & ~is_too_early
     if not is_scored.any():
@@ -46,15 +56,13 @@ def as_rolling_backtest(
     notes = [
         *predictions.notes,
         *_history_notes(has_weight & is_too_early, is_scored & lacks_history),
+        *few_error_notes(is_scored & lacks_errors),
         *period_notes(task, origins.known),
     ]
+    if task.baselines.auto or task.baselines.lagged:
+        notes += _gap_notes(origins, is_scored)
     if has_one_window:
-        text = (
-            "The backtest is in effect a single window. It cannot show an error that "
-            "lasts through a window and is shared by the series, so the intervals may "
-            "be too narrow. Add earlier cutoffs."
-        )
-        notes.append(Note(text, "one_window"))
+        notes.append(_ONE_WINDOW)
     predictions = replace(
         predictions,
         design=replace(predictions.design, has_one_window=has_one_window),
@@ -74,6 +82,19 @@ def _has_one_window(origins: Origins, is_scored: np.ndarray) -> bool:
     cutoffs = origins.cutoffs[origins.of_forecast[is_scored]]
     in_first_window = origins.truths[is_scored][cutoffs == cutoffs.min()]
     return bool(cutoffs.max() < origins.known.periods[in_first_window].max())
+
+
+def _gap_notes(origins: Origins, is_scored: np.ndarray) -> list[Note]:
+    """Return a note if the baselines often lack the value at the cutoff itself."""
+    share = origins.is_stale[origins.of_forecast[is_scored]].mean()
+    if share <= _tuning.MOST_STALE_SHARE:
+        return []
+    text = (
+        f"For {share:.0%} of the rows, the value at the cutoff is in neither y_train "
+        "nor y_true, so the baselines forecast from older ones. If the model knew "
+        "more, that flatters it: pass the whole history as y_train."
+    )
+    return [Note(text, "history_has_gaps")]
 
 
 def _history_notes(is_too_early: np.ndarray, lacks_history: np.ndarray) -> list[Note]:

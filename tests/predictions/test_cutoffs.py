@@ -631,3 +631,24 @@ def test_without_groups_only_copies_of_a_truth_are_repeats():
 def test_windows_that_do_not_overlap_are_no_repeats():
     table = make_backtest(HISTORY, n_ahead=2)
     assert "repeated_periods" not in codes(compare(table, START, cutoffs=None))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_baseline.exceptions.WeakEvidenceWarning")
+@pytest.mark.parametrize(("spacing", "horizon"), [(5, 3), (10, 9), (20, 2)])
+@pytest.mark.parametrize("n_history", [20, 500])
+def test_gaps_between_windows_need_the_whole_history(spacing, horizon, n_history):
+    y = np.random.default_rng(0).normal(size=500).cumsum()
+    cutoffs = np.arange(19, 450, spacing).repeat(horizon)
+    periods = cutoffs + np.resize(np.arange(1, horizon + 1), len(cutoffs))
+    comparison = compare_predictions(
+        y[periods],
+        y[cutoffs],
+        periods=periods,
+        cutoffs=cutoffs,
+        y_train=y[:n_history],
+        periods_train=np.arange(n_history),
+        n_resamples=50,
+    )
+    is_noted = any(note.code == "history_has_gaps" for note in comparison.notes)
+    assert is_noted == (n_history == 20)
+    assert (comparison.difference.estimate == 0) == (n_history == 500)
