@@ -10,9 +10,11 @@ from ._reference._estimator import ReferenceBackground
 from ._reference._f0 import Probability
 from ._reference._result import Background, BackgroundDiagnostics
 from ._results._comparison import Comparison
+from ._results._features import FeatureComparison
 from ._results._note import Note
 from ._results._ranking import Ranking
 from ._results._values import BaselineResult, Interval, MetricResult, Procedure
+from ._selection._compare_features import compare_features
 from ._selection._compare_models import compare_models
 from ._selection._compare_search import compare_search
 from ._selection._rank_predictions import rank_predictions
@@ -27,6 +29,7 @@ __all__ = [
     "BaselineResult",
     "BaselineScorer",
     "Comparison",
+    "FeatureComparison",
     "Interval",
     "LaggedTarget",
     "MetricResult",
@@ -39,6 +42,7 @@ __all__ = [
     "ReferenceBackground",
     "ScaledError",
     "background",
+    "compare_features",
     "compare_models",
     "compare_predictions",
     "compare_search",

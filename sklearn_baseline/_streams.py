@@ -101,6 +101,11 @@ def unscored_candidates(seed: int) -> Generator:
     return default_rng([seed, 4])
 
 
+def overlap_rows() -> Generator:
+    """Samples the rows on which features are seen to overlap, whatever the seed."""
+    return default_rng([0, 8])
+
+
 # Backgrounds and explanations. No two of these draw for the same purpose, so they
 # need no keys.
 

@@ -213,3 +213,15 @@ FEW_DEGREES_BELOW = 5
 # loss always lies in few rows; a regressor's should not, given a hundred or more.
 DOMINANT_SHARE = 0.5
 DOMINANT_SHARE_IN_REGRESSION = 1 / 3
+
+# Features that overlap
+
+# Two columns with this rank correlation each keep a tenth of their variance to
+# themselves, so each shows about a tenth of what they gain together.
+OVERLAP_CORRELATION = 0.95
+# A column counts as a sum of others if they leave less than this share of its variance.
+# That allows for rounding, and for a small term that the table lacks.
+OVERLAP_UNEXPLAINED_SHARE = 0.01
+# An overlap must show on this many rows that lack a column's commonest value. Among
+# thousands of sparse columns, two would agree on fewer by chance.
+OVERLAP_FEWEST_ROWS = 8

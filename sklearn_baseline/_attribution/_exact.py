@@ -13,11 +13,11 @@ from typing import TypeAlias
 import numpy as np
 
 from .. import _streams
+from .._utils._features import Features
 from .._utils._inputs import count_rows
 from .._utils._layers import innermost, innermost_input, transformers
 from .._utils._types import Estimator, UserData
 from . import _tuning
-from ._features import Features
 from ._lineage import is_unaltered, trace_features
 from ._linear import LinearRoute, read_slopes
 from ._mixing import RowMixer

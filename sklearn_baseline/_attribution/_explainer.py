@@ -9,12 +9,12 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sklearn import get_config
 
 from .. import _streams
+from .._utils._features import Features
 from .._utils._inputs import count_rows
 from .._utils._types import Estimator, UserData
 from .._utils._warn import warn
 from . import _tuning
 from ._exact import MisreadError, find_exact_route
-from ._features import Features
 from ._games import explain_by_mixing
 from ._records import Attribution, BackgroundRows, ExplainedChunk, OutputReader
 from ._tables import rows_of

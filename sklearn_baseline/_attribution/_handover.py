@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from .._utils._extras import import_extra
+from .._utils._features import Features
 from .._utils._types import UserData
 from . import _tuning
-from ._features import Features, shown_values
+from ._features import shown_values
 from ._records import Attribution
 from ._tables import as_dense, categories_by_column, columns_of, is_numeric
 

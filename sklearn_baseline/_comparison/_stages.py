@@ -1,7 +1,8 @@
 """The one path from stored predictions to verdicts, for one model or for many."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from .._inference._estimates import Estimates
@@ -65,14 +66,27 @@ def judge(
     options: Options,
     models: Sequence[int],
     n_unscored: int = 0,
+    *,
+    rivals_apart: bool = False,
 ) -> list[Comparison]:
     """Return the comparison of each of the `models`, with any segments.
 
     `evidence` is the `estimate` of the predictions, and `models` are positions among
-    theirs. `n_unscored` more candidates were tried, but have no predictions.
+    theirs. `n_unscored` more candidates were tried, but have no predictions. With
+    `rivals_apart`, the only model instead gets a comparison with each rival.
     """
-    (comparisons,) = _decide([evidence], models, n_unscored, options.seed)
-    comparisons = _with_rival_notes(comparisons, predictions, evidence, options, models)
+    subfamily_of = partial(
+        Subfamily,
+        models=models,
+        n_unscored=n_unscored,
+        seed=options.seed,
+        rivals_apart=rivals_apart,
+    )
+    (comparisons,) = _decide([evidence], subfamily_of)
+    if not rivals_apart:  # without its one good feature, a model is rightly no good
+        comparisons = _with_rival_notes(
+            comparisons, predictions, evidence, options, models
+        )
     warn_of(
         note
         for comparison in comparisons
@@ -91,7 +105,7 @@ def judge(
         else:
             segments[name] = estimate(segment, options)
     # The segments are a family of their own, so they cost the main verdict nothing.
-    by_segment = _decide(list(segments.values()), models, n_unscored, options.seed)
+    by_segment = _decide(list(segments.values()), subfamily_of)
 
     with_segments = []
     for place, comparison in enumerate(comparisons):
@@ -105,30 +119,30 @@ def judge(
 
 
 def _decide(
-    row_sets: Sequence[Evidence], models: Sequence[int], n_unscored: int, seed: int
+    row_sets: Sequence[Evidence], subfamily_of: Callable[[Estimates], Subfamily]
 ) -> list[list[Comparison]]:
-    """Return, for each set of rows, the comparison of each model.
+    """Return, for each set of rows, the comparison of each member of its subfamily.
 
     All of them are one family, and each metric is corrected by itself.
     """
-    # results[row set][model] gathers a result for each metric.
-    results: list[list[list[MetricResult]]] = [[[] for _ in models] for _ in row_sets]
+    # results[row set][member's place] gathers a result for each metric.
+    results: list[dict[int, list[MetricResult]]] = [{} for _ in row_sets]
+    model_names = {}  # by the member's place
     for metric in range(len(row_sets[0].by_metric)):
-        family = [
-            Subfamily(evidence.by_metric[metric], models, n_unscored, seed)
-            for evidence in row_sets
-        ]
-        for row_set, by_model in enumerate(decide_family(family)):
+        family = [subfamily_of(evidence.by_metric[metric]) for evidence in row_sets]
+        for row_set, by_member in enumerate(decide_family(family)):
             shares_by_model = row_sets[row_set].shares_below[metric]
-            for place, result in enumerate(by_model):
-                shares = shares_by_model[models[place]]
-                results[row_set][place].append(replace(result, shares_below=shares))
+            for place, result in enumerate(by_member):
+                estimates, model = family[row_set].members[place]
+                model_names[place] = estimates.name(model)
+                result = replace(result, shares_below=shares_by_model[model])
+                results[row_set].setdefault(place, []).append(result)
 
     comparisons: list[list[Comparison]] = [[] for _ in row_sets]
     for row_set, evidence in enumerate(row_sets):
-        for place, model in enumerate(models):
+        for place, model_name in model_names.items():
             comparison = Comparison(
-                model_name=evidence.by_metric[0].name(model),
+                model_name=model_name,
                 results=tuple(results[row_set][place]),
                 procedure=evidence.procedure,
             )

@@ -1,4 +1,4 @@
-"""The figures of a comparison or a ranking as a tidy frame, in scikit-learn's sign."""
+"""The figures of a result as a tidy frame, in scikit-learn's sign."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from .._results._comparison import Comparison
+    from .._results._features import FeatureComparison
     from .._results._ranking import Ranking
     from .._results._values import BaselineResult, Interval, MetricResult
 
@@ -48,6 +49,18 @@ def ranking_frame(ranking: Ranking) -> DataFrame:
         dtype = object if any(_needs_object_dtype(value) for value in values) else None
         frame[column] = as_frame({column: values}, dtype)[column]
     return frame
+
+
+def features_frame(features: FeatureComparison) -> DataFrame:
+    """Return the frame that `FeatureComparison.to_frame` describes."""
+    useful = set(features.useful)
+    dispensable = set(features.dispensable)
+    rows = []
+    for name, comparison in features.feature_results:
+        standing = {"useful": name in useful, "dispensable": name in dispensable}
+        for row in _rows_with_segments(comparison, all_baselines=False):
+            rows.append({"feature": name, **row, **standing})
+    return as_frame(rows)
 
 
 def _needs_object_dtype(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""The pictures of a comparison and of a ranking."""
+"""The pictures of a comparison, of a ranking and of features."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from ._chart import (
     is_drawable,
     limits_around,
 )
+from ._features import by_standing, starred_names
 from ._horizon_chart import horizons_chart
 from ._horizons import horizons_of
 from ._numbers import Rounding, format_exact
@@ -39,10 +40,11 @@ from ._phrases import (
     metric_heading,
     metric_label,
 )
-from ._styles import WhiskerStyle, verdict_style
+from ._styles import STANDING_STYLES, WhiskerStyle, verdict_style
 
 if TYPE_CHECKING:
     from .._results._comparison import Comparison
+    from .._results._features import FeatureComparison
     from .._results._ranking import Ranking
     from .._results._values import Interval, MetricResult, Procedure
 
@@ -122,6 +124,38 @@ def ranking_chart(ranking: Ranking) -> Chart:
         style = leading if name in tied else behind
         models.append(_ScoreRow(name, as_shown(comparison.model, best), style))
     return _scores_chart(models, best, best.label, ranking.procedure)
+
+
+def features_chart(features: FeatureComparison, metric_position: int) -> Chart:
+    """Return a forest plot of the gains on one metric, in the order of the report."""
+    first = features.comparisons[0]
+    whole = first.results[metric_position]
+    comparisons = dict(features.feature_results)
+    shown_names = starred_names(features)
+
+    values_to_show = [0.0, whole.margin]
+    for comparison in comparisons.values():
+        values_to_show.extend(comparison.results[metric_position].strongest.difference)
+    limits = limits_around(values_to_show)
+
+    marks: list[Mark] = [_lines_across([0.0], len(features), color=GREY)]
+    if whole.margin > 0 and is_drawable(whole.margin):
+        legend = f"Margin {format_exact(whole.margin)}"
+        line = _lines_across([whole.margin], len(features), color=GREY, legend=legend)
+        marks.append(replace(line, dashed=True))
+    row_names: list[str] = []
+    for standing, names in by_standing(features).items():
+        for name in names:
+            gain = comparisons[name].results[metric_position].strongest.difference
+            style = STANDING_STYLES[standing]
+            marks.append(_interval_mark(gain, len(row_names), limits, style))
+            row_names.append(shown_names[name])
+
+    label = metric_label(whole, first.results)
+    x_label = f"How much {better_direction(whole)} the {label} is with the feature"
+    if features.overlaps:
+        x_label += " (* overlaps)"
+    return Chart(marks=marks, x_label=x_label, x_limits=limits, row_names=row_names)
 
 
 # Scores

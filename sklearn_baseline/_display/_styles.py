@@ -20,6 +20,11 @@ _VERDICT_STYLES = {
     "equivalent": WhiskerStyle("Equivalent", GREY),
     "inconclusive": WhiskerStyle("Inconclusive", BLUE, filled=False),
 }
+STANDING_STYLES = {
+    "Useful": WhiskerStyle("Useful", BLUE),
+    "Undecided": WhiskerStyle("Undecided", BLUE, filled=False),
+    "Dispensable": WhiskerStyle("Dispensable", GREY),
+}
 _WITHHELD_STYLE = WhiskerStyle("No verdict", GREY, filled=False)
 
 

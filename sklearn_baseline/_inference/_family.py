@@ -1,13 +1,14 @@
 """Deciding a family of verdicts, so that the chance of any false win is one tail.
 
 Every verdict comes from `decide_family`. A family has a `Subfamily` for each set of
-rows, and that has a verdict for each model:
+rows, and that has a verdict for each member:
 
     one comparison     one set of rows, one model
     a ranking          one set of rows, many models
-    segments           many sets of rows, one model or many
+    features           one set of rows, one model against each of many rivals apart
+    segments           many sets of rows, with any of those on each
 
-The sets of rows share the tail equally (Bonferroni). The models on one set share its
+The sets of rows share the tail equally (Bonferroni). The members on one set share its
 part according to how alike they are (max-T). Where the fold factor is measured, which
 it never is in a segment, n tests among models count as 2 n - 1. That can be stricter
 than Bonferroni; `max_t_correction` gives the reason.
@@ -16,6 +17,7 @@ than Bonferroni; `max_t_correction` gives the reason.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +33,13 @@ from ._verdicts import Correction, decide
 _TAILS = np.array([1e-9, 1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.5, 0.8])
 
 
+class Member(NamedTuple):
+    """What gets one verdict: a model, against all the baselines of `estimates`."""
+
+    estimates: Estimates
+    model: int
+
+
 @dataclass(frozen=True, eq=False)
 class Subfamily:
     """The models that are judged on one set of rows, by the same resamples.
@@ -40,17 +49,32 @@ class Subfamily:
     models : Their positions among the predictors of `estimates`.
     n_unscored : The further candidates that were tried, but have no predictions. Each
         counts as an independent test.
+    rivals_apart : Whether the only model gets a verdict against each baseline, in the
+        order of the predictors, instead of one against them all.
     """
 
     estimates: Estimates
     models: Sequence[int]
     n_unscored: int
     seed: int
+    rivals_apart: bool = False
+
+    @cached_property
+    def members(self) -> list[Member]:
+        """What is judged, in the order of the results."""
+        if not self.rivals_apart:
+            return [Member(self.estimates, model) for model in self.models]
+        (model,) = self.models
+        members = []
+        for rival in sorted(self.estimates.baselines):
+            pair = self.estimates.replicates.of_pair(model, rival)
+            members.append(Member(Estimates(pair, self.estimates.criterion), model=0))
+        return members
 
     @property
     def n_candidates(self) -> int:
-        """The number of models that were tried."""
-        return len(self.models) + self.n_unscored
+        """The number of models that were tried, or of rivals that are judged apart."""
+        return len(self.members) + self.n_unscored
 
     @cached_property
     def max_t(self) -> MaxT:
@@ -59,7 +83,7 @@ class Subfamily:
 
 
 def decide_family(family: Sequence[Subfamily]) -> list[list[MetricResult]]:
-    """Return the result of each model of each subfamily, corrected for them all.
+    """Return the result of each member of each subfamily, corrected for them all.
 
     Segments with no rows in common are independent, and then max-T would give each a
     tail only 1% larger than Bonferroni does. One without a verdict takes no share.
@@ -68,28 +92,32 @@ def decide_family(family: Sequence[Subfamily]) -> list[list[MetricResult]]:
     results = []
     for subfamily in family:
         correct = _correction(subfamily, max(n_segments, 1))
-        notes = _allowance_notes(subfamily.n_candidates, n_segments)
+        notes = _allowance_notes(subfamily, n_segments)
         subfamily_results = []
-        for model in subfamily.models:
-            result = _decide_member(subfamily.estimates, model, correct)
+        for estimates, model in subfamily.members:
+            result = _decide_member(estimates, model, correct)
             subfamily_results.append(replace(result, notes=(*result.notes, *notes)))
         results.append(subfamily_results)
     return results
 
 
 def _has_a_verdict(subfamily: Subfamily) -> bool:
-    estimates = subfamily.estimates
-    return not all(is_withheld(estimates, model) for model in subfamily.models)
+    return not all(is_withheld(*member) for member in subfamily.members)
 
 
 def _correction(subfamily: Subfamily, n_segments: int) -> Correction:
     """Return the function from the whole family's tail to that of one model here."""
     if subfamily.n_candidates == 1:
         return lambda tail: tail / n_segments
+    tested, shared = subfamily.models, subfamily.estimates.baselines
+    if subfamily.rivals_apart:
+        # The leads share the model, as a ranking's share the baseline. Changing all
+        # their signs leaves their correlations as they are.
+        tested, shared = sorted(shared), list(tested)
     among_models = max_t_correction(
         subfamily.max_t,
-        subfamily.models,
-        subfamily.estimates.baselines,
+        tested,
+        shared,
         subfamily.n_unscored,
         uses_thirds=subfamily.estimates.replicates.thirds is not None,
     )
@@ -173,10 +201,14 @@ def _decide_member(
     )
 
 
-def _allowance_notes(n_candidates: int, n_segments: int) -> list[Note]:
+def _allowance_notes(subfamily: Subfamily, n_segments: int) -> list[Note]:
     """Say what a result is corrected for, to a reader who sees it alone."""
     notes = []
-    if n_candidates > 1:
+    n_candidates = subfamily.n_candidates
+    if n_candidates > 1 and subfamily.rivals_apart:
+        text = f"Differences and verdicts allow for testing {n_candidates:,} features."
+        notes.append(Note(text, "allows_for_features"))
+    elif n_candidates > 1:
         text = (
             "Differences and verdicts allow for the choice among "
             f"{n_candidates:,} candidates."

@@ -5,7 +5,7 @@ its position: the models come first, and then the baselines.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -167,6 +167,34 @@ class Replicates:
     def n_resamples(self) -> int:
         """The number of resamples."""
         return self.scores.resampled.shape[1]
+
+    def of_pair(self, model: int, baseline: int) -> "Replicates":
+        """Return the replicates of one model and one baseline, as if of no others."""
+        pair = [model, baseline]
+        discordance = {}
+        if (model, baseline) in self.discordance:
+            discordance[0, 1] = self.discordance[model, baseline]
+        between_folds = self.between_folds
+        if between_folds is not None:
+            without_folds = between_folds.without_folds[pair]
+            between_folds = between_folds._replace(without_folds=without_folds)
+        seed_trials = self.seed_trials
+        if seed_trials is not None:
+            seed_trials = SeedTrials(*(changes[pair] for changes in seed_trials))
+        return replace(
+            self,
+            predictors=[self.predictors[model], self.predictors[baseline]],
+            n_models=1,
+            scores=Scores(*(scores[pair] for scores in self.scores)),
+            discordance=discordance,
+            cross_jackknives=[
+                jackknife._replace(without_parts=jackknife.without_parts[pair])
+                for jackknife in self.cross_jackknives
+            ],
+            thirds=None if self.thirds is None else self.thirds[:, pair],
+            between_folds=between_folds,
+            seed_trials=seed_trials,
+        )
 
 
 class Criterion(NamedTuple):

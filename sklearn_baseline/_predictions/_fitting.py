@@ -18,6 +18,7 @@ from .._utils._calls import private_copy
 from .._utils._inputs import count_rows, is_per_row, take_rows
 from .._utils._layers import components, is_search, layer_with_methods
 from .._utils._types import Estimator, Metadata, UserData
+from ._removal import FittedWithout, Removal, typical_row, with_constants
 from ._seeds import reseeded_clone
 from ._task import Task
 
@@ -29,11 +30,11 @@ _Outcome: TypeAlias = StoredResponses | Exception
 
 
 class EstimatorResponses(NamedTuple):
-    """The estimators that answered on every split, and the models that failed."""
+    """The estimators that answered on every split, and those that failed."""
 
     models: list[Predictor]
     rivals: list[Predictor]
-    errors: dict[str, Exception]  # the first error of each failed model, by name
+    errors: dict[str, Exception]  # the first error of each that failed, by name
 
 
 class _Recipe(NamedTuple):
@@ -43,6 +44,7 @@ class _Recipe(NamedTuple):
     fit_params: Metadata | None  # None if it is fitted already
     fitted: Sequence[Estimator] | None  # if so, its fit on each split
     may_fail: bool
+    removal: Removal | None = None  # the feature that it is fitted without
 
 
 def check_methods(metrics: Sequence[Metric], estimator: Estimator, name: str) -> None:
@@ -118,8 +120,8 @@ def cross_predict(
 
     A model that is named in `fitted` has its fit on each split there. With `reseed_as`,
     each fit gets fresh seeds from the stream of that kind. An estimator that may fail
-    is left out if it raises. With `check_scorers`, each plain callable is tried on the
-    responses of the first split.
+    is left out if it raises, as is any that lacks a feature. With `check_scorers`, each
+    plain callable is tried on the responses of the first split.
     """
     rivals = task.baselines.models
     recipes = []
@@ -129,8 +131,10 @@ def cross_predict(
         else:
             fit_params = task.fit_params(model)
             recipes.append(_Recipe(model, fit_params, None, models_may_fail))
-    for rival in rivals.values():
-        recipes.append(_Recipe(rival, task.fit_params(rival), None, rivals_may_fail))
+    for name, rival in rivals.items():
+        removal = task.removals.get(name)
+        may_fail = rivals_may_fail or removal is not None
+        recipes.append(_Recipe(rival, task.fit_params(rival), None, may_fail, removal))
 
     # scikit-learn's Parallel brings its settings to workers by resetting the warning
     # filters, which in this process would race with the caller's other threads.
@@ -161,6 +165,9 @@ def _jobs(
     data = task.data
     seed = task.options.seed
     for position, recipe in enumerate(recipes):
+        if recipe.removal is not None:
+            # Its seeds must not depend on which other features are judged.
+            position = 1 + recipe.removal.feature
         for number, split in enumerate(splits):
             if recipe.fitted is not None:
                 model = recipe.fitted[number]
@@ -180,6 +187,7 @@ def _jobs(
                 task.metrics,
                 check=check_scorers and number == 0,
                 may_fail=recipe.may_fail,
+                removal=recipe.removal,
             )
 
 
@@ -194,6 +202,7 @@ def _fit_and_predict(
     *,
     check: bool,
     may_fail: bool,
+    removal: Removal | None,
 ) -> _Outcome:
     """Fit `model` on a split, unless `fit_params` is None; predict the test rows."""
     n_rows = count_rows(X)
@@ -201,13 +210,32 @@ def _fit_and_predict(
         if fit_params is not None:
             train_params = _params_of_rows(fit_params, split.train, n_rows)
             X_train = _features_of_rows(model, X, split.train, split.train)
+            if removal is not None:
+                row = typical_row(X_train, removal.columns)
+                X_train = with_constants(X_train, removal.columns, row)
             model.fit(X_train, take_rows(y, split.train), **train_params)
         X_test = _features_of_rows(model, X, split.test, split.train)
-        return store_responses(model, X_test, test_target, metrics, check=check)
+        if removal is None:
+            return store_responses(model, X_test, test_target, metrics, check=check)
+
+        X_test = with_constants(X_test, removal.columns, row)
+        stored = store_responses(model, X_test, test_target, metrics, check=False)
+        if stored.model is None:
+            return stored
+        return stored._replace(model=FittedWithout(model, removal.columns, row))
     except Exception as error:
-        if may_fail:
-            return error
-        raise
+        if not may_fail:
+            raise
+        if removal is not None:
+            _forget_frames(error)
+        return error
+
+
+def _forget_frames(error: BaseException | None) -> None:
+    """Drop the tracebacks of an error and its causes, which hold a copy of the rows."""
+    while error is not None and error.__traceback__ is not None:
+        error.__traceback__ = None
+        error = error.__cause__ or error.__context__
 
 
 def _params_of_rows(fit_params: Metadata, rows: np.ndarray, n_rows: int) -> Metadata:
@@ -245,7 +273,7 @@ def _sort_outcomes(
 ) -> EstimatorResponses:
     """Separate the estimators that answered on every split from those that failed."""
     errors = {}
-    for name, outcomes in model_outcomes.items():
+    for name, outcomes in [*model_outcomes.items(), *rival_outcomes.items()]:
         failures = [outcome for outcome in outcomes if isinstance(outcome, Exception)]
         if failures:
             errors[name] = failures[0]

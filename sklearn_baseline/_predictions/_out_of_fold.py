@@ -80,7 +80,7 @@ def _cross_validate(
         *data.notes,
         *plan.notes,
         *_partly_frozen_notes(models),
-        *_partly_frozen_notes(rivals),
+        *_partly_frozen_notes({} if task.removals else rivals),  # else it is the model
     ]
     # The constants are quick to fit, so any error of theirs comes early.
     constants = constants_for_splits(task, plan, folds)
@@ -99,6 +99,9 @@ def _cross_validate(
         rivals_may_fail=False,
         check_scorers=True,
     )
+    # A rival that failed needs no further fits.
+    answered = {rival.name: rivals[rival.name] for rival in predicted.rivals}
+    task = replace(task, baselines=replace(task.baselines, models=answered))
     predictions = assemble(
         task,
         folds,

@@ -112,6 +112,25 @@ def _keep_responses(
     return restricted
 
 
+def with_rivals(predictions: Predictions, names: Collection[str]) -> Predictions:
+    """Return the predictions without any rival but those of these `names`."""
+    dropped = set(predictions.rivals).difference(names)
+    baselines = {
+        metric_name: [each for each in predictors if each.name not in dropped]
+        for metric_name, predictors in predictions.baselines.items()
+    }
+    rivals = [rival for rival in predictions.rivals if rival not in dropped]
+    thirds = predictions.thirds
+    trials = predictions.seed_trials
+    return replace(
+        predictions,
+        baselines=baselines,
+        rivals=rivals,
+        thirds=None if thirds is None else with_rivals(thirds, names),
+        seed_trials=None if trials is None else with_rivals(trials, names),
+    )
+
+
 def segment_predictions(
     predictions: Predictions, rows: np.ndarray
 ) -> Predictions | None:

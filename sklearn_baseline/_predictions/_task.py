@@ -38,6 +38,7 @@ from ._data import Data, are_classifiers, read_data
 from ._design import declares_time_order
 from ._history import History, make_timeline
 from ._periods import Periods, read_periods
+from ._removal import Removal
 from ._segments import read_segments
 
 
@@ -53,6 +54,7 @@ class Task:
     segments : The positions of each segment's rows, by name.
     declares_order : Whether the arguments say that the rows are in time order. The
         `Design` has the last word, since forward splits say so too.
+    removals : By name, the rivals that are the model without a feature.
     """
 
     data: Data
@@ -64,6 +66,7 @@ class Task:
     origins: Origins | None = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
     declares_order: bool = False
+    removals: Mapping[str, Removal] = field(default_factory=dict)
 
     @property
     def error_scales(self) -> list[ErrorScale]:

@@ -9,12 +9,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._attribution._explainer import Explainer
-from .._attribution._features import Features, define_features
 from .._attribution._handover import as_explanation, as_reasons
 from .._attribution._records import BackgroundRows, OutputReader
 from .._attribution._tables import column_labels, conform, has_columns, select_columns
 from .._utils._calls import call
 from .._utils._extras import import_extra
+from .._utils._features import Features, define_features
 from .._utils._inputs import is_integer
 from .._utils._layers import layers
 from .._utils._tables import is_pandas

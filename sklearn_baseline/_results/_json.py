@@ -22,6 +22,7 @@ from ._values import Interval, MetricResult, Procedure
 
 if TYPE_CHECKING:
     from ._comparison import Comparison
+    from ._features import FeatureComparison
     from ._ranking import Ranking
 
 _Result = TypeVar("_Result")
@@ -52,7 +53,9 @@ _TYPES_IN_WORDS = {
 # Writing
 
 
-def dump(name: str, result: Comparison | Ranking, indent: int | None) -> str:
+def dump(
+    name: str, result: Comparison | Ranking | FeatureComparison, indent: int | None
+) -> str:
     """Return the result as JSON: a format, a version, and the fields of `name`."""
     data = {
         "format": f"sklearn_baseline.{name}",
@@ -126,6 +129,8 @@ def load(
     if type(version) is not int or version < 1:
         raise _damage_error("version", "a whole number from 1")
     check_version(name, version)
+    if name not in SCHEMAS[version]:
+        raise _damage_error("version", f"one that has a {name}")
 
     inner_classes = (Interval, MetricResult, Procedure, *nested_classes)
     classes = {inner.__name__: inner for inner in inner_classes}
@@ -334,3 +339,19 @@ def check_loaded_ranking(ranking: Ranking) -> None:
     row_lengths = [len(row) for row in ranking.pairs]
     if row_lengths != list(range(len(names))):
         raise _damage_error("Ranking.pairs", "an interval for each pair of models")
+
+
+def check_loaded_features(features: FeatureComparison) -> None:
+    """Refuse a comparison of features that no call could have returned."""
+    path = "FeatureComparison.feature_results"
+    names = list(features)
+    if not names or len(set(names)) < len(names):
+        raise _damage_error(path, "one or more, each with its own name")
+
+    comparisons = features.comparisons
+    for position, comparison in enumerate(comparisons):
+        check_loaded_comparison(comparison, f"{path}[{position}][1]")
+        if comparison.metrics != comparisons[0].metrics:
+            raise _damage_error(
+                f"{path}[{position}][1]", "on the same metrics as the first"
+            )

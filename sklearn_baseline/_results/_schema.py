@@ -111,4 +111,12 @@ _VERSION_3: Schema = {
     for record, fields in _VERSION_2.items()
 }
 
+_VERSION_3["FeatureComparison"] = {
+    "feature_results": [(str, "Comparison")],
+    "overlaps": [[str]],
+    "notes": [str],
+    "note_codes": [str],
+    "errors": [(str, str)],
+}
+
 SCHEMAS: dict[int, Schema] = {1: _VERSION_1, 2: _VERSION_2, 3: _VERSION_3}

@@ -9,7 +9,7 @@ import numpy as np
 from .._display._numbers import format_interval
 from .._utils._state import Migrations, State, Versioned
 from ._migrations import add_note_codes, as_notes, record_the_release
-from ._note import WITHHOLDS, Note
+from ._note import UNDERSTATES, WITHHOLDS, Note, has_any_code
 from ._power import USUAL_POWER, detectable_difference, rows_needed
 
 
@@ -327,6 +327,13 @@ class MetricResult(Versioned):
         if self.verdict == "worse" and not named:
             return [self.strongest]
         return named
+
+    @property
+    def _leads_by_at_most_margin(self) -> bool:
+        """Whether its lead over the strongest is shown not to pass the margin."""
+        if self._is_withheld or has_any_code(self.notes, UNDERSTATES):
+            return False
+        return self.strongest.difference.high <= self.margin
 
     @property
     def _strongest_is_rival(self) -> bool:

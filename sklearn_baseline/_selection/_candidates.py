@@ -98,7 +98,7 @@ def rank_candidates(
     """
     fitted_on_splits = fitted_on_splits or {}
     scorers = _shared_scorers(scoring, models)
-    models = {name: _without_comparator(model) for name, model in models.items()}
+    models = {name: without_comparator(model) for name, model in models.items()}
     to_fit = [model for name, model in models.items() if name not in fitted_on_splits]
     if search is None:
         trained = [models[name] for name in fitted_on_splits]
@@ -135,7 +135,7 @@ def rank_candidates(
     return rank(predictions, options, errors | fit_errors, unscored)
 
 
-def _without_comparator(model: Estimator) -> Estimator:
+def without_comparator(model: Estimator) -> Estimator:
     """Drop a comparator, which would cross-validate again inside every fold."""
 
     def may_hold_model(layer: Estimator) -> bool:

@@ -89,7 +89,7 @@ def rank(
         n_candidates=ranked.n_candidates,
         notes=tuple(notes),
         pairs=pairs,
-        errors=tuple((name, _describe(error)) for name, error in errors.items()),
+        errors=tuple((name, describe_error(error)) for name, error in errors.items()),
     )
 
 
@@ -147,13 +147,14 @@ def require_survivor(n_left: int, errors: Mapping[str, Exception]) -> None:
         ) from next(iter(errors.values()))
 
 
-def _describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
+    """Return an error's class and message, as a result keeps them."""
     return f"{type(error).__name__}: {error}"
 
 
 def _describe_first(errors: Mapping[str, Exception]) -> str:
     name, error = next(iter(errors.items()))
-    return f"The first was {name!r}, with {_describe(error)}"
+    return f"The first was {name!r}, with {describe_error(error)}"
 
 
 def estimates_only(options: Options) -> Options:
