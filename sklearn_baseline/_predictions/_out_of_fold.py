@@ -99,9 +99,9 @@ def _cross_validate(
         rivals_may_fail=False,
         check_scorers=True,
     )
-    # A rival that failed needs no further fits.
-    answered = {rival.name: rivals[rival.name] for rival in predicted.rivals}
-    task = replace(task, baselines=replace(task.baselines, models=answered))
+    if len(predicted.rivals) < len(rivals):  # one that failed needs no further fits
+        answered = {rival.name: rivals[rival.name] for rival in predicted.rivals}
+        task = replace(task, baselines=replace(task.baselines, models=answered))
     predictions = assemble(
         task,
         folds,

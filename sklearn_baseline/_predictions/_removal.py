@@ -20,7 +20,7 @@ from .._utils._tables import is_pandas
 from .._utils._types import Estimator, UserData
 
 # A typical row is looked for among this many, if one of them has no missing value.
-_ROWS_SEARCHED = 1000
+_ROWS_SEARCHED = 100
 
 
 class Removal(NamedTuple):

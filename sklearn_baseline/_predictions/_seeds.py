@@ -5,7 +5,7 @@ from inspect import signature
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from .._utils._inputs import is_integer
 from .._utils._layers import comes_from
@@ -89,7 +89,9 @@ def _seed_parameters(part: object) -> Iterator[SeedParameter]:
 def _estimator_seeds(estimator: Estimator) -> Iterator[SeedParameter]:
     """Yield an estimator's own seeds, and those inside its other parameters."""
     # One that is its own clone, as a FrozenEstimator is, is still the caller's.
-    if clone(estimator) is estimator:
+    # Cloning is slow, so it is tried only where a class has its own way.
+    cloning = getattr(type(estimator), "__sklearn_clone__", None)
+    if cloning is not BaseEstimator.__sklearn_clone__ and clone(estimator) is estimator:
         return
 
     parameters = estimator.get_params(deep=False)

@@ -4,6 +4,7 @@ from inspect import Parameter, signature
 
 import numpy as np
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import average_precision_score, f1_score, make_scorer
 from sklearn.model_selection import (
@@ -13,10 +14,12 @@ from sklearn.model_selection import (
     cross_val_score,
     cross_validate,
 )
+from sklearn.pipeline import make_pipeline
 
 from sklearn_baseline import (
     BaselineComparator,
     Ranking,
+    compare_features,
     compare_models,
     compare_predictions,
     compare_search,
@@ -28,11 +31,13 @@ ENTRY_POINTS = {
     "fit": [BaselineComparator, BaselineComparator.fit],
     "compare_models": [compare_models],
     "compare_search": [compare_search],
+    "compare_features": [compare_features],
     "compare_predictions": [compare_predictions],
     "rank_predictions": [rank_predictions],
 }
-FITTING = ("fit", "compare_models", "compare_search")
+FITTING = ("fit", "compare_models", "compare_search", "compare_features")
 STORED = ("compare_predictions", "rank_predictions")
+WITH_BASELINES = tuple(entry for entry in ENTRY_POINTS if entry != "compare_features")
 # What is compared, which each entry point takes in its own form.
 SUBJECTS = {
     *("self", "estimator", "models", "search", "X", "y"),
@@ -40,6 +45,13 @@ SUBJECTS = {
 }
 # For each option that some entry point lacks: those that have it, and why only they.
 GAPS = {
+    "baselines": (WITH_BASELINES, "A feature's baseline is the model without it."),
+    "rule": (
+        WITH_BASELINES,
+        "A model and itself without a feature err alike, so their intervals overlap.",
+    ),
+    "features": (("compare_features",), "The others take X whole."),
+    "only": (("compare_features",), "The others judge all that they are given."),
     "cv": (FITTING, "Stored predictions are split already, and `folds` says how."),
     "reseed": (FITTING, "Stored predictions cannot be fitted again."),
     "folds": (STORED, "An estimator's folds come from `cv`."),
@@ -53,15 +65,19 @@ GAPS = {
     "name": (("compare_predictions",), "Others are named by their class or their key."),
     "n_candidates": (
         ("compare_models", "rank_predictions"),
-        "A search knows its own number. For one model, rank it alone.",
+        "A search knows its own number, as features do. For one model, rank it alone.",
     ),
     "top": (("compare_search",), "Only a search has scores before anything is fitted."),
     "refit": (("fit",), "Only the comparator is an estimator itself."),
     "output": (("fit",), "Only the comparator is a transformer."),
     "store_predictions": (("fit",), "Only the comparator has fitted attributes."),
 }
-# A search has its own, which None stands for.
-SEARCH_DEFAULTS = {"cv", "baselines"}
+OTHER_DEFAULTS = {
+    # A search has its own, which None stands for.
+    "compare_search": {"cv", "baselines"},
+    # A fixed seed's luck would pass for a feature's worth.
+    "compare_features": {"reseed"},
+}
 
 
 def options_of(entry_point):
@@ -85,7 +101,7 @@ def test_an_option_is_everywhere_or_its_gap_has_a_reason(option):
     defaults = {
         options_of(entry)[option].default
         for entry in taking
-        if not (entry == "compare_search" and option in SEARCH_DEFAULTS)
+        if option not in OTHER_DEFAULTS.get(entry, ())
     }
     assert len(defaults - {Parameter.empty}) == 1
 
@@ -120,13 +136,15 @@ def through(entry_point, model, y, **options):
     if entry_point == "compare_search":
         search = GridSearchCV(model, {}, cv=CV).fit(X, y)
         return compare_search(search, X, y, **options).comparisons[0]
+    if entry_point == "compare_features":
+        return compare_features(model, X, y, cv=CV, **options)["x0"]
     predicted = cross_val_predict(model, X, y, cv=CV)
     if entry_point == "compare_predictions":
         return compare_predictions(y, predicted, folds=FOLDS, **options)
     return rank_predictions(y, {"model": predicted}, folds=FOLDS, **options)["model"]
 
 
-@pytest.mark.parametrize("entry_point", list(ENTRY_POINTS)[1:])
+@pytest.mark.parametrize("entry_point", WITH_BASELINES[1:])
 def test_every_entry_point_gives_the_same_result(entry_point):
     options = {
         "scoring": "f1",
@@ -141,6 +159,16 @@ def test_every_entry_point_gives_the_same_result(entry_point):
     assert list(comparison.segments) == ["north", "south"]
     for name, segment in comparison.segments.items():
         assert segment.results == expected.segments[name].results
+
+
+def test_a_lone_feature_gets_the_result_of_a_rival_without_it():
+    options = {"scoring": "f1", "pos_label": "churn", "segments": REGION}
+    model = LogisticRegression()
+    without = make_pipeline(make_column_transformer(("passthrough", [0])), model)
+    rival = {"the model without x1": without}
+    expected = through("fit", model, LABELS, baselines=rival, reseed=True, **options)
+    features = compare_features(model, X, LABELS, only=1, cv=CV, **SEEDED, **options)
+    assert features["x1"] == expected
 
 
 @pytest.mark.parametrize(
