@@ -217,11 +217,11 @@ DOMINANT_SHARE_IN_REGRESSION = 1 / 3
 # Features that overlap
 
 # Two columns with this rank correlation each keep a tenth of their variance to
-# themselves, so each shows about a tenth of what they gain together.
+# themselves, so each shows about a tenth of what they gain together. A sum of
+# columns is held to the same tenth, the usual limit of 10 on variance inflation.
 OVERLAP_CORRELATION = 0.95
-# A column counts as a sum of others if they leave less than this share of its variance.
-# That allows for rounding, and for a small term that the table lacks.
-OVERLAP_UNEXPLAINED_SHARE = 0.01
+# A term of such a sum is named if it explains this share of what the others leave.
+OVERLAP_TERM_SHARE = 0.2
 # An overlap must show on this many rows that lack a column's commonest value. Among
 # thousands of sparse columns, two would agree on fewer by chance.
 OVERLAP_FEWEST_ROWS = 8

@@ -189,7 +189,8 @@ def _footer(features: FeatureComparison, metric_position: int) -> str:
     results = features.comparisons[0].results
     margin = results[metric_position].margin
     if metric_position > 0:
-        return f"The margin is {format_exact(margin)}."
+        headings = "The features are grouped as in the first table."
+        return f"{headings} The margin is {format_exact(margin)}."
 
     sentences = ["A gain is what the model loses when refitted without that feature."]
     if margin > 0:

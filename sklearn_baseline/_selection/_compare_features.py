@@ -245,7 +245,7 @@ def _count_columns(X: UserData) -> int:
         )
         lengths = {len(row) for row in X} if are_rows else set()
         return lengths.pop() if len(lengths) == 1 else 0
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     return shape[1] if len(shape) == 2 else 0
 
 

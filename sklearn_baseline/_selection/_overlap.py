@@ -34,6 +34,10 @@ _BLOCK = 256
 _ROWS_TRIED_FIRST = 32
 # The search for sums grows with the cube of the number of columns.
 _MOST_SUMMED_COLUMNS = 500
+# This lets the correlations be inverted where some sum is exact.
+_RIDGE = 1e-9
+# A term of a sum must have a t statistic that chance gives to none of many columns.
+_TERM_T = 6
 # A note on more columns than this names the first, and does not spell out the option.
 _MOST_NAMED = 12
 
@@ -198,6 +202,7 @@ def _settled_by_category(
         return
     codes = np.column_stack([column.codes for column in columns])
     is_unusual = np.column_stack([_is_unusual(column.codes) for column in columns])
+    last_unusual_row = len(codes) - 1 - is_unusual[::-1].argmax(axis=0)
     every_column = np.arange(len(columns))
     suspect_columns = np.flatnonzero(
         [column.position in suspects for column in columns]
@@ -212,10 +217,12 @@ def _settled_by_category(
         # Only a row that repeats a value can show that the value settles anything.
         first_of_row = first_rows[value_of_row]
         repeats = np.flatnonzero(first_of_row != np.arange(len(codes)))
-        # The rows with a rarer value come first, as they clear a sparse column soonest.
-        repeats = repeats[np.argsort(~is_unusual[repeats, place], kind="stable")]
 
         settled = every_column if category.position in suspects else suspect_columns
+        # A column that is mostly one value is cleared soonest by a row that is not.
+        telling = last_unusual_row[settled]
+        agrees = codes[telling, settled] == codes[first_of_row[telling], settled]
+        settled = settled[agrees]
         for rows in (repeats[:_ROWS_TRIED_FIRST], repeats):
             agrees = (
                 codes[np.ix_(rows, settled)]
@@ -240,12 +247,11 @@ def _is_category(column: _Column) -> bool:
 
 
 def _summed(columns: Sequence[_Column]) -> Iterator[tuple[int, int]]:
-    """Yield each column that is a weighted sum of earlier ones, with each of those.
+    """Yield each column that is nearly a weighted sum of others, with each of those.
 
-    Each column is regressed on the earlier ones that were no such sums. With their
-    correlations ``C``, and its own ``c`` with them, the weights are ``w = inv(C) c``
-    and the unexplained share is ``1 - c w``. Without the term j, that share would be
-    greater by ``w[j]**2 / inv(C)[j, j]``.
+    With ``P`` the inverse of the correlations, the others leave ``1 / P[j, j]`` of
+    column j unexplained: one over its variance inflation factor. Its terms are those
+    with a high squared partial correlation, ``P[j, k]**2 / (P[j, j] P[k, k])``.
     """
     positions = []
     numeric = []
@@ -258,23 +264,21 @@ def _summed(columns: Sequence[_Column]) -> Iterator[tuple[int, int]]:
         return
     table = np.column_stack(numeric)
     table = table[np.isfinite(table).all(axis=1)]
-    if len(table) < 2 * len(numeric) + _tuning.OVERLAP_FEWEST_ROWS:
+    degrees_of_freedom = len(table) - len(numeric)
+    if degrees_of_freedom < len(numeric) + _tuning.OVERLAP_FEWEST_ROWS:
         return  # on so few rows, any column is nearly a sum of the others
     table = _standardised(table)
     correlations = table.T @ table
+    np.fill_diagonal(correlations, 1 + _RIDGE)
+    inverse = np.linalg.inv(correlations)
 
-    terms: list[int] = []
-    inverse = np.empty((0, 0))
-    for column in np.flatnonzero(correlations.diagonal() > 0).tolist():
-        with_terms = correlations[terms, column]
-        weights = inverse @ with_terms
-        unexplained = 1 - with_terms @ weights
-        if unexplained > _tuning.OVERLAP_UNEXPLAINED_SHARE:
-            # The inverse of a matrix that gains a row and a column (Schur's formula).
-            border = np.append(weights, -1)
-            inverse = np.pad(inverse, (0, 1)) + np.outer(border, border) / unexplained
-            terms.append(column)
-            continue
-        shares = weights**2 / inverse.diagonal()
-        for term in np.flatnonzero(shares > max(unexplained, 1e-9)):
-            yield positions[column], positions[terms[term]]
+    inflation = inverse.diagonal()
+    unexplained = len(table) / degrees_of_freedom / inflation
+    is_sum = unexplained <= 1 - _tuning.OVERLAP_CORRELATION**2
+    squared_partials = inverse**2 / np.outer(inflation, inflation)
+    # This is the squared partial correlation of a term with that t statistic.
+    by_chance = _TERM_T**2 / (_TERM_T**2 + degrees_of_freedom)
+    is_term = squared_partials > max(_tuning.OVERLAP_TERM_SHARE, by_chance)
+    for column, term in np.argwhere(is_sum[:, np.newaxis] & is_term):
+        if column != term:
+            yield positions[column], positions[term]

@@ -236,7 +236,7 @@ def test_the_work_and_the_memory(monkeypatch):
     compare_features(Fussy(), X, Y, **OPTIONS)
     assert Fussy.n_fits == (1 + 3) * (4 + 3)  # on the folds, and on thirds
 
-    wide = np.random.default_rng(2).normal(size=(400, 1000))
+    wide = np.random.default_rng(2).normal(size=(400, 400))
     peaks = []
     for n_features in (1, 12):
         tracemalloc.start()

@@ -32,6 +32,7 @@ def overlaps(X, joined=None):
         {"a": CITY, "b": np.where(CITY == "Cork", "Ireland", "England")},
         {"a": CODE, "b": np.array([2, 0, 3, 1])[CODE]},
         {"total": A + B + 0.3 * C, "a": A, "b": B, "c": C},
+        {"total": A + B + 0.3 * C, "a": A, "b": B},  # a small term is absent
         {f"is {code}": code == CODE for code in range(4)},
     ],
     ids=",".join,
