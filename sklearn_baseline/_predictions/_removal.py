@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._utils._columns import distinct_values
+from .._utils._columns import DistinctValues, distinct_values
 from .._utils._inputs import count_rows, take_rows, to_numpy
 from .._utils._layers import comes_from
 from .._utils._tables import is_pandas
@@ -43,6 +43,16 @@ def column_at(X: UserData, position: int) -> UserData:
     if isinstance(X, list | tuple):
         return [row[position] for row in X]
     return np.asanyarray(X)[:, position]
+
+
+def simple_values(column: UserData) -> DistinctValues | None:
+    """Return a column's distinct values; None if its cells are lists or the like."""
+    try:
+        distinct = distinct_values(column)
+    except (TypeError, NotImplementedError):  # lists and dicts have no hash
+        return None
+    # Cells that are arrays of one length would be coded entry by entry.
+    return distinct if len(distinct.codes) == count_rows(column) else None
 
 
 def numbers_in(column: UserData, codes: np.ndarray) -> np.ndarray | None:
@@ -101,10 +111,10 @@ def _count_missing(X: UserData, columns: Sequence[int]) -> np.ndarray:
     """Return (rows,) in how many of the `columns` each is missing, or is empty text."""
     n_missing = np.zeros(count_rows(X), dtype=int)
     for position in columns:
-        try:
-            codes, values = distinct_values(column_at(X, position))
-        except (TypeError, NotImplementedError):  # lists and dicts have no hash
+        distinct = simple_values(column_at(X, position))
+        if distinct is None:
             continue
+        codes, values = distinct
         n_missing += codes < 0
         if getattr(values, "dtype", np.dtype(object)).kind in "OU":
             for code, value in enumerate(values):
@@ -115,12 +125,10 @@ def _count_missing(X: UserData, columns: Sequence[int]) -> np.ndarray:
 
 def _typical_position(column: UserData, *, prefers_zero: bool) -> int:
     """Return the position of a column's median number, or of its commonest category."""
-    try:
-        codes = distinct_values(column).codes
-    except (TypeError, NotImplementedError):  # lists and dicts have no hash
+    distinct = simple_values(column)
+    if distinct is None:
         return 0
-    if len(codes) != count_rows(column):  # each cell is an array
-        return 0
+    codes = distinct.codes
     numbers = numbers_in(column, codes)
     if numbers is None:
         commonest = np.bincount(codes + 1).argmax() - 1

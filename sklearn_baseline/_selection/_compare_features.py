@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
 from .._baselines._option import describe
-from .._comparison._stages import Evidence, estimate, judge
+from .._comparison._stages import estimate, judge
 from .._metrics._lookup import named_scorers
 from .._predictions._data import are_classifiers, gather_metadata
 from .._predictions._out_of_fold import predict_out_of_fold
@@ -293,7 +293,6 @@ def _judge_each_rival(
     """
     errors = dict(errors)
     _require_a_rival(predictions, errors)
-    evidence: Evidence
     try:
         evidence = estimate(predictions, options)
     except Exception:

@@ -17,9 +17,8 @@ from scipy.stats import rankdata
 
 from .. import _streams, _tuning
 from .._display._english import listed
-from .._predictions._removal import column_at, numbers_in
+from .._predictions._removal import column_at, numbers_in, simple_values
 from .._results._note import Note
-from .._utils._columns import distinct_values
 from .._utils._features import Features
 from .._utils._inputs import count_rows, take_rows
 from .._utils._types import UserData
@@ -32,6 +31,8 @@ _MOST_CELLS = 4_000_000
 _BLOCK = 256
 # Nearly every pair of columns is cleared by this many rows.
 _ROWS_TRIED_FIRST = 32
+# A column with no more values than this repeats them even among distinct things.
+_FEW_VALUES = 50
 # The search for sums grows with the cube of the number of columns.
 _MOST_SUMMED_COLUMNS = 500
 # This lets the correlations be inverted where some sum is exact.
@@ -123,12 +124,10 @@ def _sample_columns(X: UserData, n_columns: int) -> list[_Column]:
     columns = []
     for position in positions:
         values = column_at(X, position)
-        try:
-            codes = distinct_values(values).codes
-        except (TypeError, NotImplementedError):  # lists and dicts have no hash
+        distinct = simple_values(values)
+        if distinct is None:
             continue
-        if len(codes) != count_rows(X):  # each cell is an array
-            continue
+        codes = distinct.codes
         column = _Column(
             position, (codes + 1).astype(np.int16), numbers_in(values, codes)
         )
@@ -149,7 +148,8 @@ def _on_distinct_rows(columns: list[_Column]) -> list[_Column]:
     table = np.column_stack([column.codes for column in columns])
     position_of_row = {row.tobytes(): position for position, row in enumerate(table)}
     # A few columns with few values repeat by themselves, and the repeats are evidence.
-    if table.max() <= len(position_of_row) / 2 or table.max() <= _FEWEST_ROWS // 4:
+    most_values = table.max()
+    if most_values <= max(len(position_of_row) / 2, _FEW_VALUES):
         return columns
     kept = list(position_of_row.values())
     return [

@@ -59,6 +59,11 @@ def test_polars_and_arrow_keep_their_schemas():
         assert (table.schema, table.to_pydict()) == (X.to_arrow().schema, expected)
 
 
+def test_a_column_of_arrays_gets_one_of_them():
+    X = pytest.importorskip("polars").DataFrame({"embedding": NUMBERS})
+    assert without(X, [0])["embedding"].to_list() == [NUMBERS[0].tolist()] * 5
+
+
 @pytest.mark.parametrize("container", [np.array, sparse.csr_matrix, sparse.csr_array])
 def test_joined_columns_get_the_values_of_one_row(container):
     X = container(NUMBERS.astype(np.float32))

@@ -153,7 +153,7 @@ def test_segments_share_the_family():
     assert segments["north"].beats_baseline and not segments["south"].beats_baseline
     assert segments["north"].baseline_name == "the model without x2"
     assert 0.025 / 6 <= segments["north"].results[0].tail < 0.025 / 4
-    assert len(result.to_frame()) == 9
+    assert FeatureComparison.from_json(result.to_json()) == result
 
 
 def test_seeds_depend_on_neither_the_workers_nor_the_other_features(capsys):
