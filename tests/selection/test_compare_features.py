@@ -86,6 +86,10 @@ def test_a_pipeline_that_picks_columns_by_name(library):
         chosen = [steps[name] for name in names]
         return make_pipeline(make_column_transformer(*chosen), Ridge())
 
+    try:
+        pipeline("size").fit(table, Y)
+    except AttributeError:
+        pytest.skip("this scikit-learn cannot pick the columns of this polars")
     result = compare_features(
         pipeline("size", "kind"), table, Y, scoring=MSE, **OPTIONS
     )
