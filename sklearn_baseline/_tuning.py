@@ -18,6 +18,9 @@ FORWARD_SEED_TRIALS = 3
 # Each horizon is a segment. More are joined into ranges, since a longer table is not
 # read, and the correction for its length would cost every horizon power.
 MOST_HORIZONS = 12
+# In a backtest, the constant of all series is a baseline if its error is under this
+# multiple of that of their own. The slack is for metrics other than the absolute error.
+POOLED_LOSS_RATIO = 1.1
 # Holidays leave a few cutoffs without a value. With more, the history is incomplete.
 MOST_STALE_SHARE = 0.1
 # Folds whose weights differ by more than this factor may favour another constant than

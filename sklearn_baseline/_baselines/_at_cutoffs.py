@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _tuning
 from .._metrics import _trivial
 from .._metrics._lookup import Metric
 from .._metrics._responses import (
@@ -37,6 +38,7 @@ from ._naive import (
 from ._option import Baselines
 from ._origins import Origins
 from ._running import Prefixes, running_means, running_quantiles
+from ._timeline import Timeline
 
 
 class BaselinesAtCutoffs(NamedTuple):
@@ -103,11 +105,44 @@ def _naive_forecasts(
         responses = _of_each_forecast(by_origin, origins.of_forecast)
         forecasts[constant_name] = Forecast(responses, origins.last_known >= 0)
 
+        if not _needs_searched_constants(metric, known) and _pooling_helps(origins):
+            by_cutoff = _best_constants(metric, *origins.pooled)
+            responses = _of_each_forecast(by_cutoff, origins.cutoff_of_forecast)
+            has_history = origins.cutoffs[origins.of_forecast] >= 0
+            forecasts["best constant of all series"] = Forecast(responses, has_history)
+
     for name, lagged in baselines.lagged.items():
         rows = known.earlier_by_multiple(lagged.lag, origins.truths, origins.last_known)
         repeats = Repeats(origins.truths, rows, origins.last_known, lagged.lag)
         forecasts[name] = repeat_targets(metric, known, repeats)
     return forecasts
+
+
+def _pooling_helps(origins: Origins) -> bool:
+    """Return whether the mean of all series forecasts about as well as each one's own.
+
+    It does for short series that are alike. A model could then win by that mean alone.
+    """
+    if origins.known.n_series == 1:
+        return False
+    y = origins.known.target.y
+    pooled_target, pooled_prefixes = origins.pooled
+    of_series = running_means(y, origins.prefixes)[origins.of_forecast]
+    of_all = running_means(pooled_target.y, pooled_prefixes)[origins.cutoff_of_forecast]
+
+    has_history = origins.last_known >= 0
+    truths = y[origins.truths]
+    series_loss = np.abs(truths - of_series)[has_history].sum()
+    pooled_loss = np.abs(truths - of_all)[has_history].sum()
+    return bool(pooled_loss < _tuning.POOLED_LOSS_RATIO * series_loss)
+
+
+def _needs_searched_constants(metric: Metric, known: Timeline) -> bool:
+    """Return whether a series' own constant may not be the metric's best answer.
+
+    That is so for classes, as with F1, and for a scorer whose best one takes a search.
+    """
+    return bool(known.target.classes) or metric.definition is None
 
 
 def _of_each_forecast(responses: Responses, positions: np.ndarray) -> Responses:
@@ -148,14 +183,7 @@ def _fill_with_overall_constant(
     forecast: Forecast, metric: Metric, origins: Origins
 ) -> None:
     """Give the rows that lack a history the best constant for all known series."""
-    known = origins.known
-    in_time_order = np.argsort(known.periods, kind="stable")
-    stops = np.searchsorted(
-        known.periods[in_time_order], origins.distinct_cutoffs, side="right"
-    )
-    one_run = np.array([0, len(in_time_order)])
-    prefixes = Prefixes(one_run, np.zeros_like(stops), stops)
-    by_cutoff = _best_constants(metric, known.target.take(in_time_order), prefixes)
+    by_cutoff = _best_constants(metric, *origins.pooled)
 
     lacking = ~forecast.has_history
     cutoffs = origins.cutoff_of_forecast[lacking]
@@ -173,13 +201,9 @@ def _no_series_has_history(forecast: Forecast, origins: Origins) -> np.ndarray:
 def _overall_constants(
     baselines: Baselines, metric: Metric, origins: Origins
 ) -> list[Predictor]:
-    """Fit the user's Dummies on all that is known at each cutoff.
-
-    "auto" adds its own where a series' constant may not be the metric's best answer:
-    for classes, as with F1, and for a scorer whose best constant takes a search.
-    """
+    """Fit the user's Dummies, and any that "auto" needs, at each cutoff."""
     known = origins.known
-    needs_auto = bool(known.target.classes) or metric.definition is None
+    needs_auto = _needs_searched_constants(metric, known)
     baselines = replace(baselines, auto=baselines.auto and needs_auto)
     if not baselines.auto and not baselines.dummies:
         return []

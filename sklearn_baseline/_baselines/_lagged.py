@@ -28,6 +28,9 @@ class LaggedTarget(Versioned, BaseEstimator):
     too, it reads the row's own series: `lag` periods earlier, or its latest value
     before that. A series with no such value gets the overall constant, with a note.
 
+    With ``cutoffs``, it is the seasonal naive forecast: the latest value known at the
+    cutoff that is a multiple of `lag` earlier. The lag may then be below the horizon.
+
     It serves for regression and for classification. As a baseline it also declares the
     rows ordered: an integer ``cv`` splits them in time, and blocks are resampled.
 

@@ -21,7 +21,7 @@ _MOST_PAIRS_PER_ROW = 4
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Each row's series and period: first any history, then the rows of the data.
+    """Each row's series and period. Any `n_history` rows come before the data's.
 
     Time is counted in two ways. A *period* is a rank among the times that occur. A
     *step* also counts the times that have no row. So if days 1, 2 and 4 have rows,

@@ -80,7 +80,7 @@ def compare_predictions(
     y_train : array-like, default=None
         The training targets, to fit the trivial baselines on. Without them they are
         fitted on `y_true`, and a note says so. With `sample_weight`, the best trivial
-        answer for the weighted `y_true` is a baseline too.
+        answer for the weighted `y_true` is a baseline too. `cutoffs` changes all that.
     baselines : str, Dummy estimator, LaggedTarget, list or dict, default="auto"
         As in :class:`BaselineComparator`. A dict may also map a name to stored
         predictions: an array of labels, values or scores, or a dict with the keys
@@ -98,7 +98,8 @@ def compare_predictions(
         For a rolling backtest, the last period that was known when each row was
         forecast. Windows may overlap. Each baseline and scale then uses the training
         and scored values up to the row's cutoff, so `y_train` may be the whole history
-        or only its start. The horizons become segments, such as ``"horizon=1"``.
+        or only its start. Weights then count in the scores alone. The horizons become
+        segments, such as ``"horizon=1"``.
     groups_train, periods_train : array-like, default=None
         The series and the period of each row of `y_train`.
     labels : array-like, default=None

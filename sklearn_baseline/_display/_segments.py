@@ -73,6 +73,8 @@ def segments_sentence(comparison: Comparison) -> str:
         text = f"It is not shown to be worse {noun.preposition} any of {all_segments}"
 
     unjudged = _segments_without_verdict(comparison)
+    if not worse and len(unjudged) == len(comparison.segments):
+        return f"It could not be judged {noun.preposition} any of {all_segments}."
     if unjudged:
         text += f"; {len(unjudged):,} could not be judged"
     return f"{text}."

@@ -51,7 +51,7 @@ class BoundedDifference:
         be a second chance to win, and so add false wins.
         """
         own = ends(self.difference, tail)
-        if not self._is_cut:
+        if not self._may_be_cut:
             return own
         allowed = self._allowed_ends(tail)
         margin = self.estimates.criterion.margin
@@ -65,7 +65,7 @@ class BoundedDifference:
         It is not cut: if the baseline's loss may be near zero, the scores allow any
         ratio of losses. The upper end is at most 1.
         """
-        if not self._is_cut and difference.low != -np.inf:
+        if not self._may_be_cut and difference.low != -np.inf:
             return skill  # its end is a percentile, with no exponential to inflate it
         as_difference = skill.low * self.estimates.gap(self.baseline)
         if self._is_too_far(-as_difference):
@@ -74,14 +74,14 @@ class BoundedDifference:
 
     def exceeds_scores(self, tail: Floats) -> bool:
         """Return whether an end was left beyond what the scores allow."""
-        if not self._is_cut:
+        if not self._may_be_cut:
             return False
         low, high = self.cut_ends(tail)
         allowed = self._allowed_ends(tail)
         return bool(low < allowed.low or high > allowed.high)
 
     @property
-    def _is_cut(self) -> bool:
+    def _may_be_cut(self) -> bool:
         """Whether the rows are ordered, or in very unequal groups.
 
         Elsewhere a difference has the scores' own kind of interval, and needs no cut.

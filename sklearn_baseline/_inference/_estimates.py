@@ -253,7 +253,7 @@ class Estimates:
         if n_periods is None or not bootstrap.n_defined:
             return None
         error = cosine_standard_error(bootstrap.jackknifed, n_periods)
-        error = self._widened_across_periods(error, formula)
+        error = self._largest_error(error, formula)
         if self.metric.is_smooth:
             return error
 
@@ -266,9 +266,7 @@ class Estimates:
         excess = error.value / by_blocks
         return error._replace(value=bootstrap.standard_error * excess)
 
-    def _widened_across_periods(
-        self, error: StandardError, formula: Formula
-    ) -> StandardError:
+    def _largest_error(self, error: StandardError, formula: Formula) -> StandardError:
         """Return the cosine test's `error`, or that by cutoffs or series if it is more.
 
         A date's rows share its shock, and a cutoff's rows share their start. Each way
@@ -459,7 +457,7 @@ class Estimates:
 
         leads = observed[model] - observed[both]
         capped = capped_lead(leads, jackknifed[model] - jackknifed[both])
-        error = self._widened_across_periods(
+        error = self._largest_error(
             cosine_standard_error(capped.jackknifed, n_periods),
             lambda scores: capped_lead(leads, scores[model] - scores[both]).jackknifed,
         )

@@ -64,6 +64,7 @@ def read_origins(
     row_times = np.concatenate([times.of_history, times.of_data])
     series = data.groups if history is None else joint_series(history, data, periods)
     row_series = np.zeros_like(row_times) if series is None else series
+    _check_series_have_history(row_series, n_history)
 
     # A key sorts by series and then by time. Each distinct one is a known value.
     n_times = len(times.values)
@@ -91,8 +92,29 @@ def read_origins(
     last_periods = np.searchsorted(known_times, cutoff_values, side="right") - 1
     is_stale = _is_stale(known, prefixes, steps, value_places, origin_places)
     return Origins(
-        known, prefixes, last_periods, is_stale, origins.of_row, truths, horizons
+        known=known,
+        prefixes=prefixes,
+        cutoffs=last_periods,
+        is_stale=is_stale,
+        of_forecast=origins.of_row,
+        truths=truths,
+        horizons=horizons,
+        history_differs=_history_differs(times, row_series),
     )
+
+
+def _history_differs(times: _Times, row_series: np.ndarray) -> bool:
+    """Return whether a series' history passes its scored rows, but shares no period.
+
+    That happens when one table dates a month by its start, and the other by its end.
+    """
+    is_in_history = np.bincount(times.of_history, minlength=len(times.values)) > 0
+    if is_in_history[times.of_data].any():
+        return False
+    n_history = len(times.of_history)
+    last_of_history = np.full(row_series.max() + 1, -1)
+    np.maximum.at(last_of_history, row_series[:n_history], times.of_history)
+    return bool((times.of_data < last_of_history[row_series[n_history:]]).any())
 
 
 def _is_stale(
@@ -181,11 +203,13 @@ def _known_target(
     conflicting = unequal[~is_close.all(axis=tuple(range(1, y.ndim)))]
     if len(conflicting):
         row = conflicting[0]
+        pair = scored.decode(np.array([copies[row], y[row]])).tolist()
         first = _describe_row(first_rows[values.of_row[row]], n_history)
         raise ValueError(
             f"{first} and {_describe_row(row, n_history)} are of the same series and "
-            "period, but their values differ. If they are different series, pass "
-            "groups=. Otherwise check that each array is in the order of its periods."
+            f"period, but their values differ: {brief(pair)}. If they are different "
+            "series, pass groups=. Otherwise check that each array is in the order of "
+            "its periods, and that neither was rounded."
         )
     return Target(known_y, None, scored.classes)
 
@@ -285,6 +309,17 @@ def _check_rows_follow_cutoffs(
         f"cutoff {cutoffs.labels[cutoffs.ranks[row]]}. A cutoff is the last period "
         "that was known, and not the first that was forecast. Remove any fitted values."
     )
+
+
+def _check_series_have_history(row_series: np.ndarray, n_history: int) -> None:
+    """Refuse a history, the first `n_history` rows, that has no series of the data."""
+    has_history = np.zeros(row_series.max() + 1, dtype=bool)
+    has_history[row_series[:n_history]] = True
+    if n_history and not has_history[row_series[n_history:]].any():
+        raise ValueError(
+            "No name in groups occurs in groups_train, so no series has a history. "
+            "Name the series alike in both, or leave y_train out."
+        )
 
 
 def _check_no_repeats(origins: np.ndarray, places_after_cutoff: np.ndarray) -> None:

@@ -286,7 +286,8 @@ def _check_follows_history(
     message = (
         f"{is_early.sum():,} held-out row(s), from period {first_early} on, precede or "
         "share the last training period of their series, so the model has seen "
-        "their future. Hold out later periods than those that it was trained on."
+        "their future. Hold out later periods than those that it was trained on. For "
+        "the stored table of a rolling backtest, pass cutoffs=."
     )
     causes = reading_notes(given, history)
     if given is not None and not causes and isinstance(given.labels[-1], str):

@@ -1,7 +1,10 @@
 """Notes on periods that may not have been read as the user meant them."""
 
+from datetime import timedelta
+
 import numpy as np
 
+from .._baselines._grid import Cycle
 from .._baselines._timeline import Timeline
 from .._results._note import Note
 from ._history import reading_notes
@@ -12,12 +15,13 @@ def period_notes(task: Task, timeline: Timeline) -> list[Note]:
     """Return the notes on the task's periods, and on how its lags count them."""
     notes = reading_notes(task.periods, task.history)
     # A duration does not count steps, and one step back is the same however they count.
-    if any(isinstance(lag, int) and lag > 1 for lag in task.lags_and_seasons):
-        notes += _step_notes(timeline)
+    lags = [lag for lag in task.lags_and_seasons if isinstance(lag, int) and lag > 1]
+    if lags:
+        notes += _step_notes(timeline, lags)
     return notes
 
 
-def _step_notes(timeline: Timeline) -> list[Note]:
+def _step_notes(timeline: Timeline, lags: list[int]) -> list[Note]:
     """Return a note if it is not plain what a lag of several steps counts."""
     grid = timeline.grid
     if grid is None:
@@ -36,7 +40,7 @@ def _step_notes(timeline: Timeline) -> list[Note]:
         )
         return [Note(text, "uneven_periods")]
 
-    cycle = grid.doubtful_cycle
+    cycle = grid.doubtful_cycle or _miscounted_week(timeline, lags)
     if cycle is None:
         return []
     text = (
@@ -48,3 +52,15 @@ def _step_notes(timeline: Timeline) -> list[Note]:
         n_stray = np.count_nonzero(grid.is_stray)
         text += f" They skip {n_stray:,} stray row(s) at such times."
     return [Note(text, "closed_periods")]
+
+
+def _miscounted_week(timeline: Timeline, lags: list[int]) -> Cycle | None:
+    """Return the week of business days, if a lag seems to count seven days in it."""
+    calendar = timeline.grid and timeline.grid.calendar
+    in_sevens = [lag for lag in lags if lag % 7 == 0]
+    if not in_sevens or not calendar or calendar.tick != timedelta(days=1):
+        return None
+    n_steps = timeline.steps_in(timedelta(weeks=1))
+    if all(lag % n_steps == 0 for lag in in_sevens):
+        return None
+    return Cycle("week", n_steps)

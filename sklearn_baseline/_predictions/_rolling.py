@@ -19,6 +19,12 @@ from ._predictions import Predictions, keep_rows
 from ._quantiles import few_error_notes
 from ._task import Task
 
+_HISTORY_DIFFERS = Note(
+    "y_train reaches past scored rows, but has none of their periods. If the two date "
+    "a period differently, as by a month's start and its end, the baselines and "
+    "horizons are wrong. Date both alike.",
+    "history_differs",
+)
 _ONE_WINDOW = Note(
     "The backtest is in effect a single window. It cannot show an error that lasts "
     "through a window and is shared by the series, so the intervals may be too narrow. "
@@ -61,6 +67,10 @@ def as_rolling_backtest(
     ]
     if task.baselines.auto or task.baselines.lagged:
         notes += _gap_notes(origins, is_scored)
+    if origins.history_differs:
+        notes.append(_HISTORY_DIFFERS)
+    if task.baselines.auto and not task.lags:
+        notes += _season_notes(task)
     if has_one_window:
         notes.append(_ONE_WINDOW)
     predictions = replace(
@@ -84,6 +94,18 @@ def _has_one_window(origins: Origins, is_scored: np.ndarray) -> bool:
     return bool(cutoffs.max() < origins.known.periods[in_first_window].max())
 
 
+def _season_notes(task: Task) -> list[Note]:
+    """Return a note if a scaled error names a season, which "auto" does not repeat."""
+    seasons = [scale.season for scale in task.error_scales if scale.season != 1]
+    if not seasons:
+        return []
+    text = (
+        f"The errors are scaled by a season of {describe_lag(seasons[0], 'periods')}, "
+        "but no baseline repeats one. Add LaggedTarget with that lag to the baselines."
+    )
+    return [Note(text, "season_not_a_baseline")]
+
+
 def _gap_notes(origins: Origins, is_scored: np.ndarray) -> list[Note]:
     """Return a note if the baselines often lack the value at the cutoff itself."""
     share = origins.is_stale[origins.of_forecast[is_scored]].mean()
@@ -102,8 +124,9 @@ def _history_notes(is_too_early: np.ndarray, lacks_history: np.ndarray) -> list[
     notes = []
     if is_too_early.any():
         text = (
-            f"{np.count_nonzero(is_too_early):,} row(s) are not scored, as too little "
-            "is known at their cutoff for the baselines. Pass more history as y_train."
+            f"{np.count_nonzero(is_too_early):,} row(s) are not scored, as the values "
+            "that the baselines repeat are not known at their cutoff. Pass any earlier "
+            "ones as y_train."
         )
         notes.append(Note(text, "no_history"))
     if lacks_history.any():

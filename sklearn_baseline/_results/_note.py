@@ -25,6 +25,7 @@ WARNS = WITHHOLDS | {
     "cv_score_differs",
     "groups_ignored",
     "groups_in_both_sets",
+    "history_differs",
     "history_has_gaps",
     "index_order_differs",
     "order_ignored",

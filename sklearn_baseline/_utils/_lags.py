@@ -1,6 +1,7 @@
 """A lag or a season: a number of steps, or a duration."""
 
 from datetime import timedelta
+from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
@@ -37,6 +38,11 @@ def read_lag(lag: Lag, name: str = "lag") -> int | timedelta:
             return duration
     elif is_integer(lag) and 1 <= lag <= _LONGEST_LAG:
         return int(lag)
+    elif not isinstance(lag, Real):
+        raise ValueError(
+            f"{name}={brief(lag)} is neither a whole number nor a duration. Pass one "
+            "number of periods, such as 12, or a duration, such as timedelta(days=7)."
+        )
     raise ValueError(
         f"{name}={brief(lag)} would not look back at an earlier row. Use a whole "
         f"number of rows or periods, from 1 to {_LONGEST_LAG:,}, or a positive "

@@ -70,7 +70,7 @@ def test_many_segments_share_one_note(make):
     tiny = make.segmented().segments["tiny"]
     segments = tuple((f"s{i}", tiny) for i in range(200))
     text = prose(replace(make.comparison(), segment_results=segments))
-    assert "not shown to be worse in any of 200 segments; 200 could not be" in text
+    assert "It could not be judged in any of 200 segments." in text
     assert text.endswith("(s0) Too few. Likewise in s1; s2; s3; and 196 more.")
 
 

@@ -310,7 +310,9 @@ def test_later_values_never_change_a_cutoffs_baselines(cutoff):
         ]
 
     changed = HISTORY.assign(y=HISTORY.y.where(HISTORY.t <= cutoff + 1, -HISTORY.y))
-    assert scores(changed) == scores(HISTORY)
+    # Whether the constant of all series is listed does depend on the later values.
+    for after, before in zip(scores(changed), scores(HISTORY), strict=True):
+        assert after.items() >= before.items()
 
 
 def test_a_windows_own_truths_never_reach_its_baselines():
@@ -652,3 +654,72 @@ def test_gaps_between_windows_need_the_whole_history(spacing, horizon, n_history
     is_noted = any(note.code == "history_has_gaps" for note in comparison.notes)
     assert is_noted == (n_history == 20)
     assert (comparison.difference.estimate == 0) == (n_history == 500)
+
+
+@pytest.mark.parametrize("spread", [0, 5])
+def test_short_series_that_are_alike_are_pooled(spread):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(200, 12)) + spread * rng.normal(size=(200, 1))
+    series, periods = np.indices(y.shape)
+    later = periods > 0
+    comparison = compare_predictions(
+        y[later],
+        np.zeros(later.sum()),
+        groups=series[later],
+        periods=periods[later],
+        cutoffs=periods[later] - 1,
+        y_train=y.ravel(),
+        groups_train=series.ravel(),
+        periods_train=periods.ravel(),
+        scoring="neg_mean_absolute_error",
+        n_resamples=50,
+    )
+    pooled = comparison.baselines.get("best constant of all series")
+    assert comparison.verdict != "better"
+    if spread:
+        assert pooled is None
+    else:
+        medians = [np.median(y[:, :period]) for period in range(1, 12)]
+        assert -pooled.estimate == pytest.approx(np.abs(y[:, 1:] - medians).mean())
+
+
+def seasonal_walk(dates, train_dates=None, **options):
+    """Return the codes of the notes on a naive one-step backtest over these dates."""
+    y = np.random.default_rng(0).normal(size=len(dates)).cumsum()
+    comparison = compare_predictions(
+        y[30:],
+        y[29:-1],
+        periods=dates[30:],
+        cutoffs=dates[29:-1],
+        y_train=y,
+        periods_train=dates if train_dates is None else train_dates,
+        n_resamples=50,
+        **options,
+    )
+    return {note.code for note in comparison.notes}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_baseline.exceptions.WeakEvidenceWarning")
+def test_months_that_are_dated_differently_get_a_warning():
+    starts = pd.date_range("2000-01-01", periods=60, freq="MS")
+    assert "history_differs" not in seasonal_walk(starts)
+    assert "history_differs" in seasonal_walk(starts, starts + pd.offsets.MonthEnd(0))
+
+
+@pytest.mark.parametrize(("lag", "is_noted"), [(5, False), (7, True), (35, False)])
+def test_a_lag_of_seven_on_business_days_is_noted(lag, is_noted):
+    days = pd.bdate_range("2024-01-01", periods=80)
+    codes = seasonal_walk(days, baselines=LaggedTarget(lag))
+    assert ("closed_periods" in codes) == is_noted
+
+
+def test_a_season_that_no_baseline_repeats_is_noted():
+    options = {"dates": np.arange(80), "scoring": ScaledError(7)}
+    assert "season_not_a_baseline" in seasonal_walk(**options)
+    codes = seasonal_walk(baselines=["auto", LaggedTarget(7)], **options)
+    assert "season_not_a_baseline" not in codes
+
+
+def test_a_history_of_other_series_is_refused():
+    with pytest.raises(ValueError, match="No name in groups occurs in groups_train"):
+        seasonal_walk(np.arange(80), groups=["a"] * 50, groups_train=["A"] * 80)
