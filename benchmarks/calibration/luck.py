@@ -233,10 +233,16 @@ class Cell(NamedTuple):
     close: Rates
 
 
-def _cells(runs: int, n_jobs: int) -> list[Cell]:
+def _runs_at(n_rows: int, runs: int) -> int:
+    """Return the studies in a cell, of which the larger size gets two thirds."""
+    return runs if n_rows == SIZES[0] else fewer(2 * runs, 3)
+
+
+def _cells(all_runs: int, n_jobs: int) -> list[Cell]:
     cells = []
     for n_rows, name, recipe in product(SIZES, TABLES, RECIPES):
         where = (name, recipe, n_rows)
+        runs = _runs_at(n_rows, all_runs)
         fixed = Study(*where, reseed=False)
         plain = Study(*where, rival="much_weaker", reseed=False)
         close = Study(*where, rival="slightly_weaker")
@@ -330,7 +336,7 @@ def report(runs: int, n_jobs: int) -> str:
     """Return the page's tables."""
     sources = ", ".join(f"`{name}` ({spec[0]})" for name, spec in TABLES.items())
     cells = _cells(runs, n_jobs)
-    designs = _designs_table(runs, n_jobs)
+    designs = _designs_table(fewer(runs, 2), n_jobs)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the small networks do not converge
         cost = _cost_table()
@@ -350,16 +356,21 @@ The method was developed on `diamonds`, so the other two are the independent tes
 ## Five folds
 
 Each cell has {runs} studies of reseeded twins, {fewer(runs, 3)} of twins with fixed
-seeds, and {fewer(runs, 10)} of each lead. "The note" is `seed_luck`. A plain lead has
-fixed seeds, and is over two rounds of boosting, a forest of stumps, a tree with random
-splits, or a network that has barely trained. A close lead is reseeded, and is over a
-slightly weaker form of the model: those two columns show the power that luck costs.
+seeds, and {fewer(runs, 10)} of each lead. The larger size has two thirds as many, so a
+single cell is rough: a true 5% there has a standard error of up to 2 points for the
+reseeded twins, and 3 for the others.
+
+"The note" is `seed_luck`. A plain lead has fixed seeds, and is over two rounds of
+boosting, a forest of stumps, a tree with random splits, or a network that has barely
+trained. A close lead is reseeded, and is over a slightly weaker form of the model:
+those two columns show the power that luck costs.
 
 {_cells_table(cells)}
 
 ## Other designs
 
-These are twins on {SIZES[0]:,} rows of `diamonds`.
+These are twins on {SIZES[0]:,} rows of `diamonds`, in {fewer(runs, 2)} studies each, or a
+third as many for other splits with fixed seeds.
 
 {designs}
 
