@@ -369,8 +369,8 @@ those two columns show the power that luck costs.
 
 ## Other designs
 
-These are twins on {SIZES[0]:,} rows of `diamonds`, in {fewer(runs, 2)} studies each, or a
-third as many for other splits with fixed seeds.
+These are twins on {SIZES[0]:,} rows of `diamonds`, in {fewer(runs, 2)} studies
+each, or a third as many for other splits with fixed seeds.
 
 {designs}
 
