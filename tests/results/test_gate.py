@@ -19,6 +19,7 @@ from sklearn_baseline import (
     compare_models,
     compare_predictions,
 )
+from sklearn_baseline._results._schema import _ADDED_IN_3
 from sklearn_baseline.exceptions import RequirementError, WeakEvidenceWarning
 
 MAE = "neg_mean_absolute_error"
@@ -200,7 +201,7 @@ def test_the_losses_are_recovered_from_json_that_lacks_them(options):
     comparison = with_a_hidden_loss(**options)[0]
 
     def as_version_2(record):
-        for field in ("worse_than", "reseeded", "fold_factor_given"):
+        for field in [*_ADDED_IN_3["Procedure"], *_ADDED_IN_3["MetricResult"]]:
             record.pop(field, None)
         return record
 
