@@ -1,6 +1,7 @@
 """Compared with what? Baselines and reference predictions for scikit-learn models."""
 
 from ._baselines._lagged import LaggedTarget
+from ._baselines._simple import SimpleClassifier, SimpleRegressor
 from ._comparison._comparator import BaselineComparator
 from ._comparison._compare_predictions import compare_predictions
 from ._metrics._quantile_loss import QuantileLoss
@@ -38,6 +39,8 @@ __all__ = [
     "Ranking",
     "ReferenceBackground",
     "ScaledError",
+    "SimpleClassifier",
+    "SimpleRegressor",
     "background",
     "compare_models",
     "compare_predictions",

@@ -20,6 +20,25 @@ FORWARD_SEED_TRIALS = 3
 MOST_HORIZONS = 12
 # Holidays leave a few cutoffs without a value. With more, the history is incomplete.
 MOST_STALE_SHARE = 0.1
+# The simple baselines give no label or leaf with fewer rows an answer of its own, so
+# that identifiers and free text cannot be memorised.
+SIMPLE_LEAST_ROWS = 5
+# Each cell's mean includes this many rows at the overall mean, so no class has none.
+SIMPLE_PRIOR_ROWS = 0.5
+# The best column tries numbers in this many ranges. The tree cuts between the finest.
+SIMPLE_RANGES = (2, 4, 8, 16, 64, 256)
+# It is chosen by holding out each of this many parts of the training rows.
+SIMPLE_INNER_PARTS = 5
+# Eight leaves can be read at a glance.
+SIMPLE_TREE_DEPTH = 3
+# The commonest labels of a column that are told apart. The tree orders labels by their
+# outcomes, so with many it would prefer a column of noise. The linear model shrinks.
+SIMPLE_TREE_LABELS = 32
+SIMPLE_LINEAR_LABELS = 256
+# The columns of a sparse matrix that the tree and the best column look at closely.
+SIMPLE_SPARSE_COLUMNS = 100
+# Of a target that is never negative, a line predicts at least this share of the mean.
+SIMPLE_FLOOR_SHARE = 0.01
 # Folds whose weights differ by more than this factor may favour another constant than
 # all the rows do, since each fold counts equally in the mean.
 UNEVEN_FOLDS_RATIO = 2
@@ -199,6 +218,12 @@ WEAK_RIVAL_SHARE = 0.5
 # just one misaligned file in 200 passes by chance.
 RIVAL_CHECK_RESAMPLES = 400
 RIVAL_CHECK_TAIL = 0.005
+# One column is far above a trivial baseline if it closes this share of the gap to a
+# perfect score. It is about as good as the model with the second share of the model's
+# lead, or with the third if the model is not clearly better.
+ONE_COLUMN_SKILL = 0.5
+ONE_COLUMN_SAME_SHARE = 0.98
+ONE_COLUMN_NEAR_SHARE = 0.9
 # A kind of group that makes up a tenth of all is missed by 4% of samples of 30.
 FEW_GROUPS_BELOW = 30
 # Groups count as unequal when the loss is spread over fewer than this many, and over

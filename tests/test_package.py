@@ -132,6 +132,9 @@ def fitted():
         "classifier": skb.BaselineComparator(
             GaussianNB(), scoring=["f1", "average_precision"], **options
         ).fit(features, labels),
+        "simple": skb.BaselineComparator(Ridge(), baselines="simple", **options).fit(
+            X, y
+        ),
         "ranking": skb.compare_models({"a": Ridge(), "b": Ridge(0.1)}, X, y, **options),
         "reference": skb.ReferenceBackground(Ridge(), f0="mean_outcome").fit(X, y),
         "logits": skb.ReferenceBackground(

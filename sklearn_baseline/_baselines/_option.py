@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._utils._layers import innermost, of_type
 from .._utils._types import BaselinesOption, Estimator, UserData
 from .._utils._warn import brief
 from ._lagged import LaggedTarget
+from ._simple import REPORT_NAMES, SimpleClassifier, SimpleModel, SimpleRegressor
 
 
 class NamedBaseline(NamedTuple):
@@ -24,7 +26,7 @@ class NamedBaseline(NamedTuple):
     regressor: Callable[[], Estimator] | None = None
 
 
-# The names that `baselines=` accepts besides "auto". To add a baseline, add an entry.
+# The names that `baselines=` accepts besides "auto" and "simple", each as one entry.
 # What it builds is treated as if the user had passed it under that name: a Dummy is a
 # trivial baseline, and any other estimator is a rival, fitted as the model is.
 NAMED_BASELINES = {
@@ -38,6 +40,13 @@ NAMED_BASELINES = {
     "uniform": NamedBaseline(classifier=lambda: DummyClassifier(strategy="uniform")),
     "mean": NamedBaseline(regressor=lambda: DummyRegressor(strategy="mean")),
     "median": NamedBaseline(regressor=lambda: DummyRegressor(strategy="median")),
+    **{
+        strategy: NamedBaseline(
+            classifier=partial(SimpleClassifier, strategy),
+            regressor=partial(SimpleRegressor, strategy),
+        )
+        for strategy in REPORT_NAMES
+    },
 }
 
 
@@ -111,9 +120,25 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
 def _name_entries(baselines: BaselinesOption) -> list[tuple[str, BaselinesOption]]:
     """Return each entry with its name, from a dict, a list or a single baseline."""
     if isinstance(baselines, Mapping):
-        return [(str(name), entry) for name, entry in baselines.items()]
-    entries = baselines if isinstance(baselines, list | tuple) else [baselines]
-    return list(zip(distinct_names(entries), entries, strict=True))
+        names = [str(name) for name in baselines]
+        entries = list(baselines.values())
+    else:
+        is_list = isinstance(baselines, list | tuple)
+        entries = list(baselines) if is_list else [baselines]
+        names = [describe(entry) for entry in entries]
+
+    # "simple" stands for each of the simple baselines that is not listed by itself.
+    listed = {entry for entry in entries if isinstance(entry, str)}
+    named_entries = []
+    for name, entry in zip(names, entries, strict=True):
+        if isinstance(entry, str) and entry == "simple":
+            implied = [strategy for strategy in REPORT_NAMES if strategy not in listed]
+            named_entries += [(describe(strategy), strategy) for strategy in implied]
+            listed.update(implied)
+        else:
+            named_entries.append((name, entry))
+    distinct = number_repeats([name for name, _ in named_entries])
+    return list(zip(distinct, [entry for _, entry in named_entries], strict=True))
 
 
 def _build_named(name: str, *, classify: bool) -> Estimator:
@@ -127,8 +152,8 @@ def _build_named(name: str, *, classify: bool) -> Estimator:
     if name not in builders:
         dummy_class = DummyClassifier if classify else DummyRegressor
         raise ValueError(
-            f"Unknown baseline {brief(name)} in baselines. Use 'auto', one of "
-            f"{tuple(builders)}, or an estimator such as "
+            f"Unknown baseline {brief(name)} in baselines. Use 'auto', 'simple', "
+            f"one of {tuple(builders)}, or an estimator such as "
             f"{dummy_class.__name__}(strategy='constant', constant=...)."
         )
     return builders[name]()
@@ -150,7 +175,9 @@ def describe(entry: Estimator | str, steps: str = "rows") -> str:
     """Return a short name for a model or a baseline; a lag is counted in `steps`."""
     model = innermost(entry, of_type(Pipeline, FrozenEstimator))
     if isinstance(model, str):
-        return model
+        return REPORT_NAMES.get(model, model)
+    if isinstance(model, SimpleModel):
+        return describe(str(model.strategy))
     if isinstance(model, LaggedTarget):
         if read_lag(model.lag) == 1:
             return "previous value"

@@ -94,10 +94,11 @@ class BaselineComparator(Wrapper):
         to :meth:`fit` are its held-out set.
     baselines : str, estimator, list or dict, default="auto"
         ``"auto"`` is the strongest trivial answer for each metric and the standard
-        Dummy, plus the last training value for ordered rows. Otherwise a name such as
-        ``"median"``, any estimator or a :class:`LaggedTarget`; or a list of these,
-        which may include ``"auto"``; or a dict of them by name. The model must beat
-        every one.
+        Dummy, plus the last training value for ordered rows. ``"linear"``, ``"tree"``
+        and ``"best_column"`` are simple models of the raw table `X`, and ``"simple"``
+        is all three. Otherwise a name such as ``"median"``, any estimator or a
+        :class:`LaggedTarget`; or a list of these, such as ``["auto", "simple"]``; or a
+        dict of them by name. The model must beat every one.
     scoring : str, callable, list, tuple, set or dict, default=None
         As in :func:`~sklearn.model_selection.cross_validate`. None is the estimator's
         own score.

@@ -33,7 +33,14 @@ def uninformative_rival_notes(
     `estimates` are those of the `predictions` on `metric`.
     """
     score = estimates.replicates.scores.observed
-    rivals = [rival for rival in estimates.baselines if estimates.is_fitted(rival)]
+    # The simple baselines are fitted here, so they can be weak but not misaligned.
+    baselines = predictions.baselines[metric.name]
+    simple = {baseline.name for baseline in baselines if baseline.is_simple}
+    rivals = [
+        rival
+        for rival in estimates.baselines
+        if estimates.is_fitted(rival) and estimates.name(rival) not in simple
+    ]
     pairs = [
         (model, rival)
         for model in models
@@ -60,7 +67,7 @@ def uninformative_rival_notes(
         return {}
 
     suspects = sorted({position for pair in suspect_pairs for position in pair})
-    has_skill = _shows_skill(predictions, trivial, estimates, suspects, options)
+    has_skill = shows_skill(predictions, trivial, estimates, suspects, options)
     notes: dict[int, list[Note]] = {}
     for model, rival in suspect_pairs:
         if has_skill[model] and not has_skill[rival]:
@@ -68,7 +75,7 @@ def uninformative_rival_notes(
     return notes
 
 
-def _shows_skill(
+def shows_skill(
     predictions: Predictions,
     trivial: Predictions,
     estimates: Estimates,

@@ -17,6 +17,7 @@ from .._results._values import MetricResult, Procedure
 from .._utils._options import Options
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
+from ._one_column import one_column_notes
 from ._rivals import uninformative_rival_notes
 
 
@@ -143,13 +144,14 @@ def _with_rival_notes(
     options: Options,
     models: Sequence[int],
 ) -> list[Comparison]:
-    """Add to each result the notes on rivals that are not worth beating."""
-    notes_by_metric = [
-        uninformative_rival_notes(predictions, metric, estimates, models, options)
-        for metric, estimates in zip(
-            predictions.metrics, evidence.by_metric, strict=True
-        )
-    ]
+    """Add to each result the notes on rivals that are too weak or too good."""
+    notes_by_metric = []
+    for metric, estimates in zip(predictions.metrics, evidence.by_metric, strict=True):
+        arguments = (predictions, metric, estimates, models, options)
+        notes = uninformative_rival_notes(*arguments)
+        for model, note in one_column_notes(*arguments).items():
+            notes.setdefault(model, []).append(note)
+        notes_by_metric.append(notes)
     with_notes = []
     for model, comparison in zip(models, comparisons, strict=True):
         results = []

@@ -88,6 +88,9 @@ class Predictor(NamedTuple):
     trivial: bool = False  # it responds the same, or at random, for all rows
     optional: bool = False  # we chose it, so we may set it aside where it is undefined
     follows_time: bool = False  # it repeats the last value before its split
+    is_simple: bool = False  # it is one of the simple baselines
+    chosen_columns: tuple[str | int | None, ...] = ()  # by each fit of the best column
+    unused_columns: tuple[str | int, ...] = ()  # those that a model is shown to ignore
 
 
 def repeat(row: ArrayLike, n_rows: int) -> np.ndarray:

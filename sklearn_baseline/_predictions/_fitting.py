@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, parallel  # all documented as public
 
+from .._baselines._simple import strategy_of
 from .._metrics._lookup import Metric, levels_of, methods_needed
 from .._metrics._responses import Predictor, StoredResponses, collect_responses
 from .._metrics._scorers import check_stored
@@ -18,6 +19,7 @@ from .._utils._calls import private_copy
 from .._utils._inputs import count_rows, is_per_row, take_rows
 from .._utils._layers import components, is_search, layer_with_methods
 from .._utils._types import Estimator, Metadata, UserData
+from ._chosen_columns import has_best_column, with_chosen_columns
 from ._seeds import reseeded_clone
 from ._task import Task
 
@@ -62,10 +64,12 @@ def store_responses(
     metrics: Sequence[Metric],
     *,
     check: bool = True,
+    keep: bool = False,
 ) -> StoredResponses:
     """Ask a fitted model for what the metrics read.
 
-    With `check`, refuse a scorer that cannot be computed from those responses.
+    With `check`, refuse a scorer that cannot be computed from those responses. With
+    `keep`, they hold the model too, as those of the best column always do.
     """
     methods = methods_needed(metrics, layer_with_methods(model), type(model).__name__)
     responses = collect_responses(model, X, methods, target, levels_of(metrics))
@@ -73,7 +77,8 @@ def store_responses(
     # Only a plain callable can need the model again, so no other keeps it in memory.
     plain_callables = [metric for metric in metrics if metric.is_plain_callable]
     if not plain_callables:
-        return StoredResponses(responses)
+        keep = keep or strategy_of(model) == "best_column"
+        return StoredResponses(responses, model if keep else None)
     stored = StoredResponses(responses, model)
     if check:
         for metric in plain_callables:
@@ -90,7 +95,7 @@ def predict_all_rows(
     for name, model in models.items():
         try:
             model_outcomes[name] = [
-                store_responses(model, data.X, data.target, task.metrics)
+                store_responses(model, data.X, data.target, task.metrics, keep=True)
             ]
         except Exception as error:
             if not models_may_fail:
@@ -100,7 +105,8 @@ def predict_all_rows(
         name: [store_responses(rival, data.X, data.target, task.metrics)]
         for name, rival in task.baselines.models.items()
     }
-    return _sort_outcomes(model_outcomes, rival_outcomes)
+    predicted = _sort_outcomes(model_outcomes, rival_outcomes)
+    return _with_columns(predicted, task, np.arange(len(data.target)))
 
 
 def cross_predict(
@@ -147,7 +153,18 @@ def cross_predict(
     by_recipe = [outcomes[start : start + len(splits)] for start in starts]
     model_outcomes = dict(zip(models, by_recipe[: len(models)], strict=True))
     rival_outcomes = dict(zip(rivals, by_recipe[len(models) :], strict=True))
-    return _sort_outcomes(model_outcomes, rival_outcomes)
+    predicted = _sort_outcomes(model_outcomes, rival_outcomes)
+    return _with_columns(predicted, task, splits[0].test)
+
+
+def _with_columns(
+    predicted: EstimatorResponses, task: Task, first_rows: np.ndarray
+) -> EstimatorResponses:
+    """Record what the best column chose, and which models ignore that column."""
+    models, rivals = with_chosen_columns(
+        task, predicted.models, predicted.rivals, first_rows
+    )
+    return predicted._replace(models=models, rivals=rivals)
 
 
 def _jobs(
@@ -179,6 +196,7 @@ def _jobs(
                 data.target.take(split.test),
                 task.metrics,
                 check=check_scorers and number == 0,
+                keep=check_scorers and number == 0 and has_best_column(task),
                 may_fail=recipe.may_fail,
             )
 
@@ -193,6 +211,7 @@ def _fit_and_predict(
     metrics: Sequence[Metric],
     *,
     check: bool,
+    keep: bool,
     may_fail: bool,
 ) -> _Outcome:
     """Fit `model` on a split, unless `fit_params` is None; predict the test rows."""
@@ -203,7 +222,9 @@ def _fit_and_predict(
             X_train = _features_of_rows(model, X, split.train, split.train)
             model.fit(X_train, take_rows(y, split.train), **train_params)
         X_test = _features_of_rows(model, X, split.test, split.train)
-        return store_responses(model, X_test, test_target, metrics, check=check)
+        return store_responses(
+            model, X_test, test_target, metrics, check=check, keep=keep
+        )
     except Exception as error:
         if may_fail:
             return error

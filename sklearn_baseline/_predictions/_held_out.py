@@ -1,6 +1,7 @@
 """What a comparator keeps from its training rows, and its use on held-out rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
 import joblib
@@ -89,7 +90,7 @@ def fit_baselines(task: Task, *, ordered: bool) -> FittedBaselines:
         for constant in of_metric:
             fitted[constant.name] = constant.dummy
     for name, rival in task.baselines.models.items():
-        fitted[name] = refit(rival, task)
+        fitted[name] = refit(rival, replace(task, declares_order=ordered))
     fitted.update(_fit_lagged(task))
 
     training = Training(

@@ -90,7 +90,8 @@ def _cross_validate(
         f"Fitting {n_estimators} estimator(s) on {len(folds)} split(s)"
     )
     predicted = cross_predict(
-        task,
+        # The best column is chosen on inner splits of the same kind as these.
+        replace(task, declares_order=plan.is_forward),
         models,
         plan.splits,
         fitted=fitted,

@@ -206,7 +206,8 @@ def _read_featureless_baselines(
     if baselines.models:
         raise ValueError(
             f"The baselines {list(baselines.models)} need features, which are not "
-            "given here. Pass their predictions, as in baselines={'name': y_pred}."
+            "given here. Pass their predictions, as in baselines={'name': y_pred}, or "
+            "give X to BaselineComparator or compare_models."
         )
     return baselines
 

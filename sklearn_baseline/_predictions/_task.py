@@ -10,10 +10,13 @@ from itertools import islice
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils import get_tags
 
 from .. import _tuning
 from .._baselines._option import Baselines, read_baselines
 from .._baselines._origins import Origins
+from .._baselines._raw_table import as_table
+from .._baselines._simple import SimpleModel, strategy_of
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
 from .._metrics._lookup import Metric, find_metrics, levels_of, requested_metadata
@@ -97,6 +100,13 @@ class Task:
 
     def fit_params(self, estimator: Estimator) -> Metadata:
         """Return the keywords for this estimator's `fit`."""
+        if isinstance(estimator, SimpleModel):  # it takes the rows as we have read them
+            return {
+                "sample_weight": self.data.target.weights,
+                "groups": self.data.groups,
+                "periods": self.time_of_rows if self.declares_order else None,
+            }
+
         # What the comparison itself reads goes only to a `fit` that names it.
         only_if_named = []
         if self.periods is not None:
@@ -218,6 +228,12 @@ def _check_baselines_have_quantiles(
             f"The baselines {list(baselines.dummies)} give one value, but QuantileLoss "
             "needs one for each level. Use 'auto', which has the constant quantiles."
         )
+    simple = [name for name, rival in baselines.models.items() if strategy_of(rival)]
+    if simple and levels_of(metrics):
+        raise ValueError(
+            f"The baselines {simple} predict a mean, but QuantileLoss needs quantiles. "
+            "Use 'auto', or pass an estimator of those quantiles as a baseline."
+        )
 
 
 def _check_can_look_back(task: Task, needed_by: str) -> None:
@@ -255,6 +271,10 @@ def task_of_estimators(
     are_classifiers([*to_fit, *trained])  # raises if a rival is of the other kind
     frozen = [estimator for estimator in to_fit if is_frozen(estimator)]
     data = read_data(X, y, metadata, classify=classify, fitted=frozen)
+    if any(strategy_of(rival) for rival in requested.models.values()):
+        _check_is_table(X, [*estimators, *trained])
+    # The simple baselines take no keyword but those that the comparison has checked.
+    to_fit = [each for each in to_fit if not isinstance(each, SimpleModel)]
 
     row_descriptions = {
         name: metadata.get(name)
@@ -279,6 +299,16 @@ def task_of_estimators(
         segments=row_descriptions.get("segments"),
         model_is_ordered=holds_forward_splitter([*to_fit, *trained], data),
     )
+
+
+def _check_is_table(X: UserData, models: Sequence[Estimator]) -> None:
+    """Refuse, before any fit, an `X` that the simple baselines cannot read."""
+    as_table(X)  # raises if it is none
+    if any(get_tags(model).input_tags.pairwise for model in models):
+        raise ValueError(
+            "The simple baselines need X to be a table of features, but the model "
+            "takes a precomputed kernel or distance matrix. Use other baselines."
+        )
 
 
 def _read_baselines_to_fit(baselines: BaselinesOption, classify: bool) -> Baselines:

@@ -23,7 +23,7 @@ X, y = make_regression(120, 3, noise=30, random_state=0)
 @pytest.fixture
 def with_linear(monkeypatch):
     linear = NamedBaseline(classifier=LogisticRegression, regressor=LinearRegression)
-    monkeypatch.setitem(NAMED_BASELINES, "linear", linear)
+    monkeypatch.setitem(NAMED_BASELINES, "line", linear)
 
 
 @pytest.mark.usefixtures("with_linear")
@@ -38,28 +38,28 @@ def test_a_new_name_for_any_estimator_is_a_rival(model, target, rival):
     def results(baselines):
         options = {"baselines": baselines, **QUICK}
         comparator = BaselineComparator(model, **options).fit(X[:80], target[:80])
-        assert type(comparator.baselines_["linear"]) is type(rival)
+        assert type(comparator.baselines_["line"]) is type(rival)
         return [
             comparator.comparison_,
             comparator.compare(X[80:], target[80:]),
             compare_models([model], X, target, **options),
         ]
 
-    assert results(["auto", "linear"]) == results({"auto": "auto", "linear": rival})
+    assert results(["auto", "line"]) == results({"auto": "auto", "line": rival})
 
 
 @pytest.mark.usefixtures("with_linear")
 def test_a_named_rival_needs_features():
-    with pytest.raises(ValueError, match=r"\['linear'\] need features"):
-        compare_predictions(y, y + 1, baselines="linear")
+    with pytest.raises(ValueError, match=r"\['line'\] need features"):
+        compare_predictions(y, y + 1, baselines="line")
 
 
 @pytest.mark.usefixtures("with_linear")
 @pytest.mark.parametrize(
     ("target", "listed"),
     [
-        (y, "('mean', 'median', 'linear')"),
-        (y > 0, "('most_frequent', 'prior', 'stratified', 'uniform', 'linear')"),
+        (y, "('mean', 'median', 'linear', 'tree', 'best_column', 'line')"),
+        (y > 0, "('most_frequent', 'prior', 'stratified', 'uniform', 'linear', 'tree'"),
     ],
 )
 def test_an_unknown_name_lists_those_that_suit_the_target(target, listed):
