@@ -56,9 +56,9 @@ def learn_cells(column: Column, *, most_labels: int | None = None) -> Cells:
     codes = column.codes[column.codes >= 0]
     counts = np.bincount(codes, minlength=len(column.values))
     common = np.flatnonzero(counts >= _tuning.SIMPLE_LEAST_ROWS)
-    values = list(column.values) if len(common) else []
+    distinct = list(column.values) if len(common) else []
     # Ties go by the text, so that the container's own order decides nothing.
-    ranked = sorted((-counts[code], label_text(values[code])) for code in common)
+    ranked = sorted((-counts[code], label_text(distinct[code])) for code in common)
     labels: dict[str, int] = {}
     for _, text in ranked[:most_labels]:
         labels.setdefault(text, _RARE + 1 + len(labels))

@@ -30,7 +30,7 @@ def as_table(X: UserData) -> UserData:
     elif isinstance(X, np.ndarray) or not column_names(X):
         table = to_numpy(X)
 
-    shape = getattr(table, "shape", ())
+    shape: tuple[int, ...] = getattr(table, "shape", ())
     if len(shape) != 2 or shape[1] == 0:
         raise ValueError(
             "The simple baselines need X to be a table of rows and columns, but this "

@@ -116,9 +116,10 @@ class SimpleModel(Versioned, BaseEstimator):
             self.column_ = names[position] if is_named else position
 
         self.n_features_in_ = n_columns
-        vars(self).pop("feature_names_in_", None)
         if names:
             self.feature_names_in_ = np.array(names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def _learn_outcomes(self, targets: np.ndarray) -> np.ndarray:
@@ -229,6 +230,24 @@ class SimpleClassifier(ClassifierMixin, SimpleModel):
             The probabilities, in the order of ``classes_``.
         """
         return self._predict_means(X)
+
+    def decision_function(self, X: UserData) -> np.ndarray:
+        """Return the log odds of the second class, or the log probability of each.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n_samples, n_features)
+            The columns that :meth:`fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            One value for each row if there are two classes. All are finite.
+        """
+        logs = np.log(np.maximum(self._predict_means(X), np.finfo(float).tiny))
+        if len(self.classes_) == 2:
+            return logs[:, 1] - logs[:, 0]
+        return logs
 
     def predict(self, X: UserData) -> np.ndarray:
         """Return the likeliest class.

@@ -123,6 +123,8 @@ def test_on_numbers_they_are_scikit_learns_models():
     logistic = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
     simple = SimpleClassifier().fit(X, y)
     assert_allclose(simple.predict_proba(X), logistic.predict_proba(X), atol=1e-6)
+    logistic, simple = logistic.fit(X, y == 1), simple.fit(X, y == 1)
+    assert_allclose(simple.decision_function(X), logistic.decision_function(X))
     tree = DecisionTreeClassifier(max_depth=3, min_samples_leaf=5).fit(X, y)
     assert_array_equal(SimpleClassifier("tree").fit(X, y).predict(X), tree.predict(X))
 

@@ -46,7 +46,7 @@ def notes(comparison):
 
 
 def keeping(columns):
-    kept = make_column_transformer(("passthrough", columns))
+    kept = make_column_transformer((StandardScaler(with_mean=False), columns))
     return make_pipeline(kept, LogisticRegression())
 
 
@@ -85,6 +85,19 @@ def test_a_leak_is_named_out_of_fold_and_on_held_out_rows(scoring):
         note = notes(comparison)["one_column_suffices"]
         assert note.startswith("The column 'refund' alone")
         assert "folds" not in note
+
+
+def test_a_leak_is_named_though_the_other_columns_add_a_little():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(3000, 3))
+    survived = features.sum(axis=1) + rng.normal(size=3000) > 0
+    has_boat = survived & (rng.random(3000) < 0.97)
+    table = np.column_stack([features, has_boat])
+    comparison = fit(
+        LogisticRegression(), table, survived, scoring="roc_auc"
+    ).comparison_
+    assert comparison.verdict == "better"
+    assert "position 3" in notes(comparison)["one_column_suffices"]
 
 
 def test_a_leak_is_named_beside_a_frozen_model():
