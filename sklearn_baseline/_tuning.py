@@ -221,7 +221,7 @@ RIVAL_CHECK_TAIL = 0.005
 # One column is far above a trivial baseline if it closes this share of the gap to a
 # perfect score. It is about as good as the model with the second share of the model's
 # lead, or with the third if the model is not clearly better. By ROC AUC, a leak that
-# misses one positive in 25 has about 0.975. The best column of the breast cancer table,
+# misses one positive in 50 has about 0.98. The best column of the breast cancer table,
 # which is no leak, has 0.93 to 0.96.
 ONE_COLUMN_SKILL = 0.5
 ONE_COLUMN_SAME_SHARE = 0.97

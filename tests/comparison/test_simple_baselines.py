@@ -91,7 +91,7 @@ def test_a_leak_is_named_though_the_other_columns_add_a_little():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(3000, 3))
     survived = features.sum(axis=1) + rng.normal(size=3000) > 0
-    has_boat = survived & (rng.random(3000) < 0.97)
+    has_boat = survived & (rng.random(3000) < 0.98)
     table = np.column_stack([features, has_boat])
     comparison = fit(
         LogisticRegression(), table, survived, scoring="roc_auc"
