@@ -17,6 +17,7 @@ PAGES = {
     "tables": ("real-tables", "Out-of-fold intervals on real tables"),
     "forecasts": ("forecasts", "Error rates and power for forecasts"),
     "backtests": ("backtest-errors", "Error rates and power for rolling backtests"),
+    "features": ("feature-verdicts", "Error rates, power and cost for features"),
     "luck": ("luck", "Luck in fitting"),
     "selection": ("selection", "Error rates in model selection"),
 }
