@@ -222,12 +222,13 @@ WEAK_RIVAL_SHARE = 0.5
 RIVAL_CHECK_RESAMPLES = 400
 RIVAL_CHECK_TAIL = 0.005
 # One column is far above a trivial baseline if it closes this share of the gap to a
-# perfect score. It is about as good as the model with the second share of the model's
-# lead, or with the third if the model is not clearly better. By ROC AUC, a leak that
-# misses one positive in 50 has about 0.98. The best column of the breast cancer table,
-# which is no leak, has 0.93 to 0.96.
+# perfect score.
 ONE_COLUMN_SKILL = 0.5
+# It is about as good as the model with this share of the model's lead. By ROC AUC, a
+# leak that misses one positive in 50 has about 0.98. The best column of the breast
+# cancer table, which is no leak, has 0.93 to 0.96.
 ONE_COLUMN_SAME_SHARE = 0.97
+# This share is enough where the model is not clearly better.
 ONE_COLUMN_NEAR_SHARE = 0.9
 # A kind of group that makes up a tenth of all is missed by 4% of samples of 30.
 FEW_GROUPS_BELOW = 30

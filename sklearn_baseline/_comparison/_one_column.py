@@ -105,7 +105,7 @@ def _unused_note(best_column: Predictor) -> Note:
     text = (
         f"{_name_choice(best_column)} alone predicts about as well as the model or "
         "better, but the model's predictions do not depend on it. If it is left out on "
-        "purpose, drop it from X, so that the simple baselines cannot use it either."
+        "purpose, drop it from X, and compare again: it can hide a column that leaks."
     )
     return Note(text + _other_choices(best_column), "column_unused")
 

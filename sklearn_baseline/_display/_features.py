@@ -65,7 +65,7 @@ def _answer(features: FeatureComparison) -> str:
     """Return the sentences that open the report."""
     sentences = [_useful_sentence(features)]
 
-    # Those that overlap are not offered for dropping.
+    # The table marks those that overlap. This sentence does not advise dropping them.
     overlapping = [name for overlap in features.overlaps for name in overlap]
     dispensable = [name for name in features.dispensable if name not in overlapping]
     if len(dispensable) == 1:
@@ -122,7 +122,9 @@ def _segments_sentence(features: FeatureComparison) -> str:
             helping.append(f"{name}, in {_some_of(segments, 'and')}")
     if not helping:
         return "No further feature is shown to help within a segment."
-    return f"Useful only within segments: {first_few(helping)}."
+    return (
+        f"Shown to help within segments, though not on all rows: {first_few(helping)}."
+    )
 
 
 def _some_of(names: Sequence[str], conjunction: str) -> str:

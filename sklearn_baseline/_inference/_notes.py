@@ -163,7 +163,14 @@ def _score_notes(estimates: Estimates, model: int) -> list[Note]:
         notes.append(Note(metric.caveat, "unreliable_metric"))
 
     gap = estimates.gap(estimates.strongest)
-    if gap == 0:
+    if gap == 0 and estimates.is_fitted(estimates.strongest):
+        text = (
+            f"The {metric.label} of {estimates.name(estimates.strongest)} is perfect: "
+            "no model can beat it, and skill is undefined (NaN). A perfect score is "
+            "often the sign of a leak."
+        )
+        notes.append(Note(text, "perfect_baseline"))
+    elif gap == 0:
         text = (
             f"The baseline {estimates.name(estimates.strongest)} already has a perfect "
             f"{metric.label}: no model can beat it, and skill is undefined (NaN). "

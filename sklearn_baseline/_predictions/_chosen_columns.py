@@ -85,12 +85,13 @@ def _ignores(stored: StoredResponses, X: UserData, column: str | int) -> bool:
         if np.array_equal(codes, codes[order]):
             return False
         shuffled = with_column_reordered(X, position, order)
-        return all(
-            _are_same(
-                call(stored.model, method, X), call(stored.model, method, shuffled)
-            )
-            for method in stored.by_method
-        )
+        has_learnt = False  # a fit that answers all rows alike shows nothing of others
+        for method in stored.by_method:
+            answers = np.asarray(call(stored.model, method, X))
+            if not _are_same(answers, call(stored.model, method, shuffled)):
+                return False
+            has_learnt |= bool((answers != answers[0]).any())
+        return has_learnt
     except Exception:  # a model that refuses the shuffled column has read it
         return False
 

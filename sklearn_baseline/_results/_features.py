@@ -114,7 +114,7 @@ class FeatureComparison(ReportMixin, Versioned):
         """The features shown to gain no more than the margin, on every metric.
 
         Each can go while all of the others stay, which does not show that they can all
-        go. With no margin, a feature must be shown to do harm, or to change nothing.
+        go. With no margin, that needs the whole interval at or below zero.
         """
         return tuple(
             name

@@ -50,6 +50,7 @@ FAILS_GATE = frozenset(
 
 # These cast doubt on a pass, so `require` shows them, but does not fail on them.
 SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
+    "column_unused",
     "constant_target",
     "one_column_suffices",
     "rival_uninformative",

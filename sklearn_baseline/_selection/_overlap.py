@@ -41,6 +41,8 @@ _RIDGE = 1e-9
 _TERM_T = 6
 # A note on more columns than this names the first, and does not spell out the option.
 _MOST_NAMED = 12
+# On fewer rows than this, two columns with gaps can agree by chance.
+_FEWEST_SHARED_ROWS = 100
 
 
 class _Column(NamedTuple):
@@ -173,6 +175,7 @@ def _ordered_alike(
     """Yield each pair of a suspect and another column with a high rank correlation."""
     positions = []
     ranks = []
+    presence = []
     for position, _, numbers in columns:
         if numbers is not None:
             is_present = ~np.isnan(numbers)
@@ -181,17 +184,42 @@ def _ordered_alike(
             ranked[is_present] = rankdata(numbers[is_present])
             positions.append(position)
             ranks.append(ranked)
+            presence.append(is_present)
     if len(positions) < 2:
         return
 
     table = _standardised(np.column_stack(ranks)).astype(np.float32)
+    present = np.column_stack(presence).astype(np.float32)
     tried = np.flatnonzero([position in suspects for position in positions])
     for start in range(0, len(tried), _BLOCK):
         block = tried[start : start + _BLOCK]
         correlations = np.abs(table[:, block].T @ table)
+        if not present.all():
+            correlations /= _dilution_by_gaps(present, block)
         for first, second in np.argwhere(correlations >= _tuning.OVERLAP_CORRELATION):
             if block[first] != second:
                 yield positions[block[first]], positions[second]
+
+
+def _dilution_by_gaps(present: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Return (block, columns) the factor by which missing values shrink a correlation.
+
+    For columns with a and b values, in n rows both, it is ``n / sqrt(a b)``. `present`
+    is (rows, columns), with ones for the values.
+    """
+    n_values = present.sum(axis=0)
+    n_shared = present[:, block].T @ present
+    factor = n_shared / np.sqrt(np.outer(n_values[block], n_values))
+    return np.where(n_shared >= _FEWEST_SHARED_ROWS, factor, 1)
+
+
+def _gaps_as_categories(columns: Sequence[_Column]) -> list[_Column]:
+    """Return, for each column with missing values, a column of whether each is."""
+    return [
+        _Column(column.position, 1 + (column.codes == 0), numbers=None)
+        for column in columns
+        if not column.codes.all()
+    ]
 
 
 def _settled_by_category(
@@ -208,7 +236,7 @@ def _settled_by_category(
         [column.position in suspects for column in columns]
     )
 
-    for place, category in enumerate(columns):
+    for place, category in enumerate([*columns, *_gaps_as_categories(columns)]):
         if not _is_category(category):
             continue
         _, first_rows, value_of_row = np.unique(

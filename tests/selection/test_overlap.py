@@ -66,3 +66,20 @@ def test_chance_makes_no_overlap_in_wide_or_repeated_tables():
     words = sparse.csr_matrix(rng.random((1000, 500)) < 0.01)
     copied = sparse.csr_matrix(rng.random((1000, 1)) < 0.05)
     assert overlaps(sparse.hstack([copied, words, copied])) == [("x0", "x501")]
+
+
+def test_missing_values_neither_hide_an_overlap_nor_make_one():
+    pd = pytest.importorskip("pandas")
+    rng = np.random.default_rng(0)
+    a, b, c = rng.normal(size=(3, 600))
+    gaps = rng.random((3, 600)) < 0.4
+    X = pd.DataFrame(
+        {
+            "a": a,
+            "copy": np.where(gaps[0], np.nan, a),
+            "b": np.where(gaps[1], np.nan, b),
+            "flag": gaps[1].astype(float),
+            "c": np.where(gaps[2], np.nan, c),
+        }
+    )
+    assert overlaps(X) == [("a", "copy"), ("b", "flag")]
