@@ -51,6 +51,7 @@ FAILS_GATE = frozenset(
 # These cast doubt on a pass, so `require` shows them, but does not fail on them.
 SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
     "constant_target",
+    "one_window",
     "rival_uninformative",
     "seed_luck",
 }
