@@ -53,6 +53,7 @@ SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
     "column_unused",
     "constant_target",
     "one_column_suffices",
+    "one_window",
     "rival_uninformative",
     "seed_luck",
 }
