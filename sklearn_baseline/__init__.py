@@ -4,6 +4,7 @@ from ._baselines._lagged import LaggedTarget
 from ._baselines._simple import SimpleClassifier, SimpleRegressor
 from ._comparison._comparator import BaselineComparator
 from ._comparison._compare_predictions import compare_predictions
+from ._comparison._compare_scores import compare_scores
 from ._metrics._quantile_loss import QuantileLoss
 from ._metrics._scaled import ScaledError
 from ._reference._background import background
@@ -19,6 +20,7 @@ from ._selection._compare_features import compare_features
 from ._selection._compare_models import compare_models
 from ._selection._compare_search import compare_search
 from ._selection._rank_predictions import rank_predictions
+from ._selection._rank_scores import rank_scores
 from ._selection._refit import OneStandardError, one_standard_error
 from ._selection._scorer import BaselineScorer, make_baseline_scorer
 from ._utils._version import __version__ as __version__
@@ -48,10 +50,12 @@ __all__ = [
     "compare_features",
     "compare_models",
     "compare_predictions",
+    "compare_scores",
     "compare_search",
     "make_baseline_scorer",
     "one_standard_error",
     "rank_predictions",
+    "rank_scores",
 ]
 
 # A pickle names each class by its `__module__`. Naming the package itself lets pickles

@@ -209,6 +209,11 @@ BIASED_SHARE = 0.1
 # 2.4 shifts. It is more where bins hold few rows.
 BIAS_PER_SHIFT = 3
 
+# Below this many units on which two systems' item scores differ, the sample is not
+# trusted to show how large a difference can be. From here on, scores of 0 and 1 have a
+# half-width above that floor anyway.
+FEW_DISCORDANT_BELOW = 10
+
 # Notes
 
 # The effective size below which there is no verdict, and below which there is a note.

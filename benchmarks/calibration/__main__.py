@@ -18,6 +18,7 @@ PAGES = {
     "forecasts": ("forecasts", "Error rates and power for forecasts"),
     "backtests": ("backtest-errors", "Error rates and power for rolling backtests"),
     "features": ("feature-verdicts", "Error rates, power and cost for features"),
+    "scores": ("item-scores", "Error rates and widths for scores of items"),
     "luck": ("luck", "Luck in fitting"),
     "selection": ("selection", "Error rates in model selection"),
 }

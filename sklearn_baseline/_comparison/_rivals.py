@@ -32,6 +32,8 @@ def uninformative_rival_notes(
 
     `estimates` are those of the `predictions` on `metric`.
     """
+    if estimates.metric.is_of_items:  # with no truth, there is no trivial answer
+        return {}
     score = estimates.replicates.scores.observed
     # The simple baselines are fitted here, so they can be weak but not misaligned.
     baselines = predictions.baselines[metric.name]

@@ -179,8 +179,9 @@ def _with_rival_notes(
 
 def _with_unscored_note(comparison: Comparison, segments: list[str]) -> Comparison:
     """Add to every metric's result a note that names the segments with no result."""
+    noun = comparison.procedure._row_noun
     text = (
-        f"{len(segments):,} segment(s) have no scored row, and so no result: "
+        f"{len(segments):,} segment(s) have no scored {noun}, and so no result: "
         f"{brief(segments)}."
     )
     note = Note(text, "segments_unscored")

@@ -264,7 +264,8 @@ def _verdict_in_words(result: MetricResult, procedure: Procedure) -> str:
         detectable = result.detectable_difference
         if math.isfinite(detectable):
             sentences.append(
-                "These rows could have shown a true difference of about "
+                f"These {procedure._row_noun}s could have shown a true difference of "
+                "about "
                 f"{format_rough(detectable, above=result.margin)} or more (80% power)."
             )
     return " ".join(sentences)

@@ -55,10 +55,10 @@ def procedure_in_words(procedure: Procedure, results: Sequence[MetricResult]) ->
 
 def _scored_rows(procedure: Procedure) -> str:
     """Return "Scored out of fold on 442 rows (5 splits by KFold)", or the like."""
-    is_held_out = procedure.evaluation == "held out"
-
-    noun = "weighted row" if procedure.weighted else "row"
-    if is_held_out:
+    noun = procedure._row_noun
+    if procedure.weighted:
+        noun = f"weighted {noun}"
+    if procedure.evaluation == "held out":
         noun = f"held-out {noun}"
     rows = counted(procedure.n_rows, noun)
     if procedure.n_periods:
@@ -67,7 +67,7 @@ def _scored_rows(procedure: Procedure) -> str:
     if procedure.n_cutoffs:
         rows += f", forecast from {counted(procedure.n_cutoffs, 'cutoff')}"
 
-    if is_held_out:
+    if procedure.evaluation != "out of fold":
         if procedure.splitter:
             return f"Scored on {rows} (split by {procedure.splitter})"
         return f"Scored on {rows}"
@@ -81,7 +81,7 @@ def _scored_rows(procedure: Procedure) -> str:
 def _source_of_intervals(procedure: Procedure) -> str:
     """Return "2,000 resamples of rows", or whatever else gave the intervals a width."""
     if procedure.cosine_test:
-        units = "periods" if procedure.n_periods else "ordered rows"
+        units = "periods" if procedure.n_periods else f"ordered {procedure._row_noun}s"
         return f"the cosine test over {units}"
     resamples = counted(procedure.n_resamples, "resample")
     return f"{resamples} of {_resampled_units(procedure)}"
@@ -94,12 +94,12 @@ def _resampled_units(procedure: Procedure) -> str:
     if procedure.resampling == "groups":
         return counted(procedure.n_units, "group")
     if procedure.resampling == "buckets":
-        return f"{counted(procedure.n_units, 'bucket')} of rows"
+        return f"{counted(procedure.n_units, 'bucket')} of {procedure._row_noun}s"
     if procedure.resampling == "blocks":
-        step = "period" if procedure.n_periods else "row"
+        step = "period" if procedure.n_periods else procedure._row_noun
         block_size = procedure.block_size or 1
         return f"{counted(procedure.n_units, 'block')} of {counted(block_size, step)}"
-    return procedure.resampling
+    return f"{procedure._row_noun}s"
 
 
 def _range_of(factors: Sequence[float]) -> str:

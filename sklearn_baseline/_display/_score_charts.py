@@ -331,7 +331,7 @@ def _lead_axis_label(result: MetricResult, label: str, baseline_names: set[str])
 def _segments_chart(comparison: Comparison, metric_position: int, label: str) -> Chart:
     """Return a forest plot of the lead on all rows, and then in each segment."""
     whole = comparison.results[metric_position]
-    rows = lead_rows("All rows", whole)
+    rows = lead_rows(f"All {comparison.procedure._row_noun}s", whole)
     for name, segment in comparison.segments.items():
         rows += lead_rows(name, segment.results[metric_position])
 

@@ -175,7 +175,8 @@ def segments_table(comparison: Comparison) -> Table:
     else:
         title = f"{metric_heading(results[0], results[0].label)} by {subject}"
     interval = interval_heading(comparison.procedure)
-    header = (title, "Rows", "Model", "Baseline", "Better by", interval, "Verdict")
+    size = f"{comparison.procedure._row_noun.capitalize()}s"
+    header = (title, size, "Model", "Baseline", "Better by", interval, "Verdict")
 
     rows: list[Sequence[str]] = []
     heading_rows = []

@@ -354,7 +354,8 @@ class Estimates:
         worst = metric.worst if metric.chance is None else metric.chance
         if np.isinf(worst):
             # Errors of any size show their own spread, unless there are none at all.
-            if metric.reads in ("values", None) and score != metric.perfect:
+            has_any_size = metric.reads in ("values", "item scores", None)
+            if has_any_size and score != metric.perfect:
                 return None
             # With no worst score, unseen rows may go as badly as the baseline's do.
             worst = np.fmin(observed[self.strongest], score)
@@ -374,9 +375,7 @@ class Estimates:
 
         # Two classifiers that agree on every row here may yet differ on others, so they
         # share nothing. Each row of a group has been a chance for them to differ.
-        is_trivial = replicates.predictors[baseline].is_trivial
-        reads_features = baseline in self.baselines and not is_trivial
-        if reads_features and self.metric.reads == "labels":
+        if self._may_hide_disagreements(model, baseline):
             rows_per_group = replicates.effective_size.rows_per_group
             model_floor = self._wilson_floor(model, rows_per_group)
             if model_floor is not None:
@@ -390,6 +389,15 @@ class Estimates:
             lead = self._subtract(replicates.scores.observed, model, baseline)
             added.append(McNemarFloor(float(lead), discordance))
         return DifferenceFloor(added, subtracted)
+
+    def _may_hide_disagreements(self, model: int, baseline: int) -> bool:
+        """Return whether two predictors may agree here only for want of more rows."""
+        if self.replicates.predictors[baseline].is_trivial:
+            return False
+        if self.metric.is_of_items:
+            n_discordant = self.replicates.discordance[model, baseline].n_units
+            return n_discordant < _tuning.FEW_DISCORDANT_BELOW
+        return self.metric.reads == "labels" and baseline in self.baselines
 
     def _unshared_floor(self, predictor: int, other: int) -> Floor:
         """Return the part of a predictor's floor that the `other` could not share."""

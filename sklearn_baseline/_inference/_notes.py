@@ -173,15 +173,18 @@ def _score_notes(estimates: Estimates, model: int) -> list[Note]:
     elif gap == 0:
         text = (
             f"The baseline {estimates.name(estimates.strongest)} already has a perfect "
-            f"{metric.label}: no model can beat it, and skill is undefined (NaN). "
-            "Choose a metric that it cannot game."
+            f"{metric.label}: no model can beat it, and skill is undefined (NaN)."
         )
+        if not metric.is_of_items:
+            text += " Choose a metric that it cannot game."
         notes.append(Note(text, "perfect_baseline"))
     elif not 0 < gap < np.inf:
         text = (
             f"Skill is undefined (NaN), as {metric.label} has no known, finite perfect "
             "score."
         )
+        if metric.is_of_items:
+            text += " If there is one, pass bounds=(worst, best)."
         notes.append(Note(text, "skill_undefined"))
     return notes
 

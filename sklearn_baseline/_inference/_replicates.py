@@ -33,7 +33,7 @@ class MetricTraits:
     perfect : The score of a model that is always right.
     worst, best : The lowest and the highest score that it is known to allow.
     chance : The score of knowing nothing, if that is not the worst.
-    reads : "values", "labels", "probabilities" or "scores"; None if that is unknown.
+    reads : "values", "labels", "probabilities", "scores" or "item scores", if known.
     is_heavy_tailed : Whether it is as skewed as a squared error is.
     is_smooth : Whether the jackknife can be trusted with it, unlike with a quantile.
     is_explained_share : Whether it is a share of the best constant's loss, as R² is.
@@ -60,6 +60,11 @@ class MetricTraits:
         """Whether one row can lower the score without limit."""
         return bool(np.isinf(self.worst))
 
+    @property
+    def is_of_items(self) -> bool:
+        """Whether it is the mean of scores that the user gave."""
+        return self.reads == "item scores"
+
 
 @dataclass(frozen=True, kw_only=True)
 class PredictorTraits:
@@ -85,7 +90,7 @@ class PredictorTraits:
 
 
 class Discordance(NamedTuple):
-    """The units on which one classifier is right more often than another, or less."""
+    """The units on which one predictor has more hits, or a higher item score."""
 
     n_units: int
     share: float  # the part of the hit rate that lies in those units

@@ -13,5 +13,6 @@ family of definitions has a module:
 - predicted quantiles: `_quantile_loss.py`;
 - predicted labels: `_labels.py`, `_kappa.py` and `_precision_recall.py`;
 - probabilities and class scores: `_probabilities.py` and `_ranking.py`;
-- ranked items: `_queries.py`.
+- ranked items: `_queries.py`;
+- scores that the user gives: `_item_scores.py`.
 """

@@ -16,7 +16,7 @@ from ._responses import Guess, Response, repeat, with_certainty
 from ._target import Target
 from ._trivial import Trivial
 
-Reads: TypeAlias = Literal["values", "labels", "probabilities", "scores"]
+Reads: TypeAlias = Literal["values", "labels", "probabilities", "scores", "item scores"]
 RestsOn: TypeAlias = Literal["rows", "errors", "classes"]
 
 
@@ -92,7 +92,7 @@ class Definition:
         The perfect value and the worst possible one, which may be infinite. Intervals
         stay between them, and skill is measured towards `best`. Their order says
         whether the metric is a loss.
-    reads : {"values", "labels", "probabilities", "scores"}
+    reads : {"values", "labels", "probabilities", "scores", "item scores"}
         The response that `kernel` takes. "values" and "labels" come from ``predict``,
         of a regressor and of a classifier. "probabilities" come from ``predict_proba``.
         "scores" come from that or from ``decision_function``, as only their order
@@ -108,6 +108,8 @@ class Definition:
           positives that are ranked last, and a guess gives it probabilities. So no
           value suits a metric of the size of decision values, such as the hinge loss.
           Leave that to its scorer.
+        - "item scores": ``predict`` holds each row's own score, and there is no truth.
+          A lead over another system has the floors of a `Kind.HIT_RATE`.
     rests_on : {"rows", "errors", "classes"}
         What limits the evidence of a classification metric, and so its effective size.
         "rows": it is a mean over the rows, as accuracy is. "errors": it weighs the

@@ -16,6 +16,7 @@ from .._utils._wrapper import routing_enabled
 # Importing a family of metrics runs its `@defines`.
 from . import (  # noqa: F401
     _explained,
+    _item_scores,
     _kappa,
     _labels,
     _precision_recall,
@@ -47,6 +48,7 @@ _READABLE_METHODS = {
     "labels": {"predict"},
     "probabilities": {"predict_proba"},
     "scores": {"predict_proba", "decision_function"},
+    "item scores": {"predict"},
 }
 
 

@@ -54,6 +54,7 @@ class Target:
         its large-sample form.
     has_many_models : Whether so many models are scored that even a curve of a few
         hundred bins is too slow.
+    holds_items : Whether the rows are items with given scores, so that `y` is no truth.
     metadata : Further values for each row, in any container. They follow the rows in
         `take`.
     """
@@ -64,6 +65,7 @@ class Target:
     outputs: tuple[str, ...] = ()
     is_large: bool = False
     has_many_models: bool = False
+    holds_items: bool = False
     metadata: Mapping[str, UserData] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -78,6 +80,11 @@ class Target:
         if len(self.classes) == 1:
             return "binary" if is_two_valued else "multiclass"
         return "multilabel" if is_two_valued else "multi-output"
+
+    @property
+    def row_noun(self) -> str:
+        """What notes call a row."""
+        return "item" if self.holds_items else "row"
 
     @property
     def n_classes(self) -> int:

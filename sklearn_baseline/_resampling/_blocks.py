@@ -117,7 +117,7 @@ class Blocks(Scheme):
 
     def effective_size(self, metric: Metric) -> EffectiveSize:
         n_rows = effective_count(self.target)
-        count, noun = n_rows, "rows"
+        count, noun = n_rows, f"{self.target.row_noun}s"
         if self.n_periods < len(self.target):
             count, noun = effective_count(self.target, self._period_of_row), "periods"
         n_blocks = self.n_periods / self.block_size
@@ -147,8 +147,9 @@ class Blocks(Scheme):
         # Noise alone can make independent periods look correlated for up to two.
         if correlated_periods <= max(self.block_size, 2):
             return []
+        subject = "score" if self.target.holds_items else "target"
         text = (
-            "The target stays correlated for longer than a block of "
+            f"The {subject} stays correlated for longer than a block of "
             f"{self.block_size:,}. If the errors do too, the intervals are too narrow."
         )
         return [Note(text, "long_memory")]

@@ -48,7 +48,7 @@ def _constant_target_notes(
 ) -> list[Note]:
     """Return a note if the target never varies, and "auto" is not there to show it."""
     has_auto = any(baseline.optional for baseline in predictions.baselines[metric.name])
-    if has_auto or not scored.is_constant:
+    if has_auto or scored.holds_items or not scored.is_constant:
         return []
     text = (
         f"Every scored row has {scored.describe_first()}, so always giving that answer "
@@ -75,21 +75,24 @@ def _folds_tilt_the_model(
 
 
 def model_notes(
-    metric: Metric, responses: Sequence[Response], losses: np.ndarray | None
+    metric: Metric,
+    responses: Sequence[Response],
+    losses: np.ndarray | None,
+    target: Target,
 ) -> list[Note]:
     """Return the notes on one model, from its responses and its rows' losses."""
     notes = []
-    if is_constant(responses):
+    if is_constant(responses) and not target.holds_items:
         text = (
             "The model's predictions are constant: it gives every row the same answer."
         )
         notes.append(Note(text, "constant_predictions"))
     if losses is not None:
-        notes += _heavy_tail_notes(metric, losses)
+        notes += _heavy_tail_notes(metric, losses, target.row_noun)
     return notes
 
 
-def _heavy_tail_notes(metric: Metric, losses: np.ndarray) -> list[Note]:
+def _heavy_tail_notes(metric: Metric, losses: np.ndarray, noun: str) -> list[Note]:
     """Return a note if a fiftieth of the rows, or the worst ten, dominate the loss."""
     n_rows = len(losses)
     if n_rows < 20:  # among so few, one row may well hold half of the loss
@@ -109,8 +112,8 @@ def _heavy_tail_notes(metric: Metric, losses: np.ndarray) -> list[Note]:
     if not share > dominant_share:
         return []
     text = (
-        f"A few rows dominate the loss: {n_worst} of {n_rows:,} make up {share:.0%} "
-        "of it. With such heavy tails the intervals can be too narrow."
+        f"A few {noun}s dominate the loss: {n_worst} of {n_rows:,} make up "
+        f"{share:.0%} of it. With such heavy tails the intervals can be too narrow."
     )
     return [Note(text, "heavy_tails")]
 

@@ -1,5 +1,6 @@
 """Scoring every model and baseline on the same resamples, for inference to judge."""
 
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -163,7 +164,8 @@ def _predictor_traits(
         ]
         notes = []
         if position < len(predictions.models):
-            notes = model_notes(metric, responses, row_losses(prepared, position))
+            losses = row_losses(prepared, position)
+            notes = model_notes(metric, responses, losses, predictions.data.target)
             if name in beaten_by_previous:
                 notes.append(previous_value_note(metric))
         traits = PredictorTraits(
@@ -203,6 +205,8 @@ def _discordances(
     prepared: PreparedMetric, n_models: int
 ) -> dict[tuple[int, int], Discordance]:
     """For a hit rate, return the discordance of each model with each baseline."""
+    if prepared.scheme.target.holds_items:
+        return _item_discordances(prepared)
     if prepared.metric.kind is not Kind.HIT_RATE:
         return {}
     hits = [_hits(prepared, position) for position in range(len(prepared.predictors))]
@@ -212,6 +216,25 @@ def _discordances(
             if model_hits is not None and baseline_hits is not None:
                 pair = discordance(prepared.folds, model_hits, baseline_hits)
                 discordances[model, baseline] = pair
+    return discordances
+
+
+def _item_discordances(prepared: PreparedMetric) -> dict[tuple[int, int], Discordance]:
+    """Return the discordance of every two systems' item scores; a number has none."""
+    (fold,) = prepared.folds
+    scores = [
+        np.asarray(stored.by_method["predict"])[:, 0] for stored in fold.responses
+    ]
+    systems = [
+        position
+        for position, predictor in enumerate(prepared.predictors)
+        if not predictor.trivial
+    ]
+    discordances = {}
+    for first, second in combinations_with_replacement(systems, 2):
+        pair = discordance([fold], [scores[first]], [scores[second]])
+        discordances[first, second] = pair
+        discordances[second, first] = pair
     return discordances
 
 
@@ -231,7 +254,8 @@ def _choose_ratio(
     prepared: PreparedMetric, scheme: Scheme, scores: Scores, n_models: int
 ) -> RatioChoice:
     """Show the scheme where the strongest baseline's loss lies, for a regression."""
-    if scheme.target.classes or not scheme.has_dependent_rows:
+    is_regression = not scheme.target.classes and not scheme.target.holds_items
+    if not is_regression or not scheme.has_dependent_rows:
         return RatioChoice(decides=False)
     baseline_scores = np.nan_to_num(scores.observed[n_models:], nan=-np.inf)
     strongest = n_models + int(np.argmax(baseline_scores))
@@ -290,9 +314,14 @@ def _procedure(predictions: Predictions, scheme: Scheme, options: Options) -> Pr
         cutoffs = predictions.cutoff_of_row[predictions.folds[0].rows]
         n_cutoffs = int(np.count_nonzero(np.bincount(cutoffs)))
 
-    is_held_out = predictions.design.evaluation is Evaluation.HELD_OUT
+    if scheme.target.holds_items:
+        evaluation = "item scores"
+    elif predictions.design.evaluation is Evaluation.HELD_OUT:
+        evaluation = "held out"
+    else:
+        evaluation = "out of fold"
     return Procedure(
-        evaluation="held out" if is_held_out else "out of fold",
+        evaluation=evaluation,
         n_rows=len(scheme.target),
         n_splits=len(predictions.folds),
         splitter=predictions.design.splitter,

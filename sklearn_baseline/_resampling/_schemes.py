@@ -106,8 +106,9 @@ class Scheme:
     def effective_size(self, metric: Metric) -> EffectiveSize:
         """Count the independent observations behind a score."""
         n_rows = effective_count(self.target)
-        size = EffectiveSize(n_rows, "rows", overall=n_rows, n_trials=n_rows)
-        return limited_by_classes(size, self.target, metric, "rows")
+        noun = f"{self.target.row_noun}s"
+        size = EffectiveSize(n_rows, noun, overall=n_rows, n_trials=n_rows)
+        return limited_by_classes(size, self.target, metric, noun)
 
     def choose_ratio(self, losses: np.ndarray, units: np.ndarray | None) -> RatioChoice:
         """Say whether a ratio of regression losses is steadier than their difference.
@@ -122,10 +123,13 @@ class Scheme:
             f"but resampling={self.name!r} treats them as independent, so the "
             "intervals are probably too narrow."
         )
+        subject = f"The {self.target.row_noun}s"
         if self.groups is not None:
-            return [Note(f"The rows are grouped, {consequence}", "groups_ignored")]
+            return [Note(f"{subject} are grouped, {consequence}", "groups_ignored")]
         if self.periods is not None:
-            return [Note(f"The rows are in time order, {consequence}", "order_ignored")]
+            return [
+                Note(f"{subject} are in time order, {consequence}", "order_ignored")
+            ]
         return []
 
 
@@ -209,9 +213,9 @@ class Buckets(Scheme):
 
     def notes(self) -> list[Note]:
         text = (
-            f"The rows were dealt at random into at most {_tuning.N_BUCKETS:,} "
-            "buckets, which were resampled in their place; resampling='rows' agrees "
-            "but is slower."
+            f"The {self.target.row_noun}s were dealt at random into at most "
+            f"{_tuning.N_BUCKETS:,} buckets, which were resampled in their place; "
+            "resampling='rows' agrees but is slower."
         )
         return [*super().notes(), Note(text, "buckets")]
 

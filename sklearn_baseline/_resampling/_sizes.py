@@ -148,14 +148,16 @@ def discordance(
 ) -> Discordance:
     """Count the units on which two classifiers differ, and their share of the score.
 
-    The hits say, for each fold, (rows,) whether each classifier was right. A unit whose
-    rows' wins and losses cancel is no evidence either way, so it is not counted.
+    The hits say, for each fold, (rows,) whether each classifier was right. Item scores
+    are hits that may be partial. A unit whose rows' wins and losses cancel is no
+    evidence either way, so it is not counted.
     """
     units = []
     gains = []  # what each row adds to the first hit rate minus the second
     for fold, first, second in zip(folds, first_hits, second_hits, strict=True):
         rows = np.flatnonzero(first != second)
-        gain = np.where(first[rows], 1, -1) / (fold.total_weight * len(folds))
+        lead = np.subtract(first[rows], second[rows], dtype=float)
+        gain = lead / (fold.total_weight * len(folds))
         if fold.target.weights is not None:
             gain = gain * fold.target.weights[rows]
         gains.append(gain)

@@ -161,7 +161,7 @@ def _unmet_in_segments(
     # Segments that miss in the same words, as those too small do, share a line.
     names_by_miss: dict[tuple[str, str], list[str]] = {}
     for name, segment in comparison.segments.items():
-        size = counted(segment.procedure.n_rows, "row")
+        size = counted(segment.procedure.n_rows, segment.procedure._row_noun)
         for result in segment.results:
             if result.metric not in metrics or _meets(result, requirement):
                 continue

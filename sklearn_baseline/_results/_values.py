@@ -109,8 +109,9 @@ class Procedure(Versioned):
 
     Attributes
     ----------
-    evaluation : {"out of fold", "held out"}
-        Whether the predictions came from several splits or from one set of rows.
+    evaluation : {"out of fold", "held out", "item scores"}
+        Whether the predictions came from several splits or from one set of rows, or
+        each item's score was given. The rows are then the items.
     n_rows : int
         The number of distinct rows that were scored.
     n_splits : int
@@ -175,6 +176,11 @@ class Procedure(Versioned):
     n_cutoffs: int | None = None
 
     _migrations: ClassVar[Migrations] = {1: record_the_release}
+
+    @property
+    def _row_noun(self) -> str:
+        """What reports call a row."""
+        return "item" if self.evaluation == "item scores" else "row"
 
 
 @dataclass(frozen=True, kw_only=True)

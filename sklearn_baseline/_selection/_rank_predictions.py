@@ -101,25 +101,25 @@ margin, n_jobs, verbose, random_state
     given = locals()  # read by name, so that every entry point takes options alike
     options = read_options(given)
     arguments = read_arguments(given)
-    by_name = _named_predictions(predictions)
+    by_name = by_model_name("predictions", predictions)
     unscored = count_unscored(n_candidates, len(by_name))
     stored = predict_from_stored(by_name, arguments, options)
     ranking = rank(stored, options, errors={}, unscored=unscored)
     return with_unscored_note(ranking, unscored)
 
 
-def _named_predictions(predictions: UserData) -> Mapping[str, UserData]:
-    """Return each model's predictions by name, from a dict or from a table."""
-    is_table = len(getattr(predictions, "shape", ())) == 2
-    names = column_names(predictions) if is_table else []
+def by_model_name(argument: str, given: UserData) -> Mapping[str, UserData]:
+    """Return what each model gave by its name, from a dict or from a table."""
+    is_table = len(getattr(given, "shape", ())) == 2
+    names = column_names(given) if is_table else []
     if len(set(names)) < len(names):
-        raise ValueError("predictions repeats a column's name. Give each its own.")
+        raise ValueError(f"{argument} repeats a column's name. Give each its own.")
     if names:
-        predictions = {name: predictions[name] for name in names}
-    if not isinstance(predictions, Mapping):
+        given = {name: given[name] for name in names}
+    if not isinstance(given, Mapping):
         raise TypeError(
-            f"predictions is a {type(predictions).__name__}. Pass a dict with each "
-            "model's predictions by name, or a table with a column for each."
+            f"{argument} is a {type(given).__name__}. Pass a dict with each "
+            f"model's {argument} by name, or a table with a column for each."
         )
-    check_names("predictions", predictions)
-    return predictions
+    check_names(argument, given)
+    return given

@@ -99,7 +99,7 @@ def index_notes(inputs: Mapping[str, UserData]) -> list[Note]:
     Indices with different labels say nothing: a series of predictions has a new one.
     """
     distinct_indices: dict[str, UserData] = {}
-    for name, data in _named_inputs(inputs):
+    for name, data in named_inputs(inputs):
         if not is_pandas(data):
             continue
         if any(data.index.equals(index) for index in distinct_indices.values()):
@@ -116,14 +116,14 @@ def index_notes(inputs: Mapping[str, UserData]) -> list[Note]:
     return []
 
 
-def _named_inputs(inputs: Mapping[str, UserData]) -> Iterator[tuple[str, UserData]]:
+def named_inputs(inputs: Mapping[str, UserData]) -> Iterator[tuple[str, UserData]]:
     """Yield each input with its name; one inside a dict is named like ``y['a']``."""
     for name, data in inputs.items():
         if isinstance(data, list | tuple) and data and is_pandas(data[0]):
             data = dict(enumerate(data))
         if isinstance(data, Mapping):
             entries = {f"{name}[{brief(key)}]": value for key, value in data.items()}
-            yield from _named_inputs(entries)
+            yield from named_inputs(entries)
         else:
             yield name, data
 
