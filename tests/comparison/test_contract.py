@@ -22,9 +22,11 @@ from sklearn_baseline import (
     compare_features,
     compare_models,
     compare_predictions,
+    compare_scores,
     compare_search,
     make_baseline_scorer,
     rank_predictions,
+    rank_scores,
 )
 
 ENTRY_POINTS = {
@@ -34,14 +36,18 @@ ENTRY_POINTS = {
     "compare_features": [compare_features],
     "compare_predictions": [compare_predictions],
     "rank_predictions": [rank_predictions],
+    "compare_scores": [compare_scores],
+    "rank_scores": [rank_scores],
 }
 FITTING = ("fit", "compare_models", "compare_search", "compare_features")
 STORED = ("compare_predictions", "rank_predictions")
+OF_ITEMS = ("compare_scores", "rank_scores")
+WITH_TRUTH = (*FITTING, *STORED)
 WITH_BASELINES = tuple(entry for entry in ENTRY_POINTS if entry != "compare_features")
 # What is compared, which each entry point takes in its own form.
 SUBJECTS = {
     *("self", "estimator", "models", "search", "X", "y"),
-    *("y_true", "y_pred", "y_score", "predictions"),
+    *("y_true", "y_pred", "y_score", "predictions", "scores"),
 }
 # For each option that some entry point lacks: those that have it, and why only they.
 GAPS = {
@@ -50,6 +56,12 @@ GAPS = {
         WITH_BASELINES,
         "A model and itself without a feature err alike, so their intervals overlap.",
     ),
+    "scoring": (WITH_TRUTH, "Items are scored already."),
+    "pos_label": (WITH_TRUTH, "Item scores have no classes."),
+    "fold_factor": (WITH_TRUTH, "Item scores have no folds."),
+    "params": (WITH_TRUTH, "Item scores have no estimator or scorer to take them."),
+    "greater_is_better": (OF_ITEMS, "A scorer has its own sign."),
+    "bounds": (OF_ITEMS, "A metric has its own limits."),
     "features": (("compare_features",), "The others take X whole."),
     "only": (("compare_features",), "The others judge all that they are given."),
     "cv": (FITTING, "Stored predictions are split already, and `folds` says how."),
@@ -62,9 +74,12 @@ GAPS = {
     "periods_train": (STORED, "It describes `y_train`."),
     "labels": (STORED, "An estimator names its columns itself, in `classes_`."),
     "threshold": (STORED, "For an estimator, that is FixedThresholdClassifier."),
-    "name": (("compare_predictions",), "Others are named by their class or their key."),
+    "name": (
+        ("compare_predictions", "compare_scores"),
+        "Others are named by their class or their key.",
+    ),
     "n_candidates": (
-        ("compare_models", "rank_predictions"),
+        ("compare_models", "rank_predictions", "rank_scores"),
         "A search knows its own number, as features do. For one model, rank it alone.",
     ),
     "top": (("compare_search",), "Only a search has scores before anything is fitted."),
@@ -144,7 +159,9 @@ def through(entry_point, model, y, **options):
     return rank_predictions(y, {"model": predicted}, folds=FOLDS, **options)["model"]
 
 
-@pytest.mark.parametrize("entry_point", WITH_BASELINES[1:])
+@pytest.mark.parametrize(
+    "entry_point", [entry for entry in WITH_TRUTH[1:] if entry in WITH_BASELINES]
+)
 def test_every_entry_point_gives_the_same_result(entry_point):
     options = {
         "scoring": "f1",
@@ -159,6 +176,12 @@ def test_every_entry_point_gives_the_same_result(entry_point):
     assert list(comparison.segments) == ["north", "south"]
     for name, segment in comparison.segments.items():
         assert segment.results == expected.segments[name].results
+
+
+def test_item_scores_give_the_same_result_alone_and_ranked():
+    options = {"baselines": {"old": X[:, 1], "zero": 0}, "segments": REGION, **SEEDED}
+    ranking = rank_scores({"new": Y}, **options)
+    assert ranking["new"] == compare_scores(Y, name="new", **options)
 
 
 def test_a_lone_feature_gets_the_result_of_a_rival_without_it():

@@ -197,6 +197,7 @@ def test_every_kernel_is_tested_and_every_scorer_has_one(all_cases):
     named = {scorer_parts(get_scorer(name)).function for name in get_scorer_names()}
     assert {f for f in named if ".cluster." not in f.__module__} <= tested
     elsewhere = {"neg_mase", "neg_rmsse"}  # they need training rows: see forecasts/
+    elsewhere.add("mean_score")  # it has no truth: see test_item_scores.py
     with_kernel = {each.function for each in DECLARATIONS if each.builder}
     untested = {f.__name__ for f in with_kernel - tested} - elsewhere
     assert untested <= {"d2_log_loss_score"}
