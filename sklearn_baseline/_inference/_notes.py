@@ -170,13 +170,18 @@ def _score_notes(estimates: Estimates, model: int) -> list[Note]:
             "often the sign of a leak."
         )
         notes.append(Note(text, "perfect_baseline"))
+    elif gap == 0 and metric.is_of_items:
+        text = (
+            "The fixed score is the best possible one: no model can beat it, and skill "
+            "is undefined (NaN)."
+        )
+        notes.append(Note(text, "perfect_baseline"))
     elif gap == 0:
         text = (
             f"The baseline {estimates.name(estimates.strongest)} already has a perfect "
-            f"{metric.label}: no model can beat it, and skill is undefined (NaN)."
+            f"{metric.label}: no model can beat it, and skill is undefined (NaN). "
+            "Choose a metric that it cannot game."
         )
-        if not metric.is_of_items:
-            text += " Choose a metric that it cannot game."
         notes.append(Note(text, "perfect_baseline"))
     elif not 0 < gap < np.inf:
         text = (

@@ -31,6 +31,7 @@ class ItemScores(NamedTuple):
 
 def read_item_scores(argument: str, given: UserData) -> ItemScores:
     """Return one system's scores as floats, and refuse any that is not finite."""
+    labels = given.index if is_pandas(given) else None
     if isinstance(given, Mapping | str) or not np.iterable(given):
         raise TypeError(
             f"{argument} is {brief(given)}. Pass one number for each item, or one row "
@@ -50,7 +51,7 @@ def read_item_scores(argument: str, given: UserData) -> ItemScores:
         )
 
     table = _as_floats(argument, array.reshape(len(array), -1))
-    scores = ItemScores(argument, table, given.index if is_pandas(given) else None)
+    scores = ItemScores(argument, table, labels)
     is_missing = np.isnan(table).any(axis=1)
     if is_missing.any():
         raise ValueError(
@@ -182,7 +183,9 @@ def read_bounds(
         low, high = -np.inf, np.inf
 
     for system in systems:
-        is_outside = ((system.table < low) | (system.table > high)).any(axis=1)
+        is_outside = (system.table.min(axis=1) < low) | (
+            system.table.max(axis=1) > high
+        )
         if is_outside.any():
             raise ValueError(
                 f"{system.argument} is outside bounds={brief(bounds)} for "
