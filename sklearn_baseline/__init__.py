@@ -14,6 +14,7 @@ from ._results._comparison import Comparison
 from ._results._features import FeatureComparison
 from ._results._note import Note
 from ._results._ranking import Ranking
+from ._results._slice import Slice
 from ._results._values import BaselineResult, Interval, MetricResult, Procedure
 from ._selection._compare_features import compare_features
 from ._selection._compare_models import compare_models
@@ -44,6 +45,7 @@ __all__ = [
     "ScaledError",
     "SimpleClassifier",
     "SimpleRegressor",
+    "Slice",
     "background",
     "compare_features",
     "compare_models",

@@ -101,6 +101,11 @@ def unscored_candidates(seed: int) -> Generator:
     return default_rng([seed, 4])
 
 
+def slice_halves(seed: int) -> Generator:
+    """Deals the rows, or their groups, into the halves of a search for slices."""
+    return default_rng([seed, 9, 1])
+
+
 def overlap_rows() -> Generator:
     """Samples the rows on which features are seen to overlap, whatever the seed."""
     return default_rng([0, 8])

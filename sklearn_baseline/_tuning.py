@@ -256,3 +256,25 @@ OVERLAP_TERM_SHARE = 0.2
 # An overlap must show on this many rows that lack a column's commonest value. Among
 # thousands of sparse columns, two would agree on fewer by chance.
 OVERLAP_FEWEST_ROWS = 8
+
+# Slices
+
+# A rule needs this many rows in each half, and this share of the searched half.
+SLICE_FEWEST_ROWS = 20
+SLICE_LEAST_SHARE = 0.001
+# Only the commonest labels of a column are conditions.
+SLICE_MOST_LABELS = 50
+# The pairs of columns grow with their square, so a wider table pairs only its best.
+SLICE_MOST_PAIRED_COLUMNS = 30
+# A second condition nearly always gains a little by chance, so it must gain more.
+SLICE_PAIR_DISCOUNT = 0.95
+# Of the best rules, this many are inspected for a shortlist that the metric rescores.
+SLICE_MOST_INSPECTED = 300
+SLICES_SHORTLISTED = 10
+# Rules whose Jaccard index reaches this are much the same slice.
+SLICE_MOST_OVERLAP = 0.5
+# A rule with this share of its rows inside another is a part of that one. Listing the
+# parts of one slice would crowd out a second slice.
+SLICE_NESTED_SHARE = 0.9
+# The rules tested for each metric. Each one more widens the intervals of all.
+SLICES_TESTED = 3

@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.utils import shuffle
 
 from .. import _tuning
+from .._utils._raw_table import Column, as_numbers, read_column
 from .._utils._types import UserData
 from ._cells import (
     MISSING,
@@ -26,7 +27,6 @@ from ._cells import (
     range_starts,
 )
 from ._linear_model import LinearModel, fit_linear, predict_linear
-from ._raw_table import Column, as_numbers, read_column
 
 # A column must remove this share of the constant's error. Less is only rounding.
 _LEAST_GAIN = 1e-9

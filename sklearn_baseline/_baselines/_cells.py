@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from .. import _tuning
+from .._utils._raw_table import Column, as_labels, as_numbers, label_text
 from .._utils._types import UserData
-from ._raw_table import Column, as_labels, as_numbers, label_text
 
 # The first cell of every column. Among labels, the second holds the rare and the new.
 MISSING = 0

@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from .. import _tuning
+from .._utils._raw_table import Column, as_numbers, read_column
 from .._utils._types import Estimator, UserData
 from ._cells import Cells, Outcomes, cell_of_rows, indicators, learn_cells
-from ._raw_table import Column, as_numbers, read_column
 
 # Up to this many terms, a dense matrix is the quicker, and Ridge solves it exactly.
 _MOST_DENSE_TERMS = 64

@@ -22,13 +22,13 @@ from .._utils._inputs import (
     to_numpy,
 )
 from .._utils._layers import innermost, of_type
+from .._utils._raw_table import as_table, text_names
 from .._utils._state import Versioned
 from .._utils._types import Estimator, UserData
 from .._utils._warn import brief
 from ._best_column import fit_best_column, inner_splits, predict_best_column
 from ._cells import Outcomes
 from ._linear_model import fit_linear, predict_linear
-from ._raw_table import as_table, text_names
 from ._small_tree import fit_tree, predict_tree
 
 # Each strategy, as `baselines=` accepts it, and its name in reports.

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from .. import _tuning
+from .._utils._raw_table import read_column
 from .._utils._types import UserData
 from ._cells import (
     MISSING,
@@ -18,7 +19,6 @@ from ._cells import (
     learn_cells,
     promising_columns,
 )
-from ._raw_table import read_column
 
 
 class TreeColumn(TypedDict):

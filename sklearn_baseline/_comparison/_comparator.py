@@ -56,6 +56,7 @@ def _row_metadata(
     groups: UserData,
     periods: UserData,
     segments: UserData,
+    slices: UserData,
     params: Metadata,
 ) -> Metadata:
     """Return all that comes with the rows, by name."""
@@ -65,6 +66,7 @@ def _row_metadata(
         **params,
         "periods": periods,
         "segments": segments,
+        "slices": slices,
     }
 
 
@@ -208,7 +210,7 @@ default="auto"
     _training: Training
 
     __metadata_request__fit: ClassVar = dict.fromkeys(
-        ["sample_weight", "groups", "periods", "segments"], True
+        ["sample_weight", "groups", "periods", "segments", "slices"], True
     )
     _migrations: ClassVar[Migrations] = {1: _from_first_release}
 
@@ -266,6 +268,7 @@ default="auto"
         *,
         periods: UserData = None,
         segments: UserData = None,
+        slices: UserData = None,
         **params: object,
     ) -> Self:
         """Compare the model with its baselines out of fold, then fit on all rows.
@@ -287,10 +290,14 @@ default="auto"
             a panel. The comparator keeps the training targets, for its baselines.
         segments : column or table of n_samples rows, default=None
             Each value of each column gets its own verdict, in ``comparison_.segments``.
+        slices : column or table of n_samples rows, default=None
+            The columns to search for rules on which the model loses to a baseline, such
+            as `X` itself. Half of the rows find the rules, and the other half test
+            them. Those confirmed are ``comparison_.worse_slices``.
         **params : dict
             Passed on to the model and to each rival whose ``fit`` takes them, as are
-            `periods` and `segments` if it names them. With metadata routing they go to
-            whatever requests them, scorers too.
+            `periods`, `segments` and `slices` if it names them. With metadata routing
+            they go to whatever requests them, scorers too.
 
         Returns
         -------
@@ -306,7 +313,9 @@ default="auto"
         are_classifiers(
             [self.estimator]
         )  # refuses anything but a classifier or regressor
-        metadata = _row_metadata(sample_weight, groups, periods, segments, params)
+        metadata = _row_metadata(
+            sample_weight, groups, periods, segments, slices, params
+        )
 
         # The fitted attributes are gathered apart, and set all at once and last, so
         # that an error or an interrupt changes nothing.
@@ -376,6 +385,7 @@ default="auto"
             scorers=named_scorers(self.scoring, scored_as),
             baselines=self.baselines,
             options=options,
+            has_slices=True,
         )
 
     def compare(
@@ -387,6 +397,7 @@ default="auto"
         *,
         periods: UserData = None,
         segments: UserData = None,
+        slices: UserData = None,
         **params: object,
     ) -> Comparison:
         """Compare the fitted model with its fitted baselines on held-out rows.
@@ -401,7 +412,7 @@ default="auto"
             Weights for scoring.
         groups : array-like of shape (n_samples,), default=None
             Rows of one group are resampled together.
-        periods, segments
+        periods, segments, slices
             As in :meth:`fit`. The periods must follow the training ones.
         **params : dict
             Values that the scorers request through metadata routing.
@@ -414,7 +425,9 @@ default="auto"
         options = read_options(vars(self))
         scorers = named_scorers(self.scoring, self._fitted_model())
         check_requested(scorers, params)
-        metadata = _row_metadata(sample_weight, groups, periods, segments, params)
+        metadata = _row_metadata(
+            sample_weight, groups, periods, segments, slices, params
+        )
         predictions = self._held_out(X, y, metadata, scorers, options)
         return compare(predictions, options)
 

@@ -31,6 +31,7 @@ def compare_predictions(
     periods: UserData = None,
     cutoffs: UserData = None,
     segments: UserData = None,
+    slices: UserData = None,
     groups_train: UserData = None,
     periods_train: UserData = None,
     labels: UserData = None,
@@ -72,7 +73,7 @@ def compare_predictions(
         With `folds` that test a row more than once, as repeated or shuffled splits do,
         the row of each prediction: its position in X, or any other id. A row then
         counts once, however often it was tested. Its target, weight, group, period,
-        segments and `params` must be the same each time.
+        segments, slices and `params` must be the same each time.
     threshold : float, default=None
         Label a row positive where the positive class's `y_score` is at least this, in
         place of `y_pred`. It also applies to each stored baseline that has scores and
@@ -92,7 +93,7 @@ def compare_predictions(
         Weights for scoring.
     groups : array-like of shape (n_samples,), default=None
         Rows of one group are resampled together.
-    periods, segments
+    periods, segments, slices
         As in :meth:`BaselineComparator.fit`.
     cutoffs : array-like of shape (n_samples,), default=None
         For a rolling backtest, the last period that was known when each row was

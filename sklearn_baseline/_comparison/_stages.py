@@ -14,12 +14,14 @@ from .._predictions._quantiles import shares_below
 from .._resampling._resample import resample
 from .._results._comparison import Comparison
 from .._results._note import WARNS, Note
+from .._results._slice import Slice
 from .._results._values import MetricResult, Procedure
 from .._utils._options import Options
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
 from ._one_column import one_column_notes
 from ._rivals import uninformative_rival_notes
+from ._slice_search import Suspect, search_slices
 
 
 class Evidence(NamedTuple):
@@ -32,10 +34,41 @@ class Evidence(NamedTuple):
 
 
 def compare(predictions: Predictions, options: Options) -> Comparison:
-    """Return the comparison of the only model with its baselines."""
+    """Return the comparison of the only model with its baselines, and any slices."""
     evidence = estimate(predictions, options)
     (comparison,) = judge(predictions, evidence, options, models=[0])
-    return comparison
+    if predictions.slices is None:
+        return comparison
+    search = search_slices(predictions, predictions.slices, options)
+    slices = _confirm(search.suspects, options)
+    return replace(comparison, slice_results=slices, n_rules_searched=search.n_rules)
+
+
+def _confirm(suspects: Sequence[Suspect], options: Options) -> tuple[Slice, ...]:
+    """Test each suspect on its confirming rows. They are a family of their own."""
+    tested = []
+    row_sets = []
+    for suspect in suspects:
+        try:
+            row_sets.append(estimate(suspect.confirming, options))
+        except ValueError as error:
+            # The user did not choose these rows, so they must not cost the verdict.
+            warn(f"The slice {suspect.text} could not be scored: {error}")
+        else:
+            tested.append(suspect)
+    if not tested:
+        return ()
+
+    subfamily_of = partial(Subfamily, models=[0], n_unscored=0, seed=options.seed)
+    by_slice = _decide(row_sets, subfamily_of, "slices")
+    slices = []
+    for suspect, (comparison,) in zip(tested, by_slice, strict=True):
+        # Plain tuples, as a pickle names no private class.
+        conditions = tuple(condition[:] for condition in suspect.conditions)
+        slices.append(
+            Slice(rule=suspect.text, conditions=conditions, comparison=comparison)
+        )
+    return tuple(slices)
 
 
 def estimate(predictions: Predictions, options: Options) -> Evidence:
@@ -120,7 +153,9 @@ def judge(
 
 
 def _decide(
-    row_sets: Sequence[Evidence], subfamily_of: Callable[[Estimates], Subfamily]
+    row_sets: Sequence[Evidence],
+    subfamily_of: Callable[[Estimates], Subfamily],
+    noun: str = "segments",
 ) -> list[list[Comparison]]:
     """Return, for each set of rows, the comparison of each member of its subfamily.
 
@@ -131,7 +166,7 @@ def _decide(
     model_names = {}  # by the member's place
     for metric in range(len(row_sets[0].by_metric)):
         family = [subfamily_of(evidence.by_metric[metric]) for evidence in row_sets]
-        for row_set, by_member in enumerate(decide_family(family)):
+        for row_set, by_member in enumerate(decide_family(family, noun)):
             shares_by_model = row_sets[row_set].shares_below[metric]
             for place, result in enumerate(by_member):
                 estimates, model = family[row_set].members[place]

@@ -7,6 +7,7 @@ rows, and that has a verdict for each member:
     a ranking          one set of rows, many models
     features           one set of rows, one model against each of many rivals apart
     segments           many sets of rows, with any of those on each
+    slices             a few sets of rows, one model
 
 The sets of rows share the tail equally (Bonferroni). The members on one set share its
 part according to how alike they are (max-T). Where the fold factor is measured, which
@@ -82,17 +83,20 @@ class Subfamily:
         return MaxT(self.estimates.replicates.scores.resampled, self.seed)
 
 
-def decide_family(family: Sequence[Subfamily]) -> list[list[MetricResult]]:
+def decide_family(
+    family: Sequence[Subfamily], row_sets: str = "segments"
+) -> list[list[MetricResult]]:
     """Return the result of each member of each subfamily, corrected for them all.
 
     Segments with no rows in common are independent, and then max-T would give each a
     tail only 1% larger than Bonferroni does. One without a verdict takes no share.
+    `row_sets` is what the notes call the sets of rows.
     """
     n_segments = sum(_has_a_verdict(subfamily) for subfamily in family)
     results = []
     for subfamily in family:
         correct = _correction(subfamily, max(n_segments, 1))
-        notes = _allowance_notes(subfamily, n_segments)
+        notes = _allowance_notes(subfamily, n_segments, row_sets)
         subfamily_results = []
         for estimates, model in subfamily.members:
             result = _decide_member(estimates, model, correct)
@@ -201,7 +205,9 @@ def _decide_member(
     )
 
 
-def _allowance_notes(subfamily: Subfamily, n_segments: int) -> list[Note]:
+def _allowance_notes(
+    subfamily: Subfamily, n_segments: int, row_sets: str
+) -> list[Note]:
     """Say what a result is corrected for, to a reader who sees it alone."""
     notes = []
     n_candidates = subfamily.n_candidates
@@ -215,6 +221,6 @@ def _allowance_notes(subfamily: Subfamily, n_segments: int) -> list[Note]:
         )
         notes.append(Note(text, "allows_for_choice"))
     if n_segments > 1:
-        text = f"Differences and verdicts allow for testing {n_segments:,} segments."
+        text = f"Differences and verdicts allow for testing {n_segments:,} {row_sets}."
         notes.append(Note(text, "allows_for_segments"))
     return notes

@@ -83,6 +83,7 @@ def assemble(
         baselines=baselines,
         rivals=[rival.name for rival in rivals],
         segments=task.segments,
+        slices=task.slices,
         notes=[*notes, *disorder_notes([*models, *rivals], levels_of(task.metrics))],
     )
 

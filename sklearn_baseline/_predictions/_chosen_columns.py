@@ -10,17 +10,17 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.utils import shuffle
 
-from .._baselines._raw_table import (
+from .._baselines._simple import strategy_of
+from .._metrics._responses import Predictor, StoredResponses
+from .._utils._calls import call
+from .._utils._inputs import take_rows
+from .._utils._raw_table import (
     as_labels,
     as_table,
     read_column,
     text_names,
     with_column_reordered,
 )
-from .._baselines._simple import strategy_of
-from .._metrics._responses import Predictor, StoredResponses
-from .._utils._calls import call
-from .._utils._inputs import take_rows
 from .._utils._types import UserData
 from ._task import Task
 

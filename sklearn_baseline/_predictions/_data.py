@@ -179,17 +179,18 @@ def make_data(
 def gather_metadata(arguments: Mapping[str, UserData]) -> Metadata:
     """Return all that comes with the rows, among the arguments of an entry point.
 
-    That is the weights, groups, periods and segments, and the contents of `params`.
+    That is the weights, groups, periods, segments and slices, and all of `params`.
     """
-    names = ("sample_weight", "groups", "periods", "segments")
+    names = ("sample_weight", "groups", "periods", "segments", "slices")
     metadata = {name: arguments.get(name) for name in names}
     params = arguments["params"]
     if not params:
         return metadata
 
     for name in names:
-        # A model may have `periods` or `segments` of its own.
-        may_be_the_models = name in ("periods", "segments") and metadata[name] is None
+        # A model may have `periods`, `segments` or `slices` of its own.
+        is_description = name in ("periods", "segments", "slices")
+        may_be_the_models = is_description and metadata[name] is None
         if name in params and not may_be_the_models:
             raise ValueError(
                 f"params holds {name!r}, which the scores need too. Pass it only as "

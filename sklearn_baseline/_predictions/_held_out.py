@@ -162,6 +162,7 @@ def predict_held_out(
         options,
         periods=metadata.get("periods"),
         segments=metadata.get("segments"),
+        slices=metadata.get("slices"),
         history=_kept_history(training, baselines),
         model_is_ordered=training["ordered"],
     )

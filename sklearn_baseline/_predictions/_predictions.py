@@ -15,6 +15,7 @@ from .._results._note import Note
 from .._utils._inputs import take_rows
 from ._data import Data
 from ._design import Design
+from ._slices import BinnedColumn
 
 NO_ROW_LEFT = (
     "No test row is left to score: each has zero weight or no earlier row to lag from. "
@@ -46,6 +47,7 @@ class Predictions:
         a fixed seed is listed twice in a row: with its own seeds, and with the others.
     whole : For one segment's predictions, those of all the rows.
     segments : The positions of each segment's rows, by name.
+    slices : The columns to search for slices; None if there is to be no search.
     notes : What limits any result that is made from these predictions.
     """
 
@@ -64,6 +66,7 @@ class Predictions:
     seed_trials: "Predictions | None" = None
     whole: "Predictions | None" = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
+    slices: Sequence[BinnedColumn] | None = None
     notes: Sequence[Note] = ()
 
 
@@ -142,17 +145,22 @@ def segment_predictions(
     in_segment[rows] = True
     if not any(in_segment[fold.rows].any() for fold in predictions.folds):
         return None
+    return _with_refitted_constants(part_predictions(predictions, in_segment))
 
-    segment = replace(
+
+def part_predictions(predictions: Predictions, is_kept: np.ndarray) -> Predictions:
+    """Return the predictions in a (rows,) mask, with the baselines as they are."""
+    part = replace(
         predictions,
         design=predictions.design.within_segment(),
         against_previous_value=None,
         thirds=None,
         seed_trials=None,
         segments={},
+        slices=None,
         whole=predictions,
     )
-    return _with_refitted_constants(keep_rows(segment, in_segment))
+    return keep_rows(part, is_kept)
 
 
 def _with_refitted_constants(segment: Predictions) -> Predictions:

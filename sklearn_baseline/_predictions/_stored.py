@@ -36,6 +36,7 @@ from ._repeated_rows import repeated_row_notes
 from ._score_columns import ScoreContext, is_order_in_doubt
 from ._score_responses import read_predictors
 from ._segments import as_table, read_segments
+from ._slices import read_slices
 from ._splits import SplitPlan, are_windows, splits_of_folds
 from ._stored_arrays import StoredArrays, default_scorers, read_stored_arrays
 from ._task import Task, make_task
@@ -56,6 +57,7 @@ class StoredArguments(NamedTuple):
     periods: UserData
     cutoffs: UserData
     segments: UserData
+    slices: UserData
     groups_train: UserData
     periods_train: UserData
     labels: UserData
@@ -114,6 +116,7 @@ def predict_from_stored(
         periods=None if arguments.periods is None else data.metadata["periods"],
         cutoffs=arguments.cutoffs,
         segments=None if arguments.segments is None else data.metadata["segments"],
+        slices=None if arguments.slices is None else data.metadata["slices"],
         history=None if has_undated_groups else history,
     )
     if task.declares_order and task.periods is None:
@@ -168,6 +171,7 @@ def _data_of_rows(
         of_entries = make_data(None, given_y, labels, arrays.classes, (), metadata)
         read_periods("periods", arguments.periods, n_entries)
         read_segments(arguments.segments, n_entries)
+        read_slices(arguments.slices, n_entries)
         metadata = dict(of_entries.metadata)
         if arguments.segments is not None:
             metadata["segments"] = as_table(arguments.segments, n_entries)

@@ -15,7 +15,6 @@ from sklearn.utils import get_tags
 from .. import _tuning
 from .._baselines._option import Baselines, read_baselines
 from .._baselines._origins import Origins
-from .._baselines._raw_table import as_table
 from .._baselines._simple import SimpleModel, strategy_of
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
@@ -26,6 +25,7 @@ from .._utils._inputs import check_length, has_entries, is_per_row
 from .._utils._lags import read_lag
 from .._utils._layers import components, is_frozen
 from .._utils._options import Options
+from .._utils._raw_table import as_table
 from .._utils._routing import check_taken, fit_params, is_from_sklearn, is_taken
 from .._utils._types import (
     BaselinesOption,
@@ -43,6 +43,7 @@ from ._history import History, make_timeline
 from ._periods import Periods, read_periods
 from ._removal import Removal
 from ._segments import read_segments
+from ._slices import BinnedColumn, read_slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class Task:
     history : The training rows that come before those of `data`, if they are known.
     origins : With cutoffs, what was known at each. That includes the history.
     segments : The positions of each segment's rows, by name.
+    slices : The columns to search for slices; None if there is to be no search.
     declares_order : Whether the arguments say that the rows are in time order. The
         `Design` has the last word, since forward splits say so too.
     removals : By name, the rivals that are the model without a feature.
@@ -68,6 +70,7 @@ class Task:
     history: History | None = None
     origins: Origins | None = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
+    slices: Sequence[BinnedColumn] | None = None
     declares_order: bool = False
     removals: Mapping[str, Removal] = field(default_factory=dict)
 
@@ -116,6 +119,8 @@ class Task:
             only_if_named.append("periods")
         if self.segments:
             only_if_named.append("segments")
+        if self.slices is not None:
+            only_if_named.append("slices")
         params = fit_params(estimator, self.data.metadata, by_name=only_if_named)
 
         # Weights under an alias come unchecked, and a fold would get all of them.
@@ -135,6 +140,7 @@ def make_task(
     periods: UserData = None,
     cutoffs: UserData = None,
     segments: UserData = None,
+    slices: UserData = None,
     history: History | None = None,
     model_is_ordered: bool = False,
 ) -> Task:
@@ -175,6 +181,7 @@ def make_task(
         history=history,
         origins=read_origins(cutoffs, data, ranked_periods, history),
         segments=read_segments(segments, n_rows),
+        slices=read_slices(slices, n_rows),
         declares_order=declares_order,
     )
     if baselines.lagged:
@@ -263,10 +270,12 @@ def task_of_estimators(
     baselines: BaselinesOption,
     options: Options,
     trained: Sequence[Estimator] = (),
+    has_slices: bool = False,
 ) -> Task:
     """Check everything that can be checked before the `estimators` are fitted.
 
-    The `trained` ones have been fitted on these rows already.
+    The `trained` ones have been fitted on these rows already. `has_slices` says that
+    the entry point has that argument, so that it is more than a model's keyword.
     """
     classify = are_classifiers([*estimators, *trained])
     requested = _read_baselines_to_fit(baselines, classify)
@@ -284,6 +293,8 @@ def task_of_estimators(
         for name in ("periods", "segments")
         if _describes_rows(name, data, to_fit)
     }
+    if has_slices and _is_to_search(data, to_fit):
+        row_descriptions["slices"] = metadata.get("slices")
     # Weights, and any keyword that neither the comparison nor a scorer reads, are
     # meant for the estimators.
     read_elsewhere = {*row_descriptions, *requested_metadata(scorers)}
@@ -300,6 +311,7 @@ def task_of_estimators(
         options,
         periods=row_descriptions.get("periods"),
         segments=row_descriptions.get("segments"),
+        slices=row_descriptions.get("slices"),
         model_is_ordered=holds_forward_splitter([*to_fit, *trained], data),
     )
 
@@ -338,6 +350,18 @@ def _describes_rows(name: str, data: Data, estimators: Sequence[Estimator]) -> b
         return True
     # If no model takes it, it is a faulty description, and is refused as one later.
     return not is_taken(estimators, name)
+
+
+def _is_to_search(data: Data, estimators: Sequence[Estimator]) -> bool:
+    """Return whether `slices` has columns to search, unlike a model's ``slices=4``."""
+    slices = data.metadata.get("slices")
+    if slices is None or not is_taken(estimators, "slices"):
+        return True
+    try:
+        read_slices(slices, len(data.target))
+    except ValueError:
+        return False
+    return True
 
 
 def holds_forward_splitter(estimators: Sequence[Estimator], data: Data) -> bool:

@@ -9,5 +9,6 @@ In reading order:
 - `_engine`: running a statistic over the resamples and the jackknife.
 - `_between_folds` and `_refits`: the scores that show luck in fitting, and stability.
 - `_other_parts`: the scores without each fold, cutoff or series.
+- `_shortfalls`: each row's part in a loss, which guides the search for slices.
 - `_sizes` and `_notes`: effective sizes, and what limits the result.
 """

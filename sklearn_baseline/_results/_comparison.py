@@ -13,6 +13,7 @@ from .._display._matplotlib import draw
 from .._display._outputs import ReportMixin
 from .._display._report import Report, visible
 from .._display._score_charts import comparison_charts
+from .._display._slices import with_slices
 from .._utils._inputs import check_option
 from .._utils._state import Migrations, Versioned
 from .._utils._warn import brief, warn
@@ -22,6 +23,7 @@ from ._json import check_loaded_comparison, dump, load
 from ._migrations import complete_the_results, record_the_losses
 from ._note import Note
 from ._power import USUAL_POWER
+from ._slice import Slice
 from ._values import Interval, MetricResult, Procedure
 
 if TYPE_CHECKING:
@@ -47,6 +49,20 @@ class _SegmentsByName(dict[str, "Comparison"]):
         raise KeyError(f"No segment {brief(name)} here. {fix}")
 
 
+def _worst_first(parts: Mapping[str, "Comparison"], n_metrics: int) -> tuple[str, ...]:
+    """Return the names of the parts that clearly lose, metric by metric."""
+    names = []
+    for metric_position in range(n_metrics):
+        differences = {}
+        for name, part in parts.items():
+            lost_to = part.results[metric_position]._lost_to
+            if lost_to:
+                differences[name] = lost_to[0].difference.estimate
+        names += sorted(differences, key=lambda name: (differences[name], name))
+    # A part that is worse on several metrics keeps its first place.
+    return tuple(dict.fromkeys(names))
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(ReportMixin, Versioned):
     """Whether a model beats its baselines, and by how much.
@@ -67,6 +83,10 @@ class Comparison(ReportMixin, Versioned):
         How they were obtained: rows, splits, resampling and seed.
     segment_results : tuple of (str, Comparison)
         The name and the comparison of each segment; see :attr:`segments`.
+    slice_results : tuple of Slice
+        The slices that were tested; see :attr:`slices`.
+    n_rules_searched : int or None
+        How many rules the search for slices tried; None if none was asked for.
 
     Examples
     --------
@@ -86,6 +106,8 @@ class Comparison(ReportMixin, Versioned):
     results: tuple[MetricResult, ...]
     procedure: Procedure
     segment_results: tuple[tuple[str, "Comparison"], ...] = ()
+    slice_results: tuple[Slice, ...] = ()
+    n_rules_searched: int | None = None
 
     _migrations: ClassVar[Migrations] = {1: complete_the_results, 2: record_the_losses}
 
@@ -96,7 +118,16 @@ class Comparison(ReportMixin, Versioned):
             )
         result = self.results[self.metrics.index(metric)]
         segments = [(name, segment[metric]) for name, segment in self.segment_results]
-        return replace(self, results=(result,), segment_results=tuple(segments))
+        slices = [
+            replace(each, comparison=each.comparison[metric])
+            for each in self.slice_results
+        ]
+        return replace(
+            self,
+            results=(result,),
+            segment_results=tuple(segments),
+            slice_results=tuple(slices),
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
@@ -221,16 +252,21 @@ class Comparison(ReportMixin, Versioned):
         Differences on two metrics cannot be compared, so those that are worse on the
         first metric come first, by their difference on it; then those of the next.
         """
-        names = []
-        for metric_position in range(len(self.results)):
-            differences = {}
-            for name, segment in self.segment_results:
-                lost_to = segment.results[metric_position]._lost_to
-                if lost_to:
-                    differences[name] = lost_to[0].difference.estimate
-            names += sorted(differences, key=lambda name: (differences[name], name))
-        # A segment that is worse on several metrics keeps its first place.
-        return tuple(dict.fromkeys(names))
+        return _worst_first(self.segments, len(self.results))
+
+    @property
+    def slices(self) -> Mapping[str, Slice]:
+        """Each slice that was tested, by its rule, whether or not it was confirmed."""
+        return MappingProxyType({each.rule: each for each in self.slice_results})
+
+    @property
+    def worse_slices(self) -> tuple[str, ...]:
+        """The rules of the confirmed slices, in the order of :attr:`worse_segments`.
+
+        Each clearly loses to a baseline on some metric, on rows that did not choose it.
+        """
+        tested = {each.rule: each.comparison for each in self.slice_results}
+        return _worst_first(tested, len(self.results))
 
     def require(
         self,
@@ -335,7 +371,7 @@ class Comparison(ReportMixin, Versioned):
         return self.results[0].rows_needed(difference, power=power)
 
     def _report(self) -> Report:
-        return comparison_report(self)
+        return with_slices(comparison_report(self), self)
 
     def _charts(self) -> list[Chart]:
         charts: list[Chart] = []

@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
 
 import numpy as np
 
+from .._utils._rules import OPERATORS
 from .._utils._state import STATE_VERSION, State, Versioned, check_version, migrate
 from ._note import Note
 from ._schema import SCHEMAS, FieldKind
+from ._slice import Slice
 from ._values import Interval, MetricResult, Procedure
 
 if TYPE_CHECKING:
@@ -132,7 +134,7 @@ def load(
     if name not in SCHEMAS[version]:
         raise _damage_error("version", f"one that has a {name}")
 
-    inner_classes = (Interval, MetricResult, Procedure, *nested_classes)
+    inner_classes = (Interval, MetricResult, Procedure, Slice, *nested_classes)
     classes = {inner.__name__: inner for inner in inner_classes}
     classes[name] = cls
     result = _JsonDecoder(version, classes).decode(name, data, path=name)
@@ -285,6 +287,24 @@ def check_loaded_comparison(comparison: Comparison, path: str) -> None:
         check_loaded_comparison(segment, segment_path)
         if segment.metrics != comparison.metrics:
             raise _damage_error(segment_path, "on the same metrics")
+
+    if len(comparison.slices) != len(comparison.slice_results):
+        raise _damage_error(f"{path}.slice_results", "a list with each rule once")
+    for position, each in enumerate(comparison.slice_results):
+        _check_slice(each, comparison.metrics, f"{path}.slice_results[{position}]")
+
+
+def _check_slice(loaded: Slice, metrics: tuple[str, ...], path: str) -> None:
+    """Refuse a slice whose rule cannot be applied, or that is on other metrics."""
+    check_loaded_comparison(loaded.comparison, f"{path}.comparison")
+    if loaded.comparison.metrics != metrics:
+        raise _damage_error(f"{path}.comparison", "on the same metrics")
+    are_valid = [
+        isinstance(value, OPERATORS.get(operator, ()))
+        for _, operator, value in loaded.conditions
+    ]
+    if not are_valid or not all(are_valid):
+        raise _damage_error(f"{path}.conditions", "operators with their values")
 
 
 def _check_procedure(procedure: Procedure, path: str) -> None:

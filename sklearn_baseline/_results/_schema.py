@@ -104,11 +104,18 @@ _ADDED_IN_3: Schema = {
         "n_cutoffs": {int, None},
     },
     "MetricResult": {"worse_than": [str], "shares_below": [(float, float)]},
+    "Comparison": {"slice_results": ["Slice"], "n_rules_searched": {int, None}},
 }
 
 _VERSION_3: Schema = {
     record: fields | _ADDED_IN_3.get(record, {})
     for record, fields in _VERSION_2.items()
+}
+
+_VERSION_3["Slice"] = {
+    "rule": str,
+    "conditions": [(str, str, {str, float, None})],
+    "comparison": "Comparison",
 }
 
 _VERSION_3["FeatureComparison"] = {

@@ -62,6 +62,10 @@ GAPS = {
     "periods_train": (STORED, "It describes `y_train`."),
     "labels": (STORED, "An estimator names its columns itself, in `classes_`."),
     "threshold": (STORED, "For an estimator, that is FixedThresholdClassifier."),
+    "slices": (
+        ("fit", "compare_predictions"),
+        "A search follows one model's losses. Choose the model first.",
+    ),
     "name": (("compare_predictions",), "Others are named by their class or their key."),
     "n_candidates": (
         ("compare_models", "rank_predictions"),
@@ -129,8 +133,9 @@ def through(entry_point, model, y, **options):
     options = SEEDED | options
     if entry_point == "fit":
         segments = options.pop("segments", None)
+        slices = options.pop("slices", None)
         comparator = BaselineComparator(model, cv=CV, **options)
-        return comparator.fit(X, y, segments=segments).comparison_
+        return comparator.fit(X, y, segments=segments, slices=slices).comparison_
     if entry_point == "compare_models":
         return compare_models([model], X, y, cv=CV, **options).comparisons[0]
     if entry_point == "compare_search":
@@ -159,6 +164,15 @@ def test_every_entry_point_gives_the_same_result(entry_point):
     assert list(comparison.segments) == ["north", "south"]
     for name, segment in comparison.segments.items():
         assert segment.results == expected.segments[name].results
+
+
+def test_stored_predictions_give_the_same_slices():
+    options = {"slices": {"region": REGION}, "fold_factor": 1.1}
+    expected = through("fit", Ridge(), Y, **options)
+    comparison = through("compare_predictions", Ridge(), Y, **options)
+    assert comparison.worse_slices == expected.worse_slices == ("region=south",)
+    south = comparison.slices["region=south"].comparison
+    assert south.results == expected.slices["region=south"].comparison.results
 
 
 def test_a_lone_feature_gets_the_result_of_a_rival_without_it():

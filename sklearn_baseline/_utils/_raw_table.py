@@ -9,11 +9,11 @@ from numbers import Real
 import numpy as np
 from scipy import sparse
 
-from .._utils._columns import DistinctValues, distinct_values
-from .._utils._inputs import to_numpy
-from .._utils._layers import comes_from
-from .._utils._tables import column_names, is_pandas
-from .._utils._types import Label, UserData
+from ._columns import DistinctValues, distinct_values
+from ._inputs import to_numpy
+from ._layers import comes_from
+from ._tables import column_names, is_pandas
+from ._types import Label, UserData
 
 # Numbers are (rows,) floats, with NaN where one is missing.
 Column = np.ndarray | DistinctValues
@@ -42,18 +42,31 @@ def as_table(X: UserData) -> UserData:
 
 def read_column(table: UserData, position: int) -> Column:
     """Return a column as numbers if it holds only those or times, else as labels."""
+    return read_values(raw_column(table, position))
+
+
+def raw_column(table: UserData, position: int) -> UserData:
+    """Return one column of a table, in the table's own kind of container."""
     if sparse.issparse(table):
         return table[:, [position]].toarray().ravel()
     if is_pandas(table):
-        return _read_pandas(table.iloc[:, position])
+        return table.iloc[:, position]
     if comes_from("pyarrow", table):
-        return _read_array(to_numpy(table.column(position)))
+        return table.column(position)
     if comes_from("polars", table):
-        series = table.to_series(position)
-        if series.dtype.is_nested():
-            return _read_objects(series.to_list())
-        return _read_array(series.to_numpy())
-    return _read_array(table[:, position])
+        return table.to_series(position)
+    return table[:, position]
+
+
+def read_values(column: UserData) -> Column:
+    """Read a series or a one-dimensional array, as `read_column` does."""
+    if is_pandas(column):
+        return _read_pandas(column)
+    if comes_from("polars", column):
+        if column.dtype.is_nested():
+            return _read_objects(column.to_list())
+        return _read_array(column.to_numpy())
+    return _read_array(to_numpy(column))
 
 
 def _read_pandas(series: UserData) -> Column:
