@@ -276,5 +276,7 @@ SLICE_MOST_OVERLAP = 0.5
 # A rule with this share of its rows inside another is a part of that one. Listing the
 # parts of one slice would crowd out a second slice.
 SLICE_NESTED_SHARE = 0.9
+# A rule must keep this share of its score without the rows of worse rules.
+SLICE_OWN_SHARE = 0.5
 # The rules tested for each metric. Each one more widens the intervals of all.
 SLICES_TESTED = 3

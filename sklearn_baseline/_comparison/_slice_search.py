@@ -149,15 +149,32 @@ def _worst_by_metric(
 
     The rows' shortfalls only approximate a metric that is no mean, and have no margin.
     """
-    scores = {}
-    for rule, is_selected in shortlist.items():
-        is_scored = is_selected & halves.searched
-        try:
-            shortfall = worst_shortfall(part_predictions(searched, is_scored), options)
-        except ValueError:  # a scorer may refuse some rows, such as those of one class
-            continue
-        if shortfall > 0:
-            size = np.count_nonzero(is_scored)
-            scores[rule] = shortfall * np.sqrt(size) * discount(rule)
-    worst = sorted(scores, key=lambda rule: -scores[rule])[: _tuning.SLICES_TESTED]
-    return {rule: shortlist[rule] for rule in worst}
+    scores = {
+        rule: _score(searched, is_selected & halves.searched, options)
+        for rule, is_selected in shortlist.items()
+    }
+    losing = [rule for rule in shortlist if scores[rule] > 0]
+    losing.sort(key=lambda rule: -scores[rule] * discount(rule))
+
+    kept: dict[Rule, np.ndarray] = {}
+    is_left = halves.searched.copy()
+    for rule in losing:
+        if len(kept) == _tuning.SLICES_TESTED:
+            break
+        # A rule that loses only through the rows of worse ones adds nothing to them.
+        if kept:
+            own_score = _score(searched, shortlist[rule] & is_left, options)
+            if not own_score >= _tuning.SLICE_OWN_SHARE * scores[rule]:
+                continue
+        kept[rule] = shortlist[rule]
+        is_left &= ~shortlist[rule]
+    return kept
+
+
+def _score(searched: Predictions, is_scored: np.ndarray, options: Options) -> float:
+    """Return the shortfall on some rows times their root; NaN if they have no score."""
+    try:
+        shortfall = worst_shortfall(part_predictions(searched, is_scored), options)
+    except ValueError:  # no row is left, or the scorer refuses these, as for one class
+        return np.nan
+    return shortfall * np.sqrt(np.count_nonzero(is_scored))

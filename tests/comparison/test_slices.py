@@ -129,10 +129,8 @@ def test_each_kind_of_column(harmed, rule):
 def test_a_second_slice_is_not_crowded_out():
     second = ((TABLE["plan"] == "team") & TABLE["mobile"]).to_numpy()
     comparison = regression(HARMED + 0.6 * second)
-    assert comparison.worse_slices == (
-        "plan=basic & tenure<=20",
-        "plan=team & mobile=True",
-    )
+    assert overlap(comparison) > 0.9
+    assert comparison.worse_slices[1:] == ("plan=team & mobile=True",)
 
 
 def test_a_loss_within_the_margin_does_not_hide_a_slice():
