@@ -12,6 +12,7 @@ from ._reference._f0 import Probability
 from ._reference._result import Background, BackgroundDiagnostics
 from ._results._comparison import Comparison
 from ._results._features import FeatureComparison
+from ._results._gate import Gate, GateCondition
 from ._results._note import Note
 from ._results._ranking import Ranking
 from ._results._values import BaselineResult, Interval, MetricResult, Procedure
@@ -31,6 +32,8 @@ __all__ = [
     "BaselineScorer",
     "Comparison",
     "FeatureComparison",
+    "Gate",
+    "GateCondition",
     "Interval",
     "LaggedTarget",
     "MetricResult",

@@ -1,5 +1,7 @@
 """The errors and warnings of sklearn_baseline."""
 
+from typing import Any
+
 __all__ = [
     "InfeasibleReferenceError",
     "NeutralityWarning",
@@ -28,6 +30,11 @@ class RequirementError(AssertionError):
 
     Its message lists every unmet requirement, with the figures.
 
+    Attributes
+    ----------
+    gate : Gate
+        What :meth:`~sklearn_baseline.Comparison.check` returns for the same arguments.
+
     Examples
     --------
     >>> from sklearn_baseline import compare_predictions
@@ -40,6 +47,12 @@ class RequirementError(AssertionError):
     The model misses 1 requirement:
     - accuracy must be better, but the verdict is inconclusive: ...
     """
+
+    def __init__(self, *args: object, gate: Any = None) -> None:
+        # Every module imports this one, so it cannot name the class `Gate`. The gate is
+        # kept out of `args`, which are printed. A pickle restores it as an attribute.
+        super().__init__(*args)
+        self.gate = gate
 
 
 class NeutralityWarning(UserWarning):

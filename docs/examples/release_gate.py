@@ -1,6 +1,6 @@
 """Decide whether a new model may replace the one in production, and write the report.
 
-In CI, leave out the `try`: an unmet requirement then fails the step, and lists why.
+In CI, end with `sys.exit(0 if gate.passed else 1)`, so that a miss fails the step.
 """
 
 from pathlib import Path
@@ -12,7 +12,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
 from sklearn_baseline import BaselineComparator
-from sklearn_baseline.exceptions import RequirementError
 
 # Made-up customers. Whether one leaves depends on a product of two features, which a
 # linear model cannot see; but not in the west, which has few customers.
@@ -40,11 +39,10 @@ print(comparison)
 Path("release-report.html").write_text(comparison.to_html(title="Churn model 2.0"))
 Path("release-report.json").write_text(comparison.to_json())
 
-try:
-    comparison.require(
-        {"roc_auc": "better", "recall": "non_inferior"}, segments="not_worse"
-    )
-except RequirementError as error:
-    print(f"\nDo not ship. {error}")
-else:
-    print("\nShip it.")
+gate = comparison.check(
+    {"roc_auc": "better", "recall": "non_inferior"},
+    segments="not_worse",
+    at_least={"roc_auc": 0.8},
+)
+print(f"\n{gate}")
+Path("release-gate.md").write_text(gate.to_markdown(), encoding="utf-8")

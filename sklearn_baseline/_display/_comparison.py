@@ -13,6 +13,7 @@ from ._phrases import (
     baseline_in_words,
     better_direction,
     by_more_than_margin,
+    clear_loss_sentences,
     format_lead,
     format_score,
     interval_heading,
@@ -26,6 +27,7 @@ from ._phrases import (
     score_heading,
     scores_in_words,
     unbeatable_sentences,
+    with_doubts_first,
 )
 from ._procedure import procedure_in_words
 from ._quantiles import quantile_tables
@@ -82,12 +84,13 @@ def comparison_report(comparison: Comparison) -> Report:
         tables.append(segments_table(comparison))
         notes += segment_notes(comparison)
 
-    return Report(
+    report = Report(
         answer=_answer(comparison),
         tables=tables,
         method=procedure_in_words(comparison.procedure, results),
         notes=notes,
     )
+    return with_doubts_first(report, [comparison])
 
 
 # The answer
@@ -102,6 +105,8 @@ def _answer(comparison: Comparison) -> str:
         predicate = claims_in_words(results, among=results)
     sentences = [f"{as_subject(comparison.model_name)} {predicate}."]
     sentences += _weaker_baseline_sentences(results)
+    for result in results:
+        sentences += clear_loss_sentences(result, metric_label(result, results))
     if comparison.segments:
         sentences.append(segments_sentence(comparison))
 
@@ -247,14 +252,13 @@ def _rows_of_metric(result: MetricResult, label: str) -> list[Sequence[str]]:
 
 def _verdict_in_words(result: MetricResult, procedure: Procedure) -> str:
     """Return the verdict with its p-value, the skill, and what the rows could show."""
-    tail = (1 - procedure.confidence_level) / 2
-    p_value = format_p_value(result.p_value, tail, procedure.n_resamples)
-    if result.verdict != "better":  # or p = 0.04 would look like a win
-        p_value += f"; a win needs p < {format_exact(tail)}"
-
-    verdict = f"{result.verdict} (one-sided {p_value})"
+    verdict = f"{result.verdict} ({_grounds_of_verdict(result, procedure)})"
     if is_only_non_inferior(result):
-        verdict += ", and non-inferior"
+        verdict += (
+            ", and non-inferior: a loss as large as the margin of "
+            f"{format_exact(result.margin)} is ruled out, but a gain beyond it is not "
+            "shown"
+        )
     sentences = [f"{verdict}."]
 
     if not math.isnan(result.skill.estimate):
@@ -268,3 +272,23 @@ def _verdict_in_words(result: MetricResult, procedure: Procedure) -> str:
                 f"{format_rough(detectable, above=result.margin)} or more (80% power)."
             )
     return " ".join(sentences)
+
+
+def _grounds_of_verdict(result: MetricResult, procedure: Procedure) -> str:
+    """Return the p-value, or what stands in its place where it would mislead."""
+    # The p-value tests for a win. Beside a loss, "p = 1" would read as no evidence.
+    if result._is_withheld:
+        return "no verdict can be given: see the notes"
+    if result.verdict == "worse":
+        beyond = by_more_than_margin(result)
+        return f"the whole interval shows a loss{beyond}"
+    if result._lost_to or result._clearly_behind:
+        return "a loss is clear, as said above"
+    if result.p_value == 1:
+        return "no sign of a win"
+
+    tail = (1 - procedure.confidence_level) / 2
+    p_value = format_p_value(result.p_value, tail, procedure.n_resamples)
+    if result.verdict != "better":  # or p = 0.04 would look like a win
+        p_value += f"; a win needs p < {format_exact(tail)}"
+    return f"one-sided {p_value}"

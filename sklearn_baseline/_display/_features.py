@@ -16,6 +16,7 @@ from ._phrases import (
     metric_heading,
     metric_label,
     score_heading,
+    with_doubts_first,
 )
 from ._procedure import procedure_in_words
 from ._report import Report, Table
@@ -35,12 +36,13 @@ _SAID_ELSEWHERE = ("allows_for_features", "features_overlap")
 def features_report(features: FeatureComparison) -> Report:
     """Return the report on the features, with a table for each metric."""
     n_metrics = len(features.comparisons[0].results)
-    return Report(
+    report = Report(
         answer=_answer(features),
         tables=[_table(features, position) for position in range(n_metrics)],
         method=_method(features),
         notes=_notes(features),
     )
+    return with_doubts_first(report, features.comparisons)
 
 
 def by_standing(features: FeatureComparison) -> dict[str, Sequence[str]]:

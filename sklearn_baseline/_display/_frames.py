@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from .._results._comparison import Comparison
     from .._results._features import FeatureComparison
+    from .._results._gate import Gate
     from .._results._ranking import Ranking
     from .._results._values import BaselineResult, Interval, MetricResult
 
@@ -60,6 +61,26 @@ def features_frame(features: FeatureComparison) -> DataFrame:
         standing = {"useful": name in useful, "dispensable": name in dispensable}
         for row in _rows_with_segments(comparison, all_baselines=False):
             rows.append({"feature": name, **row, **standing})
+    return as_frame(rows)
+
+
+def gate_frame(gate: Gate) -> DataFrame:
+    """Return the frame that `Gate.to_frame` describes."""
+    rows = [
+        {
+            "model": gate.model_name,
+            "requirement": condition.requirement,
+            "metric": condition.metric,
+            "segment": condition.segment,
+            "n_rows": condition.n_rows,
+            "passed": condition.passed,
+            "baseline": condition.baseline,
+            **_interval_columns("figure", condition.figure),
+            "threshold": condition.threshold,
+            "evidence": condition.evidence,
+        }
+        for condition in gate.conditions
+    ]
     return as_frame(rows)
 
 

@@ -5,8 +5,13 @@ from html import escape
 from importlib.resources import files
 
 from ._chart import Chart
-from ._report import Report, Table, visible
+from ._report import Finding, Report, Table, visible
 from ._svg import as_svg
+
+# The verdicts that have a colour.
+_VERDICT_CLASSES = {"better": "skb-better", "worse": "skb-worse"}
+# A chart with more rows than this is folded, or it would fill several screens.
+_MOST_CHART_ROWS = 30
 
 _HEADING_STYLE = "font: 600 1.6em system-ui, sans-serif; overflow-wrap: anywhere"
 _PAGE = """\
@@ -33,13 +38,16 @@ def as_fragment(report: Report, charts: Sequence[Chart]) -> str:
     lines = ['<div class="skb-report tex2jax_ignore mathjax_ignore">']
     lines.append(f"<style>{style}</style>")
     lines.append(f'<p class="skb-answer">{report.answer}</p>')
+    for note in report.doubts:
+        lines.append(f'<p class="skb-note skb-doubt">Note: {note}</p>')
+    lines += [_finding(finding) for finding in report.findings]
     for table in report.tables:
         lines += _table_lines(table)
     lines.append(f'<p class="skb-method">{report.method}</p>')
     for note in report.notes:
         lines.append(f'<p class="skb-note">Note: {note}</p>')
     for chart in charts:
-        lines.append(f'<div class="skb-scroll">{as_svg(chart)}</div>')
+        lines += _chart_lines(chart)
     lines.append("</div>")
     return _as_ascii("\n".join(lines))
 
@@ -59,6 +67,29 @@ def _as_ascii(html: str) -> str:
     return html.encode("ascii", "xmlcharrefreplace").decode()
 
 
+def _finding(finding: Finding) -> str:
+    """Return the HTML of a gate's condition, whose text is already escaped."""
+    return (
+        f'<p class="skb-finding skb-{finding.outcome.lower()}">'
+        f"<span>{finding.outcome}</span> "
+        f"<span><span>{finding.demand}</span> {finding.evidence}</span></p>"
+    )
+
+
+def _chart_lines(chart: Chart) -> list[str]:
+    """Return the HTML of a chart, which is folded if it is very tall."""
+    lines = [f'<div class="skb-scroll">{as_svg(chart)}</div>']
+    n_rows = len(chart.row_names)
+    if n_rows > _MOST_CHART_ROWS:
+        label = escape(visible(chart.x_label))
+        return _folded(f"{label}: a chart of {n_rows:,} rows", lines)
+    return lines
+
+
+def _folded(summary: str, lines: Sequence[str]) -> list[str]:
+    return [f"<details><summary>{summary}</summary>", *lines, "</details>"]
+
+
 def _table_lines(table: Table) -> list[str]:
     """Return the HTML of a table whose text is already escaped, and of its footers."""
     header = _cells("th", table.header, table.align)
@@ -68,16 +99,27 @@ def _table_lines(table: Table) -> list[str]:
         "<tbody>",
     ]
     for position, row in enumerate(table.rows):
-        if position in table.heading_rows:
-            opening = '<tr class="skb-head">'
-        elif table.is_nested(position):
-            opening = '<tr class="skb-nested">'
-        else:
-            opening = "<tr>"
+        classes = _row_classes(table, position)
+        opening = f'<tr class="{" ".join(classes)}">' if classes else "<tr>"
         lines.append(f"{opening}{_cells('td', row, table.align)}</tr>")
     lines.append("</tbody></table></div>")
+    if table.fold is not None:
+        lines += _folded(table.fold.summary, _table_lines(table.fold.table))
     lines += [f"<p>{footer}</p>" for footer in table.footers]
     return lines
+
+
+def _row_classes(table: Table, position: int) -> list[str]:
+    """Return the CSS classes for a row's place in its table, and for its verdict."""
+    classes = []
+    if position in table.heading_rows:
+        classes.append("skb-head")
+    elif table.is_nested(position):
+        classes.append("skb-nested")
+    last_cell = table.rows[position][-1]
+    if table.header[-1] == "Verdict" and last_cell in _VERDICT_CLASSES:
+        classes.append(_VERDICT_CLASSES[last_cell])
+    return classes
 
 
 def _cells(tag: str, texts: Sequence[str], align: str) -> str:

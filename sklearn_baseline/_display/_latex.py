@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ._report import Report, Table
 
@@ -105,8 +106,14 @@ def as_latex(report: Report) -> str:
         _STYLE,
     ]
 
+    for note in escaped.doubts:
+        lines.append(rf"{{\raggedright Note: {note}\par}}")
+    for finding in escaped.findings:
+        text = rf"\textbf{{{finding.outcome}}}: {finding.demand}. {finding.evidence}"
+        lines.append(rf"{{\smallskip\raggedright {text}\par}}")
+
     height = 0  # of the current float, in printed lines
-    for plain_table, table in zip(report.tables, escaped.tables, strict=True):
+    for plain_table, table in zip(_unfolded(report), _unfolded(escaped), strict=True):
         lines += _begin_tabular(table)
         height += _LINES_AROUND_TABLE
         for position, (name, *figures) in enumerate(table.rows):
@@ -133,6 +140,18 @@ def as_latex(report: Report) -> str:
     lines += [rf"Note: {note}\par" for note in escaped.notes]
     lines.append(_END_FLOAT)
     return "\n".join(lines) + "\n"
+
+
+def _unfolded(report: Report) -> list[Table]:
+    """Return every table, as a reader of paper cannot open one that is folded."""
+    tables = []
+    for table in report.tables:
+        if table.fold is None:
+            tables.append(table)
+        else:
+            tables.append(replace(table, footers=()))
+            tables.append(replace(table.fold.table, footers=table.footers))
+    return tables
 
 
 def _begin_tabular(table: Table) -> list[str]:

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import UNDEFINED, IntervalText, Rounding, format_exact
+from ._report import Report
 
 if TYPE_CHECKING:
+    from .._results._comparison import Comparison
     from .._results._values import BaselineResult, Interval, MetricResult, Procedure
 
 # The name of a regression baseline, such as "median = 140.5".
@@ -103,6 +105,29 @@ def losses_in_words(results: Sequence[MetricResult]) -> str:
     return listed(names)
 
 
+def clear_loss_sentences(result: MetricResult, label: str) -> list[str]:
+    """Return a sentence for each loss that is clear, but not clearly over the margin.
+
+    The verdict is about the margin, so "inconclusive" alone would hide such a loss.
+    """
+    margin = format_exact(result.margin)
+    sentences = []
+    for baseline in result._clearly_behind:
+        lead = baseline.difference
+        loss = rounding_of(result).format(
+            _negated(lead), thresholds=(0.0, result.margin)
+        )
+        if lead.low > -result.margin:
+            size = f"that is within the margin of {margin}"
+        else:
+            size = f"only whether that exceeds the margin of {margin} is open"
+        sentences.append(
+            f"It clearly loses to {baseline_in_words(baseline.name)} on {label}, by "
+            f"{loss.estimate} {loss.ends}; {size}."
+        )
+    return sentences
+
+
 class LeadRow(NamedTuple):
     """A lead over one baseline, as a row of the table or the plot of segments."""
 
@@ -132,7 +157,13 @@ def as_shown(score: Interval, result: MetricResult) -> Interval:
     """Return a score as people read it: a loss without scikit-learn's minus sign."""
     if not result.is_loss:
         return score
-    return replace(score, estimate=-score.estimate, low=-score.high, high=-score.low)
+    return _negated(score)
+
+
+def _negated(interval: Interval) -> Interval:
+    return replace(
+        interval, estimate=-interval.estimate, low=-interval.high, high=-interval.low
+    )
 
 
 def rounding_of(result: MetricResult) -> Rounding:
@@ -205,6 +236,26 @@ def unbeatable_sentences(results: Sequence[MetricResult]) -> list[str]:
                 "already perfect."
             )
     return sentences
+
+
+def with_doubts_first(report: Report, comparisons: Sequence[Comparison]) -> Report:
+    """Move up, beneath the answer, the notes of `comparisons` that cast doubt on it."""
+    doubting_notes = {
+        note
+        for comparison in comparisons
+        for result in comparison.results
+        for note in result.notes
+        if note._doubts_answer
+    }
+    doubts = []
+    others = []
+    for line in report.notes:
+        # A line may start with the metrics or the models that have the note.
+        if any(line.endswith(note) for note in doubting_notes):
+            doubts.append(line)
+        else:
+            others.append(line)
+    return replace(report, doubts=doubts, notes=others)
 
 
 def merge_notes(notes_by_owner: Mapping[str, Sequence[str]]) -> list[str]:

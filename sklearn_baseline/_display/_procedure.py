@@ -33,11 +33,14 @@ def procedure_in_words(procedure: Procedure, results: Sequence[MetricResult]) ->
         sentences.append("Each fit on a fold had its own seed.")
 
     fold_factors = [result.fold_factor for result in results]
-    factor = f"The factor for folds is {_range_of(fold_factors)}"
-    if procedure.fold_factor_given:
-        sentences.append(f"{factor}; it was given, not measured.")
-    elif max(fold_factors) > 1:
-        sentences.append(f"{factor}.")
+    if fold_factors:
+        factor = f"The factor for folds is {_range_of(fold_factors)}"
+        if procedure.fold_factor_given:
+            sentences.append(f"{factor}; it was given, not measured.")
+        elif max(fold_factors) > 1:
+            sentences.append(f"{factor}.")
+    elif procedure.fold_factor_given:  # a gate keeps no results
+        sentences.append("The factor for folds was given, not measured.")
 
     if procedure.rule == "overlap":
         sentences.append("A verdict needs the scores' own intervals to be disjoint.")

@@ -14,6 +14,7 @@ from ._numbers import format_exact
 from ._phrases import (
     better_direction,
     by_more_than_margin,
+    clear_loss_sentences,
     format_lead,
     format_score,
     interval_heading,
@@ -26,15 +27,18 @@ from ._phrases import (
     score_heading,
     scores_in_words,
     unbeatable_sentences,
+    with_doubts_first,
 )
 from ._procedure import procedure_in_words
 from ._quantiles import quantile_tables
 from ._report import Report, Table
 from ._segments import ranking_segments_sentence
+from ._short_names import omitted_prefixes, with_short_names
 
 if TYPE_CHECKING:
     from .._results._comparison import Comparison
     from .._results._ranking import Ranking
+    from .._results._values import MetricResult
 
 # In characters: about two lines. `Ranking.failed` has the whole of each error.
 _LONGEST_ERROR = 160
@@ -42,14 +46,17 @@ _LONGEST_ERROR = 160
 
 def ranking_report(ranking: Ranking) -> Report:
     """Return the report on a ranking, with a table for each metric."""
+    method = _method(ranking)
+    ranking = with_short_names(ranking)
     n_metrics = len(ranking.comparisons[0].results)
     tables = [_table(ranking, position) for position in range(n_metrics)]
-    return Report(
+    report = Report(
         answer=_answer(ranking),
         tables=[*tables, *quantile_tables(ranking.comparisons)],
-        method=_method(ranking),
+        method=method,
         notes=_notes(ranking),
     )
+    return with_doubts_first(report, ranking.comparisons)
 
 
 # The answer
@@ -62,6 +69,9 @@ def _answer(ranking: Ranking) -> str:
     if len(best_results) > 1:
         claims = claims_in_words(best_results[1:], among=best_results)
         sentences.append(f"The first {claims}.")
+    for result in best_results:
+        losses = clear_loss_sentences(result, metric_label(result, best_results))
+        sentences += [loss.replace("It", "The first", 1) for loss in losses]
     if any(comparison.segments for comparison in ranking.comparisons):
         sentences.append(ranking_segments_sentence(ranking))
     sentences += unbeatable_sentences(best_results)
@@ -138,22 +148,38 @@ def _table(ranking: Ranking, metric_position: int) -> Table:
         result = comparison.results[metric_position]
         score = format_score(result.model, result, rounding)
         lead = format_lead(result.strongest.difference, result, rounding)
-        rows.append((name, *score, *lead, result.verdict))
+        gap = ""
+        if comparison.model_name != ranking.best:
+            gap = _distance_from_first(result, best)
+        rows.append((name, *score, gap, *lead, result.verdict))
     for baseline in best.against:
         score = format_score(baseline.score, best, rounding)
-        rows.append((baseline.name, *score, "", "", "(baseline)"))
+        rows.append((baseline.name, *score, "", "", "", "(baseline)"))
 
     interval = interval_heading(ranking.procedure)
     header = (
         metric_heading(best, metric_label(best, best_results)),
         score_heading(best),
         interval,
+        "Behind first",
         f"{better_direction(best).capitalize()} by",
         interval,
         "Verdict",
     )
     footer = _footer(ranking, metric_position)
-    return Table(header=header, rows=rows, align="lrlrll", footers=[footer])
+    return Table(header=header, rows=rows, align="lrlrrll", footers=[footer])
+
+
+def _distance_from_first(result: MetricResult, best: MetricResult) -> str:
+    """Return how far a model's score is behind that of the first model.
+
+    It has no interval. That of one pair does not allow for the choice among models, so
+    it could contradict the marks of the models that tie.
+    """
+    distance = best.model.estimate - result.model.estimate
+    # The score's own interval sets the digits, so that the two columns agree.
+    as_interval = replace(result.model, estimate=distance)
+    return rounding_of(best).format(as_interval).estimate
 
 
 def _starred_models(ranking: Ranking, metric_position: int) -> Sequence[str]:
@@ -195,6 +221,17 @@ def _footer(ranking: Ranking, metric_position: int) -> str:
     if losers:
         sentences.append(f"Worse than a weaker baseline: {first_few(losers)}.")
 
+    behind = [
+        comparison.model_name
+        for comparison in ranking.comparisons
+        if comparison.results[metric_position]._clearly_behind
+    ]
+    if behind:
+        sentences.append(
+            "Clearly behind a baseline, though not clearly by more than the margin: "
+            f"{first_few(behind)}."
+        )
+
     # The winner was picked on the first metric, and only if there was a choice.
     was_picked = metric_position == 0 and ranking.n_candidates > 1
     adjusted_score = ranking.selection_adjusted_score
@@ -222,6 +259,9 @@ def _method(ranking: Ranking) -> str:
             " Differences and verdicts allow for the choice among "
             f"{ranking.n_candidates:,} candidates."
         )
+    if prefixes := omitted_prefixes(ranking):
+        text += f" Names are shown without {listed(prefixes)}; ranking[name] needs "
+        text += "them in full."
     return text
 
 

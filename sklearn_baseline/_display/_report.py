@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 # Characters in a user's names that would disturb the text around them.
 _CONTROL_CHARACTERS = re.compile(
@@ -30,6 +31,8 @@ class Table:
         The lines beneath the table.
     heading_rows : sequence of int
         The positions of any rows that head a group. The other rows are then indented.
+    fold : Fold or None
+        Further rows of less interest, which a reader may open.
     """
 
     header: Sequence[str]
@@ -37,17 +40,42 @@ class Table:
     align: str
     footers: Sequence[str] = ()
     heading_rows: Sequence[int] = ()
+    fold: "Fold | None" = None
 
     def is_nested(self, position: int) -> bool:
         """Return whether the row at this position stands under a heading."""
         return bool(self.heading_rows) and position not in self.heading_rows
 
 
+class Fold(NamedTuple):
+    """A table that is hidden behind a line of text. Plain text has that line alone."""
+
+    summary: str  # our own words, which need no escaping in any format
+    table: Table
+
+
+class Finding(NamedTuple):
+    """A condition of a gate, with its outcome."""
+
+    passed: bool
+    demand: str
+    evidence: str
+
+    @property
+    def outcome(self) -> str:
+        return "PASS" if self.passed else "FAIL"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """The answer in a sentence, its figures, how it was obtained, and its limits."""
+    """The answer in a sentence, its figures, how it was obtained, and its limits.
+
+    `doubts` are the notes that stand right beneath the answer, and `notes` the others.
+    """
 
     answer: str
+    doubts: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
     tables: Sequence[Table]
     method: str
     notes: Sequence[str]
@@ -62,18 +90,26 @@ class Report:
         def clean_each(texts: Sequence[str]) -> list[str]:
             return [clean(text) for text in texts]
 
-        tables = [
-            replace(
+        def clean_table(table: Table) -> Table:
+            fold = table.fold
+            if fold is not None:
+                fold = Fold(fold.summary, clean_table(fold.table))
+            return replace(
                 table,
                 header=clean_each(table.header),
                 rows=[clean_each(row) for row in table.rows],
                 footers=clean_each(table.footers),
+                fold=fold,
             )
-            for table in self.tables
-        ]
+
         return Report(
             answer=clean(self.answer),
-            tables=tables,
+            doubts=clean_each(self.doubts),
+            findings=[
+                Finding(passed, clean(demand), clean(evidence))
+                for passed, demand, evidence in self.findings
+            ],
+            tables=[clean_table(table) for table in self.tables],
             method=clean(self.method),
             notes=clean_each(self.notes),
         )

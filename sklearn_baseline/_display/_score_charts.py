@@ -40,6 +40,8 @@ from ._phrases import (
     metric_heading,
     metric_label,
 )
+from ._segments import ordered_segments
+from ._short_names import with_short_names
 from ._styles import STANDING_STYLES, WhiskerStyle, verdict_style
 
 if TYPE_CHECKING:
@@ -113,6 +115,7 @@ def comparison_charts(comparison: Comparison, metric_position: int) -> dict[str,
 
 def ranking_chart(ranking: Ranking) -> Chart:
     """Return the scores on the first metric, marking the models tied with the best."""
+    ranking = with_short_names(ranking)
     tied = ranking.tied_with_best
     leading = WhiskerStyle("Tied with the best" if len(tied) > 1 else "Best", BLUE)
     behind = WhiskerStyle("Behind the best", BLUE, filled=False)
@@ -332,7 +335,8 @@ def _segments_chart(comparison: Comparison, metric_position: int, label: str) ->
     """Return a forest plot of the lead on all rows, and then in each segment."""
     whole = comparison.results[metric_position]
     rows = lead_rows("All rows", whole)
-    for name, segment in comparison.segments.items():
+    for name in ordered_segments(comparison, metric_position):
+        segment = comparison.segments[name]
         rows += lead_rows(name, segment.results[metric_position])
 
     values_to_show = [*rows[0].baseline.difference, -whole.margin, whole.margin]

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ._english import counted, first_few, listed
 from ._horizons import has_only_horizons, horizons_in_words, horizons_of
 from ._phrases import (
+    LeadRow,
+    baseline_in_words,
     format_lead,
     format_score,
     interval_heading,
@@ -17,12 +20,18 @@ from ._phrases import (
     metric_label,
     rounding_of,
 )
-from ._report import Table
+from ._report import Fold, Table
 
 if TYPE_CHECKING:
     from .._results._comparison import Comparison
     from .._results._note import Note
     from .._results._ranking import Ranking
+
+
+# With more segments than this, a table folds away those that show no loss.
+_MOST_UNFOLDED = 12
+# It still shows this many on each metric, filling up with the smallest leads.
+_FEWEST_SHOWN = 5
 
 
 class _NoteOnMetric(NamedTuple):
@@ -75,6 +84,11 @@ def segments_sentence(comparison: Comparison) -> str:
     unjudged = _segments_without_verdict(comparison)
     if not worse and len(unjudged) == len(comparison.segments):
         return f"It could not be judged {noun.preposition} any of {all_segments}."
+    if behind := _segments_clearly_behind(comparison):
+        text += (
+            f"; it clearly loses {noun.preposition} {len(behind):,} "
+            f"({first_few(behind)}), though not clearly by more than the margin"
+        )
     if unjudged:
         text += f"; {len(unjudged):,} could not be judged"
     return f"{text}."
@@ -153,6 +167,17 @@ def _tallies_of_worse_segments(ranking: Ranking, metric: str) -> list[str]:
     return tallies
 
 
+def _segments_clearly_behind(comparison: Comparison) -> list[str]:
+    """Return the segments that are not worse, but have a clear loss on some metric."""
+    worse = comparison.worse_segments
+    return [
+        name
+        for name, segment in comparison.segments.items()
+        if name not in worse
+        and any(result._clearly_behind for result in segment.results)
+    ]
+
+
 def _segments_without_verdict(comparison: Comparison) -> list[str]:
     """Return the names of the segments whose verdict is withheld on any metric."""
     return [
@@ -165,8 +190,78 @@ def _segments_without_verdict(comparison: Comparison) -> list[str]:
 # The table
 
 
+def ordered_segments(comparison: Comparison, metric_position: int) -> list[str]:
+    """Return the segments' names, with those that lose on this metric first.
+
+    The others keep their own order, unless they are many: then the smallest leads come
+    first, and those with no verdict last. Horizons are always in the order of time.
+    """
+    if has_only_horizons(comparison):
+        return list(comparison.segments)
+
+    worse = {}
+    behind = {}
+    judged = {}
+    unjudged = []
+    for name, segment in comparison.segments.items():
+        result = segment.results[metric_position]
+        if result._lost_to:
+            worse[name] = result._lost_to[0].difference.estimate
+        elif result._clearly_behind:
+            behind[name] = result._clearly_behind[0].difference.estimate
+        elif result._is_withheld:
+            unjudged.append(name)
+        else:
+            judged[name] = result.strongest.difference.estimate
+
+    losing = [*_smallest_first(worse), *_smallest_first(behind)]
+    if _is_folded(comparison):
+        return [*losing, *_smallest_first(judged), *unjudged]
+    others = [name for name in comparison.segments if name not in losing]
+    return [*losing, *others]
+
+
+def _smallest_first(leads: Mapping[str, float]) -> list[str]:
+    return sorted(leads, key=lambda name: leads[name])
+
+
+def _is_folded(comparison: Comparison) -> bool:
+    """Return whether the segments are too many to show all at once."""
+    is_long = len(comparison.segments) > _MOST_UNFOLDED
+    return is_long and not has_only_horizons(comparison)
+
+
 def segments_table(comparison: Comparison) -> Table:
-    """Return a row for each segment, under each metric if there are several."""
+    """Return the segments that lose, and then the others, folded if they are many."""
+    shown = []
+    folded = []
+    for metric_position in range(len(comparison.results)):
+        names = ordered_segments(comparison, metric_position)
+        n_shown = len(names)
+        if _is_folded(comparison):
+            results = [
+                segment.results[metric_position]
+                for segment in comparison.segments.values()
+            ]
+            n_losing = sum(
+                bool(result._lost_to or result._clearly_behind) for result in results
+            )
+            n_shown = max(n_losing, _FEWEST_SHOWN)
+        shown.append(names[:n_shown])
+        folded.append(names[n_shown:])
+
+    table = _table_of(comparison, shown)
+    table = replace(table, footers=[_segments_footer(comparison)])
+    n_folded = sum(len(names) for names in folded)
+    if n_folded == 0:
+        return table
+    noun = "segment" if len(comparison.results) == 1 else "row"
+    summary = f"{counted(n_folded, f'more {noun}')}, with no loss shown"
+    return replace(table, fold=Fold(summary, _table_of(comparison, folded)))
+
+
+def _table_of(comparison: Comparison, names_by_metric: Sequence[list[str]]) -> Table:
+    """Return a row for each named segment, under each metric if there are several."""
     results = comparison.results
     has_several_metrics = len(results) > 1
     subject = "horizon" if has_only_horizons(comparison) else "segment"
@@ -180,32 +275,28 @@ def segments_table(comparison: Comparison) -> Table:
     rows: list[Sequence[str]] = []
     heading_rows = []
     for metric_position, result in enumerate(results):
-        if has_several_metrics:
+        names = names_by_metric[metric_position]
+        if has_several_metrics and names:
             heading = metric_heading(result, metric_label(result, results))
             blanks = [""] * (len(header) - 1)
             heading_rows.append(len(rows))
             rows.append((heading, *blanks))
-        rows += _segment_rows(comparison.segments, metric_position)
+        rows += _segment_rows(comparison.segments, names, metric_position)
 
-    return Table(
-        header=header,
-        rows=rows,
-        align="lrrrrll",
-        footers=[_segments_footer(comparison)],
-        heading_rows=heading_rows,
-    )
+    return Table(header=header, rows=rows, align="lrrrrll", heading_rows=heading_rows)
 
 
 def _segment_rows(
-    segments: Mapping[str, Comparison], metric_position: int
+    segments: Mapping[str, Comparison], names: Sequence[str], metric_position: int
 ) -> list[Sequence[str]]:
-    """Return each segment's figures on one metric, in the rows of `lead_rows`."""
+    """Return the named segments' figures on one metric, in the rows of `lead_rows`."""
     # The interval on all rows is narrower, and would ask for too many digits.
     largest = max(segments.values(), key=lambda segment: segment.procedure.n_rows)
     rounding = rounding_of(largest.results[metric_position])
 
     rows: list[Sequence[str]] = []
-    for name, segment in segments.items():
+    for name in names:
+        segment = segments[name]
         result = segment.results[metric_position]
         model_score = format_score(result.model, result, rounding)
         for row in lead_rows(name, result):
@@ -213,7 +304,7 @@ def _segment_rows(
             lead = format_lead(row.baseline.difference, result, rounding)
             rows.append(
                 (
-                    f"{row.label} *" if result._is_withheld else row.label,
+                    _marked_label(row),
                     f"{segment.procedure.n_rows:,}",
                     model_score.estimate,
                     baseline_score.estimate,
@@ -223,6 +314,16 @@ def _segment_rows(
                 )
             )
     return rows
+
+
+def _marked_label(row: LeadRow) -> str:
+    """Return a row's label, with whatever its verdict does not tell."""
+    if row.result._is_withheld:
+        return f"{row.label} *"
+    behind = [baseline_in_words(each.name) for each in row.result._clearly_behind]
+    if behind and row.verdict != "worse":
+        return f"{row.label} (loses to {listed(behind)})"
+    return row.label
 
 
 def _segments_footer(comparison: Comparison) -> str:
@@ -249,7 +350,8 @@ def _segments_footer(comparison: Comparison) -> str:
             tallies.append(f"{n_non_inferior:,} of {len(segments):,} on {label}")
     if tallies:
         sentences.append(
-            f"The model is non-inferior {noun.preposition} {listed(tallies)}."
+            f"The model is non-inferior {noun.preposition} {listed(tallies)}: there, a "
+            "loss as large as the margin is ruled out, whatever the verdict."
         )
     return " ".join(sentences)
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from ._report import Report, Table
+from ._report import Finding, Report, Table
 
 _LINE_WIDTH = 88
 _INDENT = "  "
@@ -49,12 +49,27 @@ def as_text(report: Report) -> str:
     """Return the report within 88 columns, unless a name cannot be broken."""
     report = report.escaped()
     paragraphs = [_fill(report.answer)]
+    if report.doubts:
+        doubts = [_fill(f"Note: {note}", _INDENT) for note in report.doubts]
+        paragraphs.append("\n".join(doubts))
+    if report.findings:
+        findings = [_text_finding(finding) for finding in report.findings]
+        paragraphs.append("\n".join(findings))
     paragraphs += [_text_table(table) for table in report.tables]
 
     method_and_notes = [_fill(report.method)]
     method_and_notes += [_fill(f"Note: {note}", _INDENT) for note in report.notes]
     paragraphs.append("\n".join(method_and_notes))
     return "\n\n".join(paragraphs)
+
+
+def _text_finding(finding: Finding) -> str:
+    """Return the outcome and the demand, with the evidence beneath the demand."""
+    outcome = finding.outcome + _COLUMN_GAP
+    indent = " " * len(outcome)
+    demand = _fill(outcome + finding.demand, indent)
+    evidence = _fill(indent + finding.evidence, indent)
+    return f"{demand}\n{evidence}"
 
 
 def _text_table(table: Table) -> str:
@@ -79,6 +94,9 @@ def _text_table(table: Table) -> str:
     for cells in [*header_lines, rule, *body_lines]:
         padded = _pad_cells(cells, widths, table.align)
         lines.append(_COLUMN_GAP.join(padded).rstrip())
+
+    if table.fold is not None:
+        lines.append(_fill(f"{table.fold.summary}: see to_frame() or to_html()."))
 
     # With several footers, a hanging indent shows where each begins.
     footer_indent = _INDENT if len(table.footers) > 1 else ""
@@ -145,8 +163,15 @@ def as_markdown(report: Report) -> str:
     """Return the report as GitHub-flavoured Markdown."""
     report = report.escaped(_escape_markdown)
     paragraphs = [f"**{report.answer}**"]
+    paragraphs += [f"> Note: {note}" for note in report.doubts]
+    if report.findings:
+        findings = [_markdown_finding(finding) for finding in report.findings]
+        paragraphs.append("\n".join(findings))
     for table in report.tables:
         paragraphs.append(_markdown_table(table))
+        if table.fold is not None:
+            paragraphs.append(f"<details><summary>{table.fold.summary}</summary>")
+            paragraphs += [_markdown_table(table.fold.table), "</details>"]
         paragraphs += table.footers
     paragraphs.append(report.method)
     if report.notes:
@@ -157,6 +182,14 @@ def as_markdown(report: Report) -> str:
 def _escape_markdown(text: str) -> str:
     """Put a backslash before whatever Markdown would read as markup."""
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _markdown_finding(finding: Finding) -> str:
+    """Return an item of a list, in which a failure is bold."""
+    heading = f"{finding.outcome}: {finding.demand}."
+    if not finding.passed:
+        heading = f"**{heading}**"
+    return f"- {heading} {finding.evidence}"
 
 
 def _markdown_table(table: Table) -> str:

@@ -95,6 +95,7 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
     skill = leads[0].withhold_skill(skill, against[0].difference)
     notes += bound_notes(leads, skill, corrected_tail)
 
+    best = estimates.metric.best
     return MetricResult(
         metric=estimates.metric.name,
         label=estimates.metric.label,
@@ -116,6 +117,7 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
         fold_factor=main_difference.fold_factor,
         cumulative=_cumulative_lead(main_difference.bootstrap, replicates.time_parts),
         worse_than=judgement.worse_than,
+        perfect_score=float(best) if np.isfinite(best) else None,
     )
 
 

@@ -83,7 +83,11 @@ def assemble(
         baselines=baselines,
         rivals=[rival.name for rival in rivals],
         segments=task.segments,
-        notes=[*notes, *disorder_notes([*models, *rivals], levels_of(task.metrics))],
+        notes=[
+            *notes,
+            *task.segment_notes,
+            *disorder_notes([*models, *rivals], levels_of(task.metrics)),
+        ],
     )
 
     target = task.data.target

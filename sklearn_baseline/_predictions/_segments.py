@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._results._note import Note
 from .._utils._columns import DistinctValues, distinct_values
 from .._utils._inputs import check_length, count_rows, is_arrow_column, to_numpy
 from .._utils._tables import column_names
@@ -14,6 +15,11 @@ from .._utils._warn import brief
 
 # Each segment is resampled by itself, and more suggest a continuous column.
 MAX_SEGMENTS = 1000
+# A column with more distinct numbers than this is taken for a measurement. The hours of
+# a day and the days of a month are not.
+_MOST_NUMERIC_SEGMENTS = 31
+# If some of the numbers are not whole, fewer are enough.
+_MOST_FRACTIONAL_SEGMENTS = 12
 
 _PASS_VALUES = (
     "Pass the values for each row, as in segments=X['region'] or X[['region', 'plan']]."
@@ -50,6 +56,37 @@ def read_segments(segments: UserData, n_rows: int) -> dict[str, np.ndarray]:
                 )
             rows_by_name[name] = rows
     return rows_by_name
+
+
+def numeric_segment_notes(segments: UserData, n_rows: int) -> list[Note]:
+    """Return a note on each numeric column that makes a segment of each of many values.
+
+    `segments` must have passed `read_segments`.
+    """
+    notes = []
+    for heading, column in _columns(segments, n_rows):
+        values = distinct_values(column).values
+        if _are_measurements(values):
+            name = "segments" if heading is None else f"The column {brief(heading)}"
+            text = (
+                f"{name} holds numbers, and each of its {len(values):,} values became "
+                "a segment. So many small segments can hide a loss. Bin it, as with "
+                "pandas.qcut, or pass it as slices= to search for where the model is "
+                "worse. If the numbers are labels, pass them as strings."
+            )
+            notes.append(Note(text, "numeric_segments"))
+    return notes
+
+
+def _are_measurements(values: UserData) -> bool:
+    """Return whether a column's distinct values are many numbers, and not labels."""
+    if hasattr(values, "categories"):
+        return False
+    if not all(isinstance(value, Real) for value in values):
+        return False
+    if all(value % 1 == 0 for value in values if abs(value) < np.inf):
+        return len(values) > _MOST_NUMERIC_SEGMENTS
+    return len(values) > _MOST_FRACTIONAL_SEGMENTS
 
 
 def _read_column(heading: Label, column: UserData, n_rows: int) -> DistinctValues:

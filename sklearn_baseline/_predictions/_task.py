@@ -22,6 +22,7 @@ from .._metrics._definition import ErrorScale
 from .._metrics._lookup import Metric, find_metrics, levels_of, requested_metadata
 from .._metrics._row_values import with_row_values
 from .._metrics._scorers import split_dict_scorers
+from .._results._note import Note
 from .._utils._inputs import check_length, has_entries, is_per_row
 from .._utils._lags import read_lag
 from .._utils._layers import components, is_frozen
@@ -42,7 +43,7 @@ from ._design import declares_time_order
 from ._history import History, make_timeline
 from ._periods import Periods, read_periods
 from ._removal import Removal
-from ._segments import read_segments
+from ._segments import numeric_segment_notes, read_segments
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class Task:
     history : The training rows that come before those of `data`, if they are known.
     origins : With cutoffs, what was known at each. That includes the history.
     segments : The positions of each segment's rows, by name.
+    segment_notes : What is amiss with the columns that the segments came from.
     declares_order : Whether the arguments say that the rows are in time order. The
         `Design` has the last word, since forward splits say so too.
     removals : By name, the rivals that are the model without a feature.
@@ -68,6 +70,7 @@ class Task:
     history: History | None = None
     origins: Origins | None = None
     segments: Mapping[str, np.ndarray] = field(default_factory=dict)
+    segment_notes: Sequence[Note] = ()
     declares_order: bool = False
     removals: Mapping[str, Removal] = field(default_factory=dict)
 
@@ -175,6 +178,7 @@ def make_task(
         history=history,
         origins=read_origins(cutoffs, data, ranked_periods, history),
         segments=read_segments(segments, n_rows),
+        segment_notes=numeric_segment_notes(segments, n_rows),
         declares_order=declares_order,
     )
     if baselines.lagged:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 from .._display._chart import Chart
 from .._display._comparison import comparison_report
 from .._display._frames import comparison_frame
+from .._display._gate import failure_message
 from .._display._horizons import has_only_horizons
 from .._display._matplotlib import draw
 from .._display._outputs import ReportMixin
@@ -17,11 +18,12 @@ from .._utils._inputs import check_option
 from .._utils._state import Migrations, Versioned
 from .._utils._warn import brief, warn
 from ..exceptions import RequirementError, WeakEvidenceWarning
-from ._gate import failure_message, run_gate
+from ._gate import Gate
 from ._json import check_loaded_comparison, dump, load
 from ._migrations import complete_the_results, record_the_losses
 from ._note import Note
 from ._power import USUAL_POWER
+from ._requirements import run_gate
 from ._values import Interval, MetricResult, Procedure
 
 if TYPE_CHECKING:
@@ -232,14 +234,15 @@ class Comparison(ReportMixin, Versioned):
         # A segment that is worse on several metrics keeps its first place.
         return tuple(dict.fromkeys(names))
 
-    def require(
+    def check(
         self,
         requirement: str | Mapping[str, str] = "better",
         *,
         segments: str | None = None,
+        at_least: Mapping[str, float] | None = None,
         allow: str | Iterable[str] = (),
-    ) -> Self:
-        """Raise unless the model meets every requirement: a gate for a test or for CI.
+    ) -> Gate:
+        """Return whether the model meets every requirement, with the evidence on each.
 
         A withheld verdict never passes. Nor does a model whose training rows gave the
         scored rows away, unless `allow` accepts that. Every requirement must hold, so
@@ -256,10 +259,47 @@ class Comparison(ReportMixin, Versioned):
             fails a segment that clearly loses to any baseline. It also fails one that
             is too small to be judged: merge that with another, or check
             :attr:`worse_segments` instead.
+        at_least : dict, default=None
+            A floor for any of the metrics, which the lower end of the model's own score
+            on all rows must be above. It is in the scorer's sign, so an MAE below 50 is
+            ``{"neg_mean_absolute_error": -50}``. For floors alone, pass ``{}`` as the
+            `requirement`.
         allow : str or list of str, default=()
             The codes of the notes to accept, among those that fail the gate:
             ``"rows_in_both_sets"``, ``"groups_in_both_sets"`` and
             ``"trained_on_future"``.
+
+        Returns
+        -------
+        Gate
+            It is true if the model passes. A miss raises nothing: for that, use
+            :meth:`require`.
+
+        Examples
+        --------
+        >>> from sklearn_baseline import compare_predictions
+        >>> y_true = [0, 1] * 100
+        >>> y_pred = [0, 1] * 90 + [1, 0] * 10
+        >>> comparison = compare_predictions(y_true, y_pred, random_state=0)
+        >>> comparison.check("better", at_least={"accuracy": 0.8}).passed
+        True
+        """
+        return run_gate(self, requirement, segments, at_least, allow)
+
+    def require(
+        self,
+        requirement: str | Mapping[str, str] = "better",
+        *,
+        segments: str | None = None,
+        at_least: Mapping[str, float] | None = None,
+        allow: str | Iterable[str] = (),
+    ) -> Self:
+        """Raise unless the model passes :meth:`check`: a gate for a test or for CI.
+
+        Parameters
+        ----------
+        requirement, segments, at_least, allow
+            As in :meth:`check`.
 
         Returns
         -------
@@ -270,6 +310,7 @@ class Comparison(ReportMixin, Versioned):
         ------
         RequirementError
             An ``AssertionError`` that lists every unmet requirement with its figures.
+            Its ``gate`` is the :class:`Gate`.
 
         Warns
         -----
@@ -288,11 +329,13 @@ class Comparison(ReportMixin, Versioned):
         'better'
         """
         __tracebackhide__ = True  # pytest then points at the user's line
-        outcome = run_gate(self, requirement, segments, allow)
-        if outcome.unmet:
-            raise RequirementError(failure_message(self.model_name, outcome))
-        for caution in outcome.cautions:
-            warn(visible(caution), WeakEvidenceWarning)
+        gate = self.check(
+            requirement, segments=segments, at_least=at_least, allow=allow
+        )
+        if not gate.passed:
+            raise RequirementError(failure_message(gate), gate=gate)
+        for note in gate.notes:
+            warn(visible(note), WeakEvidenceWarning)
         return self
 
     def rows_needed(

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
 
 import numpy as np
 
+from .._display._gate import DEMANDS
 from .._utils._state import STATE_VERSION, State, Versioned, check_version, migrate
 from ._note import Note
 from ._schema import SCHEMAS, FieldKind
@@ -23,6 +24,7 @@ from ._values import Interval, MetricResult, Procedure
 if TYPE_CHECKING:
     from ._comparison import Comparison
     from ._features import FeatureComparison
+    from ._gate import Gate
     from ._ranking import Ranking
 
 _Result = TypeVar("_Result")
@@ -54,7 +56,9 @@ _TYPES_IN_WORDS = {
 
 
 def dump(
-    name: str, result: Comparison | Ranking | FeatureComparison, indent: int | None
+    name: str,
+    result: Comparison | Ranking | FeatureComparison | Gate,
+    indent: int | None,
 ) -> str:
     """Return the result as JSON: a format, a version, and the fields of `name`."""
     data = {
@@ -90,6 +94,8 @@ def _encode_record(name: str, record: object) -> dict[str, object]:
     # A note is written as its text, so the codes get a list of their own.
     if "note_codes" in field_kinds:
         state["note_codes"] = [note.code for note in state["notes"]]
+    if name == "Gate":
+        state["passed"] = bool(record)
     return {field: _encode(kind, state[field]) for field, kind in field_kinds.items()}
 
 
@@ -206,6 +212,8 @@ class _JsonDecoder:
         }
         if "note_codes" in state:
             state = _with_coded_notes(state, path)
+        if name == "Gate":
+            state = _without_outcome(state, path)
 
         cls = self.classes[name]
         if issubclass(cls, Versioned):
@@ -260,6 +268,15 @@ def _with_coded_notes(state: State, path: str) -> State:
     return state | {"notes": tuple(notes)}
 
 
+def _without_outcome(state: State, path: str) -> State:
+    """Return a gate's state without `passed`, which must agree with its conditions."""
+    state = dict(state)
+    passed = state.pop("passed")
+    if passed != all(condition.passed for condition in state["conditions"]):
+        raise _damage_error(f"{path}.passed", "true exactly if every condition passed")
+    return state
+
+
 def _damage_error(path: str, expected: str) -> ValueError:
     """Return the error for a text in which the value at `path` is not as `expected`."""
     return ValueError(
@@ -311,6 +328,17 @@ def _check_metric_result(result: MetricResult, path: str) -> None:
         raise _damage_error(f"{path}.margin", "zero or more")
     if not np.isfinite(result.distribution).all():
         raise _damage_error(f"{path}.distribution", "finite")
+
+
+def check_loaded_gate(gate: Gate) -> None:
+    """Refuse a gate that no call could have returned."""
+    if not gate.conditions:
+        raise _damage_error("Gate.conditions", "a list of one or more")
+    _check_procedure(gate.procedure, "Gate.procedure")
+    for position, condition in enumerate(gate.conditions):
+        if condition.requirement not in DEMANDS:
+            path = f"Gate.conditions[{position}].requirement"
+            raise _damage_error(path, f"one of {tuple(DEMANDS)}")
 
 
 def check_loaded_ranking(ranking: Ranking) -> None:

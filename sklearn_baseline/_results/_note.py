@@ -42,11 +42,17 @@ WARNS = WITHHOLDS | {
 # These say that the model's score is too low, so only "better" can stand.
 UNDERSTATES = frozenset({"one_class_folds"})
 
+# These say that the strongest baseline saw the scored rows, so it can show no loss.
+SAW_SCORED_ROWS = frozenset({"baseline_in_hindsight", "series_fitted_on_test"})
+
 # These say that training gave the scored rows away, so they fail `require` unless its
 # `allow` names them.
 FAILS_GATE = frozenset(
     {"groups_in_both_sets", "rows_in_both_sets", "trained_on_future"}
 )
+
+# These cast doubt on the whole answer, so a report puts them right beneath it.
+DOUBTS_ANSWER = FAILS_GATE | {"one_column_suffices", "rival_uninformative"}
 
 # These cast doubt on a pass, so `require` shows them, but does not fail on them.
 SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
@@ -89,6 +95,11 @@ class Note(str):
         note = super().__new__(cls, text)
         note.code = code
         return note
+
+    @property
+    def _doubts_answer(self) -> bool:
+        """Whether it casts doubt on the whole answer, and not on one figure."""
+        return self.code in DOUBTS_ANSWER
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
         # Pickling and copying would otherwise call `__new__` without the code.

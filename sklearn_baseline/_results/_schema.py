@@ -103,7 +103,11 @@ _ADDED_IN_3: Schema = {
         "fold_factor_given": bool,
         "n_cutoffs": {int, None},
     },
-    "MetricResult": {"worse_than": [str], "shares_below": [(float, float)]},
+    "MetricResult": {
+        "worse_than": [str],
+        "shares_below": [(float, float)],
+        "perfect_score": {float, None},
+    },
 }
 
 _VERSION_3: Schema = {
@@ -117,6 +121,27 @@ _VERSION_3["FeatureComparison"] = {
     "notes": [str],
     "note_codes": [str],
     "errors": [(str, str)],
+}
+
+_VERSION_3["GateCondition"] = {
+    "requirement": str,
+    "passed": bool,
+    "evidence": str,
+    "metric": {str, None},
+    "segment": {str, None},
+    "n_rows": {int, None},
+    "baseline": {str, None},
+    "figure": "Interval",
+    "threshold": {float, None},
+}
+
+_VERSION_3["Gate"] = {
+    "passed": bool,  # follows from the conditions, and is there for other programs
+    "model_name": str,
+    "conditions": ["GateCondition"],
+    "notes": [str],
+    "note_codes": [str],
+    "procedure": "Procedure",
 }
 
 SCHEMAS: dict[int, Schema] = {1: _VERSION_1, 2: _VERSION_2, 3: _VERSION_3}

@@ -9,7 +9,7 @@ import numpy as np
 from .._display._numbers import format_interval
 from .._utils._state import Migrations, State, Versioned
 from ._migrations import add_note_codes, as_notes, record_the_release
-from ._note import UNDERSTATES, WITHHOLDS, Note, has_any_code
+from ._note import SAW_SCORED_ROWS, UNDERSTATES, WITHHOLDS, Note, has_any_code
 from ._power import USUAL_POWER, detectable_difference, rows_needed
 
 
@@ -222,6 +222,9 @@ class MetricResult(Versioned):
     shares_below : tuple of (float, float)
         For a :class:`QuantileLoss`, each level with the weighted share of the scored
         truths that lie at or below the model's quantile.
+    perfect_score : float or None
+        The best possible score, if it is known. Results from before it was recorded
+        lack it, so it plays no part in equality.
 
     Examples
     --------
@@ -252,6 +255,7 @@ class MetricResult(Versioned):
     cumulative: tuple[tuple[str, float], ...] = field(default=(), repr=False)
     worse_than: tuple[str, ...] = ()
     shares_below: tuple[tuple[float, float], ...] = ()
+    perfect_score: float | None = field(default=None, compare=False)
 
     _migrations: ClassVar[Migrations] = {
         1: add_note_codes,
@@ -327,6 +331,24 @@ class MetricResult(Versioned):
         if self.verdict == "worse" and not named:
             return [self.strongest]
         return named
+
+    @property
+    def _clearly_behind(self) -> list[BaselineResult]:
+        """The baselines that clearly beat the model, if not clearly by the margin.
+
+        Only rivals and the strongest baseline count, and only where they could have
+        shown the model to be worse.
+        """
+        if self._is_withheld or has_any_code(self.notes, UNDERSTATES):
+            return []
+        names = set(self.rivals)
+        if self.verdict != "worse" and not has_any_code(self.notes, SAW_SCORED_ROWS):
+            names.add(self.strongest.name)
+        return [
+            baseline
+            for baseline in self.against
+            if baseline.name in names and -self.margin <= baseline.difference.high < 0
+        ]
 
     @property
     def _leads_by_at_most_margin(self) -> bool:
