@@ -105,7 +105,9 @@ def losses_in_words(results: Sequence[MetricResult]) -> str:
     return listed(names)
 
 
-def clear_loss_sentences(result: MetricResult, label: str) -> list[str]:
+def clear_loss_sentences(
+    result: MetricResult, label: str, subject: str = "It"
+) -> list[str]:
     """Return a sentence for each loss that is clear, but not clearly over the margin.
 
     The verdict is about the margin, so "inconclusive" alone would hide such a loss.
@@ -122,8 +124,8 @@ def clear_loss_sentences(result: MetricResult, label: str) -> list[str]:
         else:
             size = f"only whether that exceeds the margin of {margin} is open"
         sentences.append(
-            f"It clearly loses to {baseline_in_words(baseline.name)} on {label}, by "
-            f"{loss.estimate} {loss.ends}; {size}."
+            f"{subject} clearly loses to {baseline_in_words(baseline.name)} on "
+            f"{label}, by {loss.estimate} {loss.ends}; {size}."
         )
     return sentences
 

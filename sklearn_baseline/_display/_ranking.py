@@ -70,8 +70,8 @@ def _answer(ranking: Ranking) -> str:
         claims = claims_in_words(best_results[1:], among=best_results)
         sentences.append(f"The first {claims}.")
     for result in best_results:
-        losses = clear_loss_sentences(result, metric_label(result, best_results))
-        sentences += [loss.replace("It", "The first", 1) for loss in losses]
+        label = metric_label(result, best_results)
+        sentences += clear_loss_sentences(result, label, subject="The first")
     if any(comparison.segments for comparison in ranking.comparisons):
         sentences.append(ranking_segments_sentence(ranking))
     sentences += unbeatable_sentences(best_results)
@@ -161,7 +161,7 @@ def _table(ranking: Ranking, metric_position: int) -> Table:
         metric_heading(best, metric_label(best, best_results)),
         score_heading(best),
         interval,
-        "Behind first",
+        "Behind",
         f"{better_direction(best).capitalize()} by",
         interval,
         "Verdict",
@@ -201,6 +201,8 @@ def _footer(ranking: Ranking, metric_position: int) -> str:
 
     if _starred_models(ranking, metric_position):
         sentences.append("A * marks the models that tie for best.")
+    if len(ranking) > 1:
+        sentences.append("Behind is the distance from the first model.")
 
     non_inferior = [
         comparison.model_name

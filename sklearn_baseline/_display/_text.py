@@ -12,6 +12,7 @@ _LINE_WIDTH = 88
 _INDENT = "  "
 _COLUMN_GAP = "  "
 # When a table is too wide, its names and its headers wrap, but not below these widths.
+# With less room than that, a long name gets a line to itself, above its figures.
 _NARROWEST_NAMES = 20
 _NARROWEST_HEADERS = 9
 
@@ -84,16 +85,22 @@ def _text_table(table: Table) -> str:
     # A cell that wraps spreads its row over several lines.
     limits = _width_limits(table.header, rows)
     header_lines = _wrap_row(table.header, limits, hanging_indent="")
-    body_lines = []
-    for row, indent in zip(rows, indents, strict=True):
-        body_lines += _wrap_row(row, limits, hanging_indent=indent + _INDENT)
+    has_room_for_names = _can_wrap_names([row[0] for row in rows], limits[0])
+    body_lines: list[Sequence[str]] = []
+    names_above = {}  # by the line of their figures
+    for (name, *figures), indent in zip(rows, indents, strict=True):
+        if not has_room_for_names and _display_width(name) > limits[0]:
+            names_above[len(body_lines)] = _fill(name, indent + _INDENT)
+            name = ""
+        body_lines += _wrap_row([name, *figures], limits, indent + _INDENT)
 
     widths = _column_widths(header_lines + body_lines)
     rule = ["-" * width for width in widths]
-    lines = []
-    for cells in [*header_lines, rule, *body_lines]:
-        padded = _pad_cells(cells, widths, table.align)
-        lines.append(_COLUMN_GAP.join(padded).rstrip())
+    lines = [_text_row(cells, widths, table.align) for cells in [*header_lines, rule]]
+    for position, cells in enumerate(body_lines):
+        if position in names_above:
+            lines.append(names_above[position])
+        lines.append(_text_row(cells, widths, table.align))
 
     if table.fold is not None:
         lines.append(_fill(f"{table.fold.summary}: see to_frame() or to_html()."))
@@ -102,6 +109,16 @@ def _text_table(table: Table) -> str:
     footer_indent = _INDENT if len(table.footers) > 1 else ""
     lines += [_fill(footer, footer_indent) for footer in table.footers]
     return "\n".join(lines)
+
+
+def _can_wrap_names(names: Sequence[str], width: int) -> bool:
+    """Return whether the names can be read in a column of this width, and fit in it."""
+    lines = [line for name in names for line in _wrap(name, width, _INDENT)]
+    return width >= _NARROWEST_NAMES and all(len(line) <= width for line in lines)
+
+
+def _text_row(cells: Sequence[str], widths: Sequence[int], align: str) -> str:
+    return _COLUMN_GAP.join(_pad_cells(cells, widths, align)).rstrip()
 
 
 def _width_limits(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
@@ -120,7 +137,7 @@ def _width_limits(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[
         limit = max(figure_widths[column], _NARROWEST_HEADERS)
         limits.append(limit)
         room_for_names -= min(limit, full_widths[column])
-    return [max(room_for_names, _NARROWEST_NAMES), *limits]
+    return [max(room_for_names, _NARROWEST_HEADERS), *limits]
 
 
 def _wrap_row(

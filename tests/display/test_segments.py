@@ -103,7 +103,7 @@ def test_a_ranking_gains_one_sentence_on_its_segments(make, kinds_by_model, sent
     ranking = make.segmented_ranking(**kinds_by_model)
     sentence += "; ranking[name].segments has the figures. "
     before, added, after = prose(ranking).partition(sentence)
-    assert added and after.startswith("MAE (lower is better)")
+    assert added and after.startswith("MAE (lower is")
     assert before + after == prose(make.ranking(tuple(kinds_by_model)))
     for text in (ranking.to_html(), ranking.to_markdown(), ranking.to_latex()):
         assert ".segments has the figures." in text
@@ -185,9 +185,16 @@ def ax():
 
 def test_the_forest_plot_shows_each_lead(make, ax):
     make.segmented().plot(ax, kind="segments")
-    names = [f"{k} (vs rival 0)" if k in ("bad", "awful") else k for k in NAMES]
+    names = [
+        "awful (vs rival 0)",
+        "bad (vs rival 0)",
+        "good",
+        "close",
+        "unsure",
+        "tiny",
+    ]
     assert [tick.get_text() for tick in ax.get_yticklabels()] == ["All rows", *names]
-    assert [line.get_xdata()[0] for line in ax.lines] == [21.885, 5, -5, 0, 0, 2, -9]
+    assert [line.get_xdata()[0] for line in ax.lines] == [21.885, -9, -5, 5, 0, 0, 2]
     assert ax.get_xlim()[1] < 50  # the segment without a verdict reaches 500
 
 

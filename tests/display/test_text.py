@@ -47,13 +47,13 @@ def test_a_ranking_prints_its_answer_first(make):
 Ridge ranks first (MAE 43.1 against 65.0 for the median), tied with 1 other; 2 of 3
 models beat the baseline.
 
-MAE (lower is better)  Loss  95% interval  Lower by  95% interval  Verdict
----------------------  ----  ------------  --------  ------------  ------------
-Ridge *                43.1  [38.9, 47.5]      21.9  [16.1, 27.6]  better
-Forest *               53.1  [48.9, 57.5]      11.9  [6.1, 17.6]   better
-Tree                   63.1  [58.9, 67.5]       1.9  [-3.9, 7.6]   inconclusive
-median = 140.5         65.0  [59.3, 70.9]                          (baseline)
-mean = 152.1           65.8  [60.2, 71.3]                          (baseline)
+MAE (lower is better)  Loss  95% interval  Behind  Lower by  95% interval  Verdict
+---------------------  ----  ------------  ------  --------  ------------  ------------
+Ridge *                43.1  [38.9, 47.5]              21.9  [16.1, 27.6]  better
+Forest *               53.1  [48.9, 57.5]    10.0      11.9  [6.1, 17.6]   better
+Tree                   63.1  [58.9, 67.5]    20.0       1.9  [-3.9, 7.6]   inconclusive
+median = 140.5         65.0  [59.3, 70.9]                                  (baseline)
+mean = 152.1           65.8  [60.2, 71.3]                                  (baseline)
 """
     ranking = make.ranking(errors=(("SVR", "ValueError: no\nNaN"),))
     assert str(make.ranking()).startswith(expected)
@@ -127,7 +127,8 @@ MAE (lower is better)   43.1  [38.9, 47.5]                             better
 R²                     -43.1  [-47.5, -38.9]                           inconclusive
   vs rival 0           -65.0  [-70.9, -59.3]        3.0  [-2.0, 8.0]   non-inferior
 MAE: better (one-sided p < 0.0005). Skill: 0.337 [0.260, 0.410].
-R²: inconclusive (one-sided p = 0.3; a win needs p < 0.025), and non-inferior.
+R²: inconclusive (one-sided p = 0.3; a win needs p < 0.025), and non-inferior: a loss as
+  large as the margin of 5 is ruled out, but a gain beyond it is not shown.
 """
     first = make.comparison()
     second = make.leading(
@@ -232,6 +233,7 @@ def test_long_names_wrap_within_88_columns(make):
     text = str(make.ranking(names))
     assert max(map(len, text.splitlines())) <= 88
     assert all(f"alpha={i}," in text for i in range(30))
+    assert max(map(len, str(make.ranking(names[:6])).splitlines())) <= 88
 
 
 def test_a_large_search_keeps_its_notes_short(make):

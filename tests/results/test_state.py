@@ -54,4 +54,6 @@ def test_a_newer_state_is_refused():
 @pytest.mark.parametrize("name", SCHEMAS[STATE_VERSION])
 def test_the_schema_holds_every_field_of_its_class(name):
     stored = set(SCHEMAS[STATE_VERSION][name]) - {"note_codes"}
+    if name == "Gate":
+        stored.remove("passed")  # a property, which is written for other programs
     assert stored == {field.name for field in fields(getattr(skb, name))}
