@@ -6,12 +6,13 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from ._report import Report, Table
+from ._report import Finding, Report, Table
 
 _LINE_WIDTH = 88
 _INDENT = "  "
 _COLUMN_GAP = "  "
 # When a table is too wide, its names and its headers wrap, but not below these widths.
+# With less room than that, a long name gets a line to itself, above its figures.
 _NARROWEST_NAMES = 20
 _NARROWEST_HEADERS = 9
 
@@ -49,12 +50,27 @@ def as_text(report: Report) -> str:
     """Return the report within 88 columns, unless a name cannot be broken."""
     report = report.escaped()
     paragraphs = [_fill(report.answer)]
+    if report.doubts:
+        doubts = [_fill(f"Note: {note}", _INDENT) for note in report.doubts]
+        paragraphs.append("\n".join(doubts))
+    if report.findings:
+        findings = [_text_finding(finding) for finding in report.findings]
+        paragraphs.append("\n".join(findings))
     paragraphs += [_text_table(table) for table in report.tables]
 
     method_and_notes = [_fill(report.method)]
     method_and_notes += [_fill(f"Note: {note}", _INDENT) for note in report.notes]
     paragraphs.append("\n".join(method_and_notes))
     return "\n\n".join(paragraphs)
+
+
+def _text_finding(finding: Finding) -> str:
+    """Return the outcome and the demand, with the evidence beneath the demand."""
+    outcome = finding.outcome + _COLUMN_GAP
+    indent = " " * len(outcome)
+    demand = _fill(outcome + finding.demand, indent)
+    evidence = _fill(indent + finding.evidence, indent)
+    return f"{demand}\n{evidence}"
 
 
 def _text_table(table: Table) -> str:
@@ -69,21 +85,40 @@ def _text_table(table: Table) -> str:
     # A cell that wraps spreads its row over several lines.
     limits = _width_limits(table.header, rows)
     header_lines = _wrap_row(table.header, limits, hanging_indent="")
-    body_lines = []
-    for row, indent in zip(rows, indents, strict=True):
-        body_lines += _wrap_row(row, limits, hanging_indent=indent + _INDENT)
+    has_room_for_names = _can_wrap_names([row[0] for row in rows], limits[0])
+    body_lines: list[Sequence[str]] = []
+    names_above = {}  # by the line of their figures
+    for (name, *figures), indent in zip(rows, indents, strict=True):
+        if not has_room_for_names and _display_width(name) > limits[0]:
+            names_above[len(body_lines)] = _fill(name, indent + _INDENT)
+            name = ""
+        body_lines += _wrap_row([name, *figures], limits, indent + _INDENT)
 
     widths = _column_widths(header_lines + body_lines)
     rule = ["-" * width for width in widths]
-    lines = []
-    for cells in [*header_lines, rule, *body_lines]:
-        padded = _pad_cells(cells, widths, table.align)
-        lines.append(_COLUMN_GAP.join(padded).rstrip())
+    lines = [_text_row(cells, widths, table.align) for cells in [*header_lines, rule]]
+    for position, cells in enumerate(body_lines):
+        if position in names_above:
+            lines.append(names_above[position])
+        lines.append(_text_row(cells, widths, table.align))
+
+    if table.fold is not None:
+        lines.append(_fill(f"{table.fold.summary}: see to_frame() or to_html()."))
 
     # With several footers, a hanging indent shows where each begins.
     footer_indent = _INDENT if len(table.footers) > 1 else ""
     lines += [_fill(footer, footer_indent) for footer in table.footers]
     return "\n".join(lines)
+
+
+def _can_wrap_names(names: Sequence[str], width: int) -> bool:
+    """Return whether the names can be read in a column of this width, and fit in it."""
+    lines = [line for name in names for line in _wrap(name, width, _INDENT)]
+    return width >= _NARROWEST_NAMES and all(len(line) <= width for line in lines)
+
+
+def _text_row(cells: Sequence[str], widths: Sequence[int], align: str) -> str:
+    return _COLUMN_GAP.join(_pad_cells(cells, widths, align)).rstrip()
 
 
 def _width_limits(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
@@ -102,7 +137,7 @@ def _width_limits(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[
         limit = max(figure_widths[column], _NARROWEST_HEADERS)
         limits.append(limit)
         room_for_names -= min(limit, full_widths[column])
-    return [max(room_for_names, _NARROWEST_NAMES), *limits]
+    return [max(room_for_names, _NARROWEST_HEADERS), *limits]
 
 
 def _wrap_row(
@@ -145,8 +180,15 @@ def as_markdown(report: Report) -> str:
     """Return the report as GitHub-flavoured Markdown."""
     report = report.escaped(_escape_markdown)
     paragraphs = [f"**{report.answer}**"]
+    paragraphs += [f"> Note: {note}" for note in report.doubts]
+    if report.findings:
+        findings = [_markdown_finding(finding) for finding in report.findings]
+        paragraphs.append("\n".join(findings))
     for table in report.tables:
         paragraphs.append(_markdown_table(table))
+        if table.fold is not None:
+            paragraphs.append(f"<details><summary>{table.fold.summary}</summary>")
+            paragraphs += [_markdown_table(table.fold.table), "</details>"]
         paragraphs += table.footers
     paragraphs.append(report.method)
     if report.notes:
@@ -157,6 +199,14 @@ def as_markdown(report: Report) -> str:
 def _escape_markdown(text: str) -> str:
     """Put a backslash before whatever Markdown would read as markup."""
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _markdown_finding(finding: Finding) -> str:
+    """Return an item of a list, in which a failure is bold."""
+    heading = f"{finding.outcome}: {finding.demand}."
+    if not finding.passed:
+        heading = f"**{heading}**"
+    return f"- {heading} {finding.evidence}"
 
 
 def _markdown_table(table: Table) -> str:

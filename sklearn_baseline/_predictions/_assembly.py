@@ -84,7 +84,11 @@ def assemble(
         rivals=[rival.name for rival in rivals],
         segments=task.segments,
         slices=task.slices,
-        notes=[*notes, *disorder_notes([*models, *rivals], levels_of(task.metrics))],
+        notes=[
+            *notes,
+            *task.segment_notes,
+            *disorder_notes([*models, *rivals], levels_of(task.metrics)),
+        ],
     )
 
     target = task.data.target
