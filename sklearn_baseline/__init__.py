@@ -13,8 +13,10 @@ from ._reference._f0 import Probability
 from ._reference._result import Background, BackgroundDiagnostics
 from ._results._comparison import Comparison
 from ._results._features import FeatureComparison
+from ._results._gate import Gate, GateCondition
 from ._results._note import Note
 from ._results._ranking import Ranking
+from ._results._slice import Slice
 from ._results._values import BaselineResult, Interval, MetricResult, Procedure
 from ._selection._compare_features import compare_features
 from ._selection._compare_models import compare_models
@@ -33,6 +35,8 @@ __all__ = [
     "BaselineScorer",
     "Comparison",
     "FeatureComparison",
+    "Gate",
+    "GateCondition",
     "Interval",
     "LaggedTarget",
     "MetricResult",
@@ -46,6 +50,7 @@ __all__ = [
     "ScaledError",
     "SimpleClassifier",
     "SimpleRegressor",
+    "Slice",
     "background",
     "compare_features",
     "compare_models",

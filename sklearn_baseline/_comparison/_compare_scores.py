@@ -19,6 +19,7 @@ def compare_scores(
     groups: UserData = None,
     periods: UserData = None,
     segments: UserData = None,
+    slices: UserData = None,
     name: str = "the model",
     resampling: str = "auto",
     block_size: int | None = None,
@@ -55,7 +56,7 @@ def compare_scores(
         The weight of each item in the mean.
     groups : array-like of shape (n_items,), default=None
         Items of one group, such as a document or a speaker, are resampled together.
-    periods, segments
+    periods, segments, slices
         As in :meth:`BaselineComparator.fit`, with a value for each item.
     name : str, default="the model"
         What to call the system in reports.

@@ -106,8 +106,10 @@ def check_same_items(inputs: Mapping[str, UserData]) -> None:
     first_name, first = named[0]
     n_items = count_rows(first)
     for name, data in inputs.items():
-        # A list of segments may hold several columns, so their own reader checks them.
-        if name != "segments" and has_entries(data) and count_rows(data) != n_items:
+        # These may be lists of columns, so their own readers check them.
+        if name in ("segments", "slices"):
+            continue
+        if has_entries(data) and count_rows(data) != n_items:
             raise ValueError(
                 f"{name} has {count_rows(data):,} items, but {first_name} has "
                 f"{n_items:,}. Give each the same items, in the same order."

@@ -41,6 +41,7 @@ class ItemArguments(NamedTuple):
     groups: UserData
     periods: UserData
     segments: UserData
+    slices: UserData
 
 
 class System(NamedTuple):
@@ -52,8 +53,8 @@ class System(NamedTuple):
 
 
 def read_item_arguments(given: Mapping[str, UserData]) -> ItemArguments:
-    """Pick these among the arguments of an entry point."""
-    return ItemArguments._make(given[name] for name in ItemArguments._fields)
+    """Pick these among the arguments of an entry point; any it lacks are None."""
+    return ItemArguments._make(given.get(name) for name in ItemArguments._fields)
 
 
 def predict_from_scores(
@@ -76,6 +77,7 @@ def predict_from_scores(
         "groups": arguments.groups,
         "periods": arguments.periods,
         "segments": arguments.segments,
+        "slices": arguments.slices,
     }
     check_same_items({system.argument: system.given for system in systems} | metadata)
     if arguments.groups is None and arguments.periods is None:
@@ -102,6 +104,7 @@ def predict_from_scores(
         options,
         periods=arguments.periods,
         segments=arguments.segments,
+        slices=arguments.slices,
     )
     model_predictors = predictors[: len(models)]
     rival_predictors = predictors[len(models) :]

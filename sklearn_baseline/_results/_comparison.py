@@ -8,20 +8,24 @@ from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 from .._display._chart import Chart
 from .._display._comparison import comparison_report
 from .._display._frames import comparison_frame
+from .._display._gate import failure_message
 from .._display._horizons import has_only_horizons
 from .._display._matplotlib import draw
 from .._display._outputs import ReportMixin
 from .._display._report import Report, visible
 from .._display._score_charts import comparison_charts
+from .._display._slices import with_slices
 from .._utils._inputs import check_option
 from .._utils._state import Migrations, Versioned
 from .._utils._warn import brief, warn
 from ..exceptions import RequirementError, WeakEvidenceWarning
-from ._gate import failure_message, run_gate
+from ._gate import Gate
 from ._json import check_loaded_comparison, dump, load
 from ._migrations import complete_the_results, record_the_losses
 from ._note import Note
 from ._power import USUAL_POWER
+from ._requirements import run_gate
+from ._slice import Slice
 from ._values import Interval, MetricResult, Procedure
 
 if TYPE_CHECKING:
@@ -47,6 +51,20 @@ class _SegmentsByName(dict[str, "Comparison"]):
         raise KeyError(f"No segment {brief(name)} here. {fix}")
 
 
+def _worst_first(parts: Mapping[str, "Comparison"], n_metrics: int) -> tuple[str, ...]:
+    """Return the names of the parts that clearly lose, metric by metric."""
+    names = []
+    for metric_position in range(n_metrics):
+        differences = {}
+        for name, part in parts.items():
+            lost_to = part.results[metric_position]._lost_to
+            if lost_to:
+                differences[name] = lost_to[0].difference.estimate
+        names += sorted(differences, key=lambda name: (differences[name], name))
+    # A part that is worse on several metrics keeps its first place.
+    return tuple(dict.fromkeys(names))
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(ReportMixin, Versioned):
     """Whether a model beats its baselines, and by how much.
@@ -67,6 +85,10 @@ class Comparison(ReportMixin, Versioned):
         How they were obtained: rows, splits, resampling and seed.
     segment_results : tuple of (str, Comparison)
         The name and the comparison of each segment; see :attr:`segments`.
+    slice_results : tuple of Slice
+        The slices that were tested; see :attr:`slices`.
+    n_rules_searched : int or None
+        How many rules the search for slices tried; None if none was asked for.
 
     Examples
     --------
@@ -86,6 +108,8 @@ class Comparison(ReportMixin, Versioned):
     results: tuple[MetricResult, ...]
     procedure: Procedure
     segment_results: tuple[tuple[str, "Comparison"], ...] = ()
+    slice_results: tuple[Slice, ...] = ()
+    n_rules_searched: int | None = None
 
     _migrations: ClassVar[Migrations] = {1: complete_the_results, 2: record_the_losses}
 
@@ -96,7 +120,16 @@ class Comparison(ReportMixin, Versioned):
             )
         result = self.results[self.metrics.index(metric)]
         segments = [(name, segment[metric]) for name, segment in self.segment_results]
-        return replace(self, results=(result,), segment_results=tuple(segments))
+        slices = [
+            replace(each, comparison=each.comparison[metric])
+            for each in self.slice_results
+        ]
+        return replace(
+            self,
+            results=(result,),
+            segment_results=tuple(segments),
+            slice_results=tuple(slices),
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
@@ -221,25 +254,31 @@ class Comparison(ReportMixin, Versioned):
         Differences on two metrics cannot be compared, so those that are worse on the
         first metric come first, by their difference on it; then those of the next.
         """
-        names = []
-        for metric_position in range(len(self.results)):
-            differences = {}
-            for name, segment in self.segment_results:
-                lost_to = segment.results[metric_position]._lost_to
-                if lost_to:
-                    differences[name] = lost_to[0].difference.estimate
-            names += sorted(differences, key=lambda name: (differences[name], name))
-        # A segment that is worse on several metrics keeps its first place.
-        return tuple(dict.fromkeys(names))
+        return _worst_first(self.segments, len(self.results))
 
-    def require(
+    @property
+    def slices(self) -> Mapping[str, Slice]:
+        """Each slice that was tested, by its rule, whether or not it was confirmed."""
+        return MappingProxyType({each.rule: each for each in self.slice_results})
+
+    @property
+    def worse_slices(self) -> tuple[str, ...]:
+        """The rules of the confirmed slices, in the order of :attr:`worse_segments`.
+
+        Each clearly loses to a baseline on some metric, on rows that did not choose it.
+        """
+        tested = {each.rule: each.comparison for each in self.slice_results}
+        return _worst_first(tested, len(self.results))
+
+    def check(
         self,
         requirement: str | Mapping[str, str] = "better",
         *,
         segments: str | None = None,
+        at_least: Mapping[str, float] | None = None,
         allow: str | Iterable[str] = (),
-    ) -> Self:
-        """Raise unless the model meets every requirement: a gate for a test or for CI.
+    ) -> Gate:
+        """Return whether the model meets every requirement, with the evidence on each.
 
         A withheld verdict never passes. Nor does a model whose training rows gave the
         scored rows away, unless `allow` accepts that. Every requirement must hold, so
@@ -256,10 +295,47 @@ class Comparison(ReportMixin, Versioned):
             fails a segment that clearly loses to any baseline. It also fails one that
             is too small to be judged: merge that with another, or check
             :attr:`worse_segments` instead.
+        at_least : dict, default=None
+            A floor for any of the metrics, which the lower end of the model's own score
+            on all rows must be above. It is in the scorer's sign, so an MAE below 50 is
+            ``{"neg_mean_absolute_error": -50}``. For floors alone, pass ``{}`` as the
+            `requirement`.
         allow : str or list of str, default=()
             The codes of the notes to accept, among those that fail the gate:
             ``"rows_in_both_sets"``, ``"groups_in_both_sets"`` and
             ``"trained_on_future"``.
+
+        Returns
+        -------
+        Gate
+            It is true if the model passes. A miss raises nothing: for that, use
+            :meth:`require`.
+
+        Examples
+        --------
+        >>> from sklearn_baseline import compare_predictions
+        >>> y_true = [0, 1] * 100
+        >>> y_pred = [0, 1] * 90 + [1, 0] * 10
+        >>> comparison = compare_predictions(y_true, y_pred, random_state=0)
+        >>> comparison.check("better", at_least={"accuracy": 0.8}).passed
+        True
+        """
+        return run_gate(self, requirement, segments, at_least, allow)
+
+    def require(
+        self,
+        requirement: str | Mapping[str, str] = "better",
+        *,
+        segments: str | None = None,
+        at_least: Mapping[str, float] | None = None,
+        allow: str | Iterable[str] = (),
+    ) -> Self:
+        """Raise unless the model passes :meth:`check`: a gate for a test or for CI.
+
+        Parameters
+        ----------
+        requirement, segments, at_least, allow
+            As in :meth:`check`.
 
         Returns
         -------
@@ -270,6 +346,7 @@ class Comparison(ReportMixin, Versioned):
         ------
         RequirementError
             An ``AssertionError`` that lists every unmet requirement with its figures.
+            Its ``gate`` is the :class:`Gate`.
 
         Warns
         -----
@@ -288,11 +365,13 @@ class Comparison(ReportMixin, Versioned):
         'better'
         """
         __tracebackhide__ = True  # pytest then points at the user's line
-        outcome = run_gate(self, requirement, segments, allow)
-        if outcome.unmet:
-            raise RequirementError(failure_message(self.model_name, outcome))
-        for caution in outcome.cautions:
-            warn(visible(caution), WeakEvidenceWarning)
+        gate = self.check(
+            requirement, segments=segments, at_least=at_least, allow=allow
+        )
+        if not gate.passed:
+            raise RequirementError(failure_message(gate), gate=gate)
+        for note in gate.notes:
+            warn(visible(note), WeakEvidenceWarning)
         return self
 
     def rows_needed(
@@ -335,7 +414,7 @@ class Comparison(ReportMixin, Versioned):
         return self.results[0].rows_needed(difference, power=power)
 
     def _report(self) -> Report:
-        return comparison_report(self)
+        return with_slices(comparison_report(self), self)
 
     def _charts(self) -> list[Chart]:
         charts: list[Chart] = []

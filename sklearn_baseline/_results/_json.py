@@ -15,14 +15,18 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
 
 import numpy as np
 
+from .._display._gate import DEMANDS
+from .._utils._rules import OPERATORS
 from .._utils._state import STATE_VERSION, State, Versioned, check_version, migrate
 from ._note import Note
 from ._schema import SCHEMAS, FieldKind
+from ._slice import Slice
 from ._values import Interval, MetricResult, Procedure
 
 if TYPE_CHECKING:
     from ._comparison import Comparison
     from ._features import FeatureComparison
+    from ._gate import Gate
     from ._ranking import Ranking
 
 _Result = TypeVar("_Result")
@@ -54,7 +58,9 @@ _TYPES_IN_WORDS = {
 
 
 def dump(
-    name: str, result: Comparison | Ranking | FeatureComparison, indent: int | None
+    name: str,
+    result: Comparison | Ranking | FeatureComparison | Gate,
+    indent: int | None,
 ) -> str:
     """Return the result as JSON: a format, a version, and the fields of `name`."""
     data = {
@@ -90,6 +96,8 @@ def _encode_record(name: str, record: object) -> dict[str, object]:
     # A note is written as its text, so the codes get a list of their own.
     if "note_codes" in field_kinds:
         state["note_codes"] = [note.code for note in state["notes"]]
+    if name == "Gate":
+        state["passed"] = bool(record)
     return {field: _encode(kind, state[field]) for field, kind in field_kinds.items()}
 
 
@@ -132,7 +140,7 @@ def load(
     if name not in SCHEMAS[version]:
         raise _damage_error("version", f"one that has a {name}")
 
-    inner_classes = (Interval, MetricResult, Procedure, *nested_classes)
+    inner_classes = (Interval, MetricResult, Procedure, Slice, *nested_classes)
     classes = {inner.__name__: inner for inner in inner_classes}
     classes[name] = cls
     result = _JsonDecoder(version, classes).decode(name, data, path=name)
@@ -206,6 +214,8 @@ class _JsonDecoder:
         }
         if "note_codes" in state:
             state = _with_coded_notes(state, path)
+        if name == "Gate":
+            state = _without_outcome(state, path)
 
         cls = self.classes[name]
         if issubclass(cls, Versioned):
@@ -260,6 +270,15 @@ def _with_coded_notes(state: State, path: str) -> State:
     return state | {"notes": tuple(notes)}
 
 
+def _without_outcome(state: State, path: str) -> State:
+    """Return a gate's state without `passed`, which must agree with its conditions."""
+    state = dict(state)
+    passed = state.pop("passed")
+    if passed != all(condition.passed for condition in state["conditions"]):
+        raise _damage_error(f"{path}.passed", "true exactly if every condition passed")
+    return state
+
+
 def _damage_error(path: str, expected: str) -> ValueError:
     """Return the error for a text in which the value at `path` is not as `expected`."""
     return ValueError(
@@ -286,6 +305,24 @@ def check_loaded_comparison(comparison: Comparison, path: str) -> None:
         if segment.metrics != comparison.metrics:
             raise _damage_error(segment_path, "on the same metrics")
 
+    if len(comparison.slices) != len(comparison.slice_results):
+        raise _damage_error(f"{path}.slice_results", "a list with each rule once")
+    for position, each in enumerate(comparison.slice_results):
+        _check_slice(each, comparison.metrics, f"{path}.slice_results[{position}]")
+
+
+def _check_slice(loaded: Slice, metrics: tuple[str, ...], path: str) -> None:
+    """Refuse a slice whose rule cannot be applied, or that is on other metrics."""
+    check_loaded_comparison(loaded.comparison, f"{path}.comparison")
+    if loaded.comparison.metrics != metrics:
+        raise _damage_error(f"{path}.comparison", "on the same metrics")
+    are_valid = [
+        isinstance(value, OPERATORS.get(operator, ()))
+        for _, operator, value in loaded.conditions
+    ]
+    if not are_valid or not all(are_valid):
+        raise _damage_error(f"{path}.conditions", "operators with their values")
+
 
 def _check_procedure(procedure: Procedure, path: str) -> None:
     """Refuse options that are out of their range."""
@@ -311,6 +348,17 @@ def _check_metric_result(result: MetricResult, path: str) -> None:
         raise _damage_error(f"{path}.margin", "zero or more")
     if not np.isfinite(result.distribution).all():
         raise _damage_error(f"{path}.distribution", "finite")
+
+
+def check_loaded_gate(gate: Gate) -> None:
+    """Refuse a gate that no call could have returned."""
+    if not gate.conditions:
+        raise _damage_error("Gate.conditions", "a list of one or more")
+    _check_procedure(gate.procedure, "Gate.procedure")
+    for position, condition in enumerate(gate.conditions):
+        if condition.requirement not in DEMANDS:
+            path = f"Gate.conditions[{position}].requirement"
+            raise _damage_error(path, f"one of {tuple(DEMANDS)}")
 
 
 def check_loaded_ranking(ranking: Ranking) -> None:

@@ -103,12 +103,23 @@ _ADDED_IN_3: Schema = {
         "fold_factor_given": bool,
         "n_cutoffs": {int, None},
     },
-    "MetricResult": {"worse_than": [str], "shares_below": [(float, float)]},
+    "Comparison": {"slice_results": ["Slice"], "n_rules_searched": {int, None}},
+    "MetricResult": {
+        "worse_than": [str],
+        "shares_below": [(float, float)],
+        "perfect_score": {float, None},
+    },
 }
 
 _VERSION_3: Schema = {
     record: fields | _ADDED_IN_3.get(record, {})
     for record, fields in _VERSION_2.items()
+}
+
+_VERSION_3["Slice"] = {
+    "rule": str,
+    "conditions": [(str, str, {str, float, None})],
+    "comparison": "Comparison",
 }
 
 _VERSION_3["FeatureComparison"] = {
@@ -117,6 +128,27 @@ _VERSION_3["FeatureComparison"] = {
     "notes": [str],
     "note_codes": [str],
     "errors": [(str, str)],
+}
+
+_VERSION_3["GateCondition"] = {
+    "requirement": str,
+    "passed": bool,
+    "evidence": str,
+    "metric": {str, None},
+    "segment": {str, None},
+    "n_rows": {int, None},
+    "baseline": {str, None},
+    "figure": "Interval",
+    "threshold": {float, None},
+}
+
+_VERSION_3["Gate"] = {
+    "passed": bool,  # follows from the conditions, and is there for other programs
+    "model_name": str,
+    "conditions": ["GateCondition"],
+    "notes": [str],
+    "note_codes": [str],
+    "procedure": "Procedure",
 }
 
 SCHEMAS: dict[int, Schema] = {1: _VERSION_1, 2: _VERSION_2, 3: _VERSION_3}

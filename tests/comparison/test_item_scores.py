@@ -168,6 +168,19 @@ def test_the_gate_names_a_worse_segment():
         comparison.require("better", segments="not_worse")
 
 
+@pytest.mark.parametrize("baselines", [OLD, 0.0])
+def test_a_worse_slice_is_found_and_reaches_the_gate(baselines):
+    is_law = ITEMS % 3 == 0
+    harmed = NEW - 4 * is_law
+    slices = {"topic": np.where(is_law, "law", "maths"), "length": WEIGHTS}
+    comparison = compare_scores(harmed, baselines=baselines, slices=slices, **SEEDED)
+    assert comparison.worse_slices[0] == "topic=law"
+    gate = comparison.check("better", segments="not_worse")
+    assert any(each.segment == "topic=law" for each in gate.conditions)
+    for result in (comparison, gate):
+        assert not re.search(r"\brows?\b", str(result), re.IGNORECASE)
+
+
 def test_a_ranking_allows_for_its_systems():
     scores = {"old": OLD, "new": NEW, "twin": NEW[::-1] - 0.01}
     ranking = rank_scores(scores, baselines=0, n_candidates=5, **SEEDED)
