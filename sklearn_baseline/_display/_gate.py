@@ -19,6 +19,7 @@ DEMANDS = {
     "better": "must be better",
     "non_inferior": "must be non-inferior",
     "not_worse": "must not be worse",
+    "no_worse_slice": "must not be worse in any slice",
     "at_least": "must be above",
     "no_leak": "must not give the scored rows away",
 }

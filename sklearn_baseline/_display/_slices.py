@@ -23,11 +23,6 @@ if TYPE_CHECKING:
     from .._results._comparison import Comparison
     from .._results._slice import Slice
 
-NOT_SEARCHED = (
-    "No slice could be searched, as the rows, groups or periods are too few, or no "
-    "column divides them."
-)
-
 
 def with_slices(report: Report, comparison: Comparison) -> Report:
     """Add to the report on a comparison whatever its search for slices has found."""
@@ -36,19 +31,23 @@ def with_slices(report: Report, comparison: Comparison) -> Report:
     tables = list(report.tables)
     if comparison.slices:
         tables.append(_slices_table(comparison))
+    search = search_in_words(comparison)
     return replace(
         report,
-        answer=f"{report.answer} {slices_sentence(comparison)}",
+        answer=f"{report.answer} {search[0].upper()}{search[1:]}",
         tables=tables,
         notes=[*report.notes, *_slice_notes(comparison)],
     )
 
 
-def slices_sentence(comparison: Comparison) -> str:
-    """Return the sentence that follows the answer: where the model loses, to what."""
+def search_in_words(comparison: Comparison) -> str:
+    """Return where the model loses and to what, as a sentence without its capital."""
     if not comparison.n_rules_searched:
-        return NOT_SEARCHED
-    search = f"A search of {counted(comparison.n_rules_searched, 'rule')}"
+        return (
+            "no slice could be searched, as the rows, groups or periods are too few, "
+            "or no column divides them."
+        )
+    search = f"a search of {counted(comparison.n_rules_searched, 'rule')}"
     losses = []
     for rule in comparison.worse_slices:
         opponents = losses_in_words(comparison.slices[rule].comparison.results)

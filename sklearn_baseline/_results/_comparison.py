@@ -294,7 +294,8 @@ class Comparison(ReportMixin, Versioned):
             What must also hold in every segment, on the same metrics. ``"not_worse"``
             fails a segment that clearly loses to any baseline. It also fails one that
             is too small to be judged: merge that with another, or check
-            :attr:`worse_segments` instead.
+            :attr:`worse_segments` instead. Any of the three also fails each of
+            :attr:`worse_slices`, and asks no more of slices than that.
         at_least : dict, default=None
             A floor for any of the metrics, which the lower end of the model's own score
             on all rows must be above. It is in the scorer's sign, so an MAE below 50 is

@@ -26,9 +26,11 @@ class GateCondition(Versioned):
 
     Attributes
     ----------
-    requirement : {"better", "non_inferior", "not_worse", "at_least", "no_leak"}
+    requirement : {"better", "non_inferior", "not_worse", "at_least", "no_leak", \
+"no_worse_slice"}
         What was asked. There is a ``"no_leak"`` for each kind of leak that has a note,
-        which passes only if ``allow`` names it.
+        which passes only if ``allow`` names it. ``"no_worse_slice"`` stands for a
+        search that confirmed no slice, and fails if it could try no rule.
     passed : bool
         Whether it holds.
     evidence : str
@@ -36,7 +38,7 @@ class GateCondition(Versioned):
     metric : str or None
         The metric's key. It is None for a leak, and for segments with no scored row.
     segment : str or None
-        The segment's name, or None for all rows.
+        The segment's name or the slice's rule, or None for all rows.
     n_rows : int or None
         The number of rows that were scored there.
     baseline : str or None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from .._display._numbers import Rounding, format_exact
 from .._display._phrases import clear_loss_sentences, format_lead, rounding_of
+from .._display._slices import search_in_words
 from .._utils._inputs import check_option
 from .._utils._warn import brief
 from ._gate import Gate, GateCondition
@@ -240,13 +241,14 @@ def _floor_condition(
 def _segment_conditions(
     comparison: Comparison, requirement: str, metrics: Sequence[str]
 ) -> list[GateCondition]:
-    """Hold every segment to the requirement, on each of `metrics`."""
+    """Hold every segment to the requirement, and any slices, on each of `metrics`."""
     check_option("segments", requirement, _SEGMENT_REQUIREMENTS)
     parts = _named_parts(comparison)
-    if not parts:
+    if not parts and comparison.n_rules_searched is None:
         raise ValueError(
             f"segments={requirement!r} has nothing to check, as this comparison has "
-            "no segments. Pass segments= to fit, compare or compare_predictions."
+            "no segments. Pass segments= or slices= to fit, compare or "
+            "compare_predictions."
         )
 
     conditions = []
@@ -262,7 +264,32 @@ def _segment_conditions(
             conditions.append(
                 GateCondition(requirement=requirement, passed=False, evidence=str(note))
             )
+
+    if comparison.n_rules_searched is not None:
+        for metric in metrics:
+            conditions += _slice_conditions(comparison[metric])
     return conditions
+
+
+def _slice_conditions(comparison: Comparison) -> list[GateCondition]:
+    """Return a failure for each confirmed slice of one metric, or else the search's."""
+    conditions = []
+    for rule in comparison.worse_slices:
+        part = comparison.slices[rule].comparison
+        condition = _lead_condition(part.results[0], "not_worse", part)
+        conditions.append(replace(condition, segment=rule))
+    if conditions:
+        return conditions
+
+    # A search that could try no rule knows nothing, and must not pass.
+    search = GateCondition(
+        requirement="no_worse_slice",
+        passed=bool(comparison.n_rules_searched),
+        evidence=search_in_words(comparison),
+        metric=comparison.metric,
+        n_rows=comparison.procedure.n_rows,
+    )
+    return [search]
 
 
 def _lead_condition(

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn_baseline import (
     BaselineComparator,
     Comparison,
+    Gate,
     compare_models,
     compare_predictions,
 )
@@ -317,6 +318,26 @@ def test_reports(found):
         assert "one half of the rows" in report
     assert "confirmed no slice" in regression(np.zeros(N)).to_markdown()
     assert "No slice could be searched" in str(regression(slices=TABLE["id"]))
+
+
+@pytest.mark.parametrize("segments", ["not_worse", "non_inferior", "better"])
+def test_a_confirmed_slice_fails_the_gate(segments):
+    comparison = regression(margin=1.0)
+    assert comparison.check("non_inferior").passed
+    gate = comparison.check("non_inferior", segments=segments)
+    failed = [each.segment for each in gate.conditions if not each.passed]
+    assert tuple(failed) == comparison.worse_slices != ()
+    with pytest.raises(AssertionError, match="plan=basic & tenure"):
+        comparison.require("non_inferior", segments=segments)
+
+
+@pytest.mark.parametrize(("slices", "passed"), [(TABLE, True), (TABLE["id"], False)])
+def test_the_gate_tells_no_finding_from_no_search(slices, passed):
+    comparison = regression(np.zeros(N), margin=0.1, slices=slices)
+    gate = comparison.check("non_inferior", segments="not_worse")
+    assert gate.passed == passed
+    assert "must not be worse in any slice" in gate.to_markdown()
+    assert Gate.from_json(gate.to_json()) == gate
 
 
 @pytest.mark.parametrize(
