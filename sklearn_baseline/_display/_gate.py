@@ -30,7 +30,7 @@ _MOST_PASSING_SEGMENTS = 5
 def gate_report(gate: Gate) -> Report:
     """Return the report on a gate, with its failures first."""
     findings = [
-        Finding(False, _demand(alike), _as_sentence(alike[0].evidence))
+        Finding(False, _demand(alike, gate), _as_sentence(alike[0].evidence))
         for alike in _failures(gate)
     ]
     findings += _passing_findings(gate)
@@ -50,7 +50,9 @@ def failure_message(gate: Gate) -> str:
     failures = _failures(gate)
     subject = as_subject(gate.model_name)
     lines = [f"{subject} misses {counted(len(failures), 'requirement')}:"]
-    lines += [f"- {_demand(alike)}, but {alike[0].evidence}" for alike in failures]
+    lines += [
+        f"- {_demand(alike, gate)}, but {alike[0].evidence}" for alike in failures
+    ]
     lines += [f"Note: {note}" for note in gate.notes]
     return "\n".join(visible(line) for line in lines)
 
@@ -95,23 +97,25 @@ def _passing_findings(gate: Gate) -> list[Finding]:
         if not condition.passed:
             continue
         if condition.segment is None:
-            findings.append(_passing_finding(condition))
+            findings.append(_passing_finding(condition, gate))
         else:
             segments_by_metric.setdefault(condition.metric, []).append(condition)
 
     for conditions in segments_by_metric.values():
         if len(conditions) > _MOST_PASSING_SEGMENTS:
-            findings.append(_finding_on_many_segments(conditions))
+            findings.append(_finding_on_many_segments(conditions, gate))
         else:
-            findings += [_passing_finding(condition) for condition in conditions]
+            findings += [_passing_finding(condition, gate) for condition in conditions]
     return findings
 
 
-def _passing_finding(condition: GateCondition) -> Finding:
-    return Finding(True, _demand([condition]), _as_sentence(condition.evidence))
+def _passing_finding(condition: GateCondition, gate: Gate) -> Finding:
+    return Finding(True, _demand([condition], gate), _as_sentence(condition.evidence))
 
 
-def _finding_on_many_segments(conditions: Sequence[GateCondition]) -> Finding:
+def _finding_on_many_segments(
+    conditions: Sequence[GateCondition], gate: Gate
+) -> Finding:
     """Return one line for segments that pass, with the one nearest to failing."""
     first = conditions[0]
     if first.requirement == "not_worse":
@@ -120,11 +124,12 @@ def _finding_on_many_segments(conditions: Sequence[GateCondition]) -> Finding:
         closest = min(conditions, key=lambda condition: condition.figure.low)
     segments = counted(len(conditions), "segment")
     demand = f"{first.metric} in each of {segments} {DEMANDS[first.requirement]}"
-    evidence = f"The closest to failing is {_place(closest)}, where {closest.evidence}"
+    place = _place(closest, gate)
+    evidence = f"The closest to failing is {place}, where {closest.evidence}"
     return Finding(True, demand, evidence)
 
 
-def _demand(alike: Sequence[GateCondition]) -> str:
+def _demand(alike: Sequence[GateCondition], gate: Gate) -> str:
     """Return "recall in west (600 rows) must be better" for conditions of one kind."""
     first = alike[0]
     demand = DEMANDS[first.requirement]
@@ -136,13 +141,14 @@ def _demand(alike: Sequence[GateCondition]) -> str:
         return f"{first.metric} {demand} {format_exact(first.threshold)}"
     if first.segment is None:
         return f"{first.metric} {demand}"
-    places = ", ".join(_place(condition) for condition in alike)
+    places = ", ".join(_place(condition, gate) for condition in alike)
     return f"{first.metric} in {places} {demand}"
 
 
-def _place(condition: GateCondition) -> str:
+def _place(condition: GateCondition, gate: Gate) -> str:
     """Return "west (600 rows)"."""
-    return f"{condition.segment} ({counted(condition.n_rows or 0, 'row')})"
+    size = counted(condition.n_rows or 0, gate.procedure._row_noun)
+    return f"{condition.segment} ({size})"
 
 
 def _as_sentence(evidence: str) -> str:

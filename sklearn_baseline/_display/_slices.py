@@ -44,8 +44,8 @@ def search_in_words(comparison: Comparison) -> str:
     """Return where the model loses and to what, as a sentence without its capital."""
     if not comparison.n_rules_searched:
         return (
-            "no slice could be searched, as the rows, groups or periods are too few, "
-            "or no column divides them."
+            f"no slice could be searched, as the {comparison.procedure._row_noun}s, "
+            "groups or periods are too few, or no column divides them."
         )
     search = f"a search of {counted(comparison.n_rules_searched, 'rule')}"
     losses = []
@@ -78,7 +78,9 @@ def _slices_table(comparison: Comparison) -> Table:
     if len(results) == 1:
         title = f"{metric_heading(results[0], results[0].label)} by slice"
     interval = interval_heading(comparison.procedure)
-    header = (title, "Rows", "Model", "Baseline", "Better by", interval, "Verdict")
+    noun = f"{comparison.procedure._row_noun}s"
+    size = noun.capitalize()
+    header = (title, size, "Model", "Baseline", "Better by", interval, "Verdict")
 
     rows: list[Sequence[str]] = []
     heading_rows = []
@@ -90,7 +92,7 @@ def _slices_table(comparison: Comparison) -> Table:
         rows += _slice_rows(_worst_first(comparison), result.metric)
 
     footer = (
-        "The rules were found on one half of the rows. These figures are from the "
+        f"The rules were found on one half of the {noun}. These figures are from the "
         'other half, and allow for the number tested. Only "worse" is a finding.'
     )
     return Table(
