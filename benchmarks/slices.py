@@ -20,7 +20,7 @@ from benchmarks.page import table, write_page
 from benchmarks.timing import cpu_seconds
 from sklearn_baseline import compare_predictions
 
-TIE_ROWS = sized(3000, tiny=300)
+TIE_ROWS = sized([300, 3000], tiny=[300])
 TIE_STUDIES = sized(200, tiny=1)
 HARM_ROWS = sized(6000, tiny=300)
 HARM_STUDIES = sized(150, tiny=1)
@@ -140,20 +140,26 @@ def share(count, n_studies):
     return f"{rate:.1%} ± {100 * np.sqrt(rate * (1 - rate) / n_studies):.1f}"
 
 
+def count_false_slices(tie, n_rows, key):
+    """Return in how many studies of a tie a worse slice is reported."""
+    n_false = 0
+    for seed in range(TIE_STUDIES):
+        rng = np.random.default_rng([0, key, seed])
+        X, logits, y = draw(n_rows, rng)
+        n_false += bool(search(X, tie(X, logits, y, rng), seed).worse_slices)
+    return n_false
+
+
 def tie_table():
     """Return the table of how often a tie is given a worse slice."""
     rows = []
-    n_false_in_all = 0
-    for number, (name, tie) in enumerate(TIES.items()):
-        n_false = 0
-        for seed in range(TIE_STUDIES):
-            rng = np.random.default_rng([0, number, seed])
-            X, logits, y = draw(TIE_ROWS, rng)
-            n_false += bool(search(X, tie(X, logits, y, rng), seed).worse_slices)
-        rows.append([name, share(n_false, TIE_STUDIES)])
-        n_false_in_all += n_false
-    rows.append(["All", share(n_false_in_all, TIE_STUDIES * len(TIES))])
-    return table(["Tie", "A worse slice is reported"], rows)
+    totals = np.zeros(len(TIE_ROWS))
+    for key, (name, tie) in enumerate(TIES.items()):
+        counts = [count_false_slices(tie, n_rows, key) for n_rows in TIE_ROWS]
+        rows.append([name, *(share(count, TIE_STUDIES) for count in counts)])
+        totals += counts
+    rows.append(["All", *(share(total, TIE_STUDIES * len(TIES)) for total in totals)])
+    return table(["Tie", *(f"{n_rows:,} rows" for n_rows in TIE_ROWS)], rows)
 
 
 def peer_reports_on_noise():
@@ -161,7 +167,7 @@ def peer_reports_on_noise():
     n_reported = 0
     for seed in range(PEER_STUDIES):
         rng = np.random.default_rng([1, seed])
-        X, _, _ = draw(TIE_ROWS, rng)
+        X, _, _ = draw(TIE_ROWS[-1], rng)
         n_reported += len(run_sliceline(binned(X), rng.normal(size=len(X)) ** 2)) > 0
     return n_reported
 
@@ -262,7 +268,7 @@ sliceline runs with `alpha=0.95, k=3, max_l=2, min_sup=20`, and without Numba.
 ## Ties
 
 The model ties with one rival in every slice, so any report is false. At most 2.5% are
-expected. Each row is {TIE_STUDIES} studies of {TIE_ROWS:,} rows.
+expected. Each cell is the share of {TIE_STUDIES} studies that report a slice.
 
 {ties}
 

@@ -273,10 +273,11 @@ SLICE_MOST_INSPECTED = 300
 SLICES_SHORTLISTED = 10
 # Rules whose Jaccard index reaches this are much the same slice.
 SLICE_MOST_OVERLAP = 0.5
-# A rule with this share of its rows inside another is a part of that one. Listing the
-# parts of one slice would crowd out a second slice.
-SLICE_NESTED_SHARE = 0.9
 # A rule must keep this share of its score without the rows of worse rules.
 SLICE_OWN_SHARE = 0.5
+# Where a model's wins are rare, a slice must expect this many: it then lacks them all
+# with a chance of exp(-6), or 0.25%. Not so if it loses this multiple of their worth.
+SLICE_FEWEST_WINS = 6
+SLICE_BEYOND_WINS = 2
 # The rules tested for each metric. Each one more widens the intervals of all.
 SLICES_TESTED = 3

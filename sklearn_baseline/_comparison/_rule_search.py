@@ -48,7 +48,7 @@ def rank_rules(
     for position, column in enumerate(columns):
         by_bin = _sums_by_bin(bins[position], column.holds.shape[1], values)
         sums = by_bin @ column.holds.T
-        n_tried += np.count_nonzero(sums[0] >= fewest_rows)
+        n_tried += int(np.count_nonzero(sums[0] >= fewest_rows))
         for score, (condition,) in _best(sums, fewest_rows):
             scored.append((score, (Term(position, condition),)))
         # A column can matter in a pair even if the model wins in each of its bins.
@@ -66,13 +66,13 @@ def rank_rules(
         sums = first_holds @ by_cell @ second_holds.T
         if first == second:
             sums = np.triu(sums, k=1)
-        n_tried += np.count_nonzero(sums[0] >= fewest_rows)
+        n_tried += int(np.count_nonzero(sums[0] >= fewest_rows))
         for score, conditions in _best(sums, fewest_rows):
             rule = (Term(first, conditions[0]), Term(second, conditions[1]))
             scored.append((score * discount(rule), rule))
 
     scored.sort(key=lambda pair: -pair[0])
-    return RankedRules([rule for _, rule in scored], int(n_tried))
+    return RankedRules([rule for _, rule in scored], n_tried)
 
 
 def discount(rule: Rule) -> float:

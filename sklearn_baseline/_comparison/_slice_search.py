@@ -90,9 +90,8 @@ def search_slices(
         rules, n_rules = rank_rules(
             columns, np.flatnonzero(halves.searched), shortfalls
         )
-        shortlist = islice(
-            _distinct_rules(rules, columns, halves), _tuning.SLICES_SHORTLISTED
-        )
+        eligible = _shortlist(rules, columns, halves, np.array(shortfalls))
+        shortlist = islice(eligible, _tuning.SLICES_SHORTLISTED)
         chosen |= _worst_by_metric(dict(shortlist), on_metric, halves, options)
 
     suspects = []
@@ -112,31 +111,76 @@ def _can_be_judged(is_selected: np.ndarray, halves: Halves) -> bool:
     if halves.unit_of_row is None:
         return True
     n_units = np.count_nonzero(np.bincount(halves.unit_of_row[is_confirming]))
-    return n_units >= _tuning.NO_VERDICT_BELOW
+    return bool(n_units >= _tuning.NO_VERDICT_BELOW)
 
 
-def _distinct_rules(
-    rules: Sequence[Rule], columns: Sequence[BinnedColumn], halves: Halves
+def _shortlist(
+    rules: Sequence[Rule],
+    columns: Sequence[BinnedColumn],
+    halves: Halves,
+    shortfalls: np.ndarray,
 ) -> Iterator[tuple[Rule, np.ndarray]]:
-    """Yield each rule that overlaps no better one much, with its (rows,) mask."""
+    """Yield each rule that is new and can be tested, with its (rows,) mask.
+
+    `shortfalls` is (baselines, rows), and zero outside the searched half.
+    """
+    rare_wins = [_RareWins.among(each[halves.searched]) for each in shortfalls]
     earlier: list[np.ndarray] = []
+    is_left = halves.searched.copy()
     for rule in rules[: _tuning.SLICE_MOST_INSPECTED]:
         masks = [columns[column].rows_meeting(place) for column, place in rule]
         is_selected = np.logical_and.reduce(masks)
-        if any(_are_alike(is_selected, other) for other in earlier):
+        overlaps = (_jaccard(is_selected, other) for other in earlier)
+        if any(overlap >= _tuning.SLICE_MOST_OVERLAP for overlap in overlaps):
+            continue
+
+        rows = np.flatnonzero(is_selected & halves.searched)
+        means = shortfalls[:, rows].mean(axis=1)
+        baseline = int(np.argmax(means))
+        # A rule that loses only through the rows of worse ones adds nothing to them.
+        own_rows = rows[is_left[rows]]
+        own_score = shortfalls[baseline, own_rows].sum() / np.sqrt(
+            max(len(own_rows), 1)
+        )
+        if own_score < _tuning.SLICE_OWN_SHARE * means[baseline] * np.sqrt(len(rows)):
+            continue
+
+        n_confirming = int(np.count_nonzero(is_selected & halves.confirming))
+        if rare_wins[baseline].could_explain(means[baseline], n_confirming):
             continue
         if _can_be_judged(is_selected, halves):
             earlier.append(is_selected)
+            is_left &= ~is_selected
             yield rule, is_selected
 
 
-def _are_alike(first: np.ndarray, second: np.ndarray) -> bool:
-    """Return whether two masks share most of their rows, or one lies in the other."""
-    sizes = [np.count_nonzero(first), np.count_nonzero(second)]
-    n_shared = np.count_nonzero(first & second)
-    jaccard = n_shared / (sum(sizes) - n_shared)
-    is_nested = n_shared >= _tuning.SLICE_NESTED_SHARE * min(sizes)
-    return bool(jaccard >= _tuning.SLICE_MOST_OVERLAP or is_nested)
+def _jaccard(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the rows in both masks, as a share of those in either."""
+    return float(np.count_nonzero(first & second) / np.count_nonzero(first | second))
+
+
+class _RareWins(NamedTuple):
+    """How far a model's lead lies in rare rows, which a small slice may happen to lack.
+
+    No interval on that slice could know of them, so it would show a loss on a tie.
+    """
+
+    rows_per_win: float
+    mean_gain: float  # of all the wins, spread over every row
+
+    @classmethod
+    def among(cls, shortfalls: np.ndarray) -> "_RareWins":
+        # An event of a small probability p has a squared skewness of about 1 / p.
+        centred = shortfalls - shortfalls.mean()
+        variance = np.mean(centred**2)
+        skewness = np.mean(centred**3) / variance**1.5 if variance > 0 else 0.0
+        return cls(min(skewness, 0) ** 2, np.maximum(-shortfalls, 0).mean())
+
+    def could_explain(self, mean_shortfall: float, n_rows: int) -> bool:
+        """Return whether so many rows may lack the wins, and lose this much by that."""
+        may_lack_them = n_rows < _tuning.SLICE_FEWEST_WINS * self.rows_per_win
+        is_slight = mean_shortfall < _tuning.SLICE_BEYOND_WINS * self.mean_gain
+        return bool(may_lack_them and is_slight)
 
 
 def _worst_by_metric(
@@ -149,32 +193,15 @@ def _worst_by_metric(
 
     The rows' shortfalls only approximate a metric that is no mean, and have no margin.
     """
-    scores = {
-        rule: _score(searched, is_selected & halves.searched, options)
-        for rule, is_selected in shortlist.items()
-    }
-    losing = [rule for rule in shortlist if scores[rule] > 0]
-    losing.sort(key=lambda rule: -scores[rule] * discount(rule))
-
-    kept: dict[Rule, np.ndarray] = {}
-    is_left = halves.searched.copy()
-    for rule in losing:
-        if len(kept) == _tuning.SLICES_TESTED:
-            break
-        # A rule that loses only through the rows of worse ones adds nothing to them.
-        if kept:
-            own_score = _score(searched, shortlist[rule] & is_left, options)
-            if not own_score >= _tuning.SLICE_OWN_SHARE * scores[rule]:
-                continue
-        kept[rule] = shortlist[rule]
-        is_left &= ~shortlist[rule]
-    return kept
-
-
-def _score(searched: Predictions, is_scored: np.ndarray, options: Options) -> float:
-    """Return the shortfall on some rows times their root; NaN if they have no score."""
-    try:
-        shortfall = worst_shortfall(part_predictions(searched, is_scored), options)
-    except ValueError:  # no row is left, or the scorer refuses these, as for one class
-        return np.nan
-    return shortfall * np.sqrt(np.count_nonzero(is_scored))
+    scores = {}
+    for rule, is_selected in shortlist.items():
+        is_scored = is_selected & halves.searched
+        try:
+            shortfall = worst_shortfall(part_predictions(searched, is_scored), options)
+        except ValueError:  # a scorer may refuse some rows, such as those of one class
+            continue
+        if shortfall > 0:
+            size = np.count_nonzero(is_scored)
+            scores[rule] = shortfall * np.sqrt(size) * discount(rule)
+    worst = sorted(scores, key=lambda rule: -scores[rule])[: _tuning.SLICES_TESTED]
+    return {rule: shortlist[rule] for rule in worst}

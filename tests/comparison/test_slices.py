@@ -110,6 +110,20 @@ def test_ties_seldom_have_a_worse_slice():
     assert n_false <= 2
 
 
+def test_a_small_slice_that_lacks_the_rare_wins_is_not_worse():
+    # Both have a mean absolute error of 1. A quarter of such studies could be fooled.
+    y = Y[:300]
+    n_false = 0
+    for seed in range(30):
+        is_win = np.random.default_rng(seed).random(300) < 0.05
+        baselines = {"old": y + 0.8 + 4 * is_win}
+        comparison = compare_predictions(
+            y, y + 1, baselines=baselines, scoring=MAE, slices=TABLE[:300], **SEEDED
+        )
+        n_false += bool(comparison.worse_slices)
+    assert n_false <= 2
+
+
 @pytest.mark.parametrize(
     ("harmed", "rule"),
     [

@@ -201,8 +201,9 @@ def test_the_losses_are_recovered_from_json_that_lacks_them(options):
     comparison = with_a_hidden_loss(**options)[0]
 
     def as_version_2(record):
-        for field in [*_ADDED_IN_3["Procedure"], *_ADDED_IN_3["MetricResult"]]:
-            record.pop(field, None)
+        for fields in _ADDED_IN_3.values():
+            for field in fields:
+                record.pop(field, None)
         return record
 
     data = json.loads(comparison.to_json(), object_hook=as_version_2)
