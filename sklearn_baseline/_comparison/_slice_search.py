@@ -18,6 +18,7 @@ from .._predictions._slices import BinnedColumn
 from .._resampling._shortfalls import row_shortfalls, worst_shortfall
 from .._utils._options import Options
 from .._utils._rules import Condition
+from .._utils._warn import warn
 from ._rule_search import Rule, discount, rank_rules
 
 
@@ -86,7 +87,11 @@ def search_slices(
     n_rules = 0
     for metric in predictions.metrics:
         on_metric = replace(searched, metrics=[metric])
-        shortfalls = row_shortfalls(on_metric, options)
+        try:
+            shortfalls = row_shortfalls(on_metric, options)
+        except ValueError as error:  # it must not cost the verdict on all rows
+            warn(f"No slice was searched, as half of the rows have no score: {error}")
+            return Search([], n_rules=0)
         rules, n_rules = rank_rules(
             columns, np.flatnonzero(halves.searched), shortfalls
         )

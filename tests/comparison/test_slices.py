@@ -163,8 +163,8 @@ def containers():
     yield TABLE["tenure"]
     yield sparse.csr_array(TABLE[["tenure", "mobile"]].to_numpy(float))
     yield {"odd": np.where(HARMED, np.inf, Y * 1e-9), "none": np.full(N, np.nan)}
-    yield pytest.importorskip("polars").from_pandas(TABLE)
     yield pytest.importorskip("pyarrow").table(TABLE)
+    yield pytest.importorskip("polars").from_pandas(TABLE)
 
 
 def test_select_gives_the_rows_that_were_searched_in_any_container():
@@ -227,6 +227,21 @@ def test_metrics_that_are_no_means(scoring, rival, halves):
     }
     if scoring in ("roc_auc", "f1"):
         assert worst.comparison.model.estimate == pytest.approx(expected[scoring])
+
+
+def test_a_scorer_that_refuses_half_of_the_rows_keeps_its_verdict():
+    y = LABELS * (np.arange(N) > N // 2)
+    scorer = make_scorer(gap_without_kernel, response_method="predict_proba")
+    with pytest.warns(UserWarning, match="No slice was searched"):
+        comparison = compare_predictions(
+            y,
+            y_score=0.1 + 0.8 * y,
+            scoring=scorer,
+            periods=np.arange(N),
+            slices=TABLE,
+            **SEEDED,
+        )
+    assert comparison.n_rules_searched == 0
 
 
 def test_a_median_and_weights():
