@@ -198,6 +198,7 @@ def test_every_kernel_is_tested_and_every_scorer_has_one(all_cases):
     assert {f for f in named if ".cluster." not in f.__module__} <= tested
     elsewhere = {"neg_mase", "neg_rmsse"}  # they need training rows: see forecasts/
     elsewhere.add("mean_score")  # it has no truth: see test_item_scores.py
+    elsewhere.add("quantile_loss")  # it has a column for each level, and its own tests
     with_kernel = {each.function for each in DECLARATIONS if each.builder}
     untested = {f.__name__ for f in with_kernel - tested} - elsewhere
     assert untested <= {"d2_log_loss_score"}
