@@ -41,7 +41,7 @@ def compare_scores(
     ----------
     scores : array-like of shape (n_items,) or (n_items, n_repeats)
         The score of each item, or one row of repeats, whose mean counts as one item.
-        None may be missing, and all pandas inputs must have the same index.
+        No score may be missing, and all pandas inputs must have the same index.
     baselines : array-like, float or dict
         Another system's scores on the same items, with any number of repeats; a number
         such as chance, which has no error of its own; or a dict of them by name.
@@ -50,8 +50,8 @@ def compare_scores(
     bounds : (float, float), default=None
         The worst and the best possible score; for a loss, in either order. Either may
         be infinite. They limit the intervals, give the skill, and say how far items
-        unlike these could move a mean. None is 0 and 1 if there are no other scores,
-        and else no limits.
+        unlike these could move a mean. By default they are 0 and 1 if every score is
+        0 or 1, and else there are none.
     sample_weight : array-like of shape (n_items,), default=None
         The weight of each item in the mean.
     groups : array-like of shape (n_items,), default=None

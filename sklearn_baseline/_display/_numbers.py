@@ -194,7 +194,7 @@ def format_interval(
 def format_exact(value: float) -> str:
     """Return a number that the user chose, such as a margin, without rounding it."""
     # Twelve digits keep what was typed, and drop the error of floating point.
-    return f"{value:,.12g}"
+    return f"{value + 0.0:,.12g}"  # adding zero turns -0.0 into 0.0
 
 
 def format_rough(value: float, above: float) -> str:

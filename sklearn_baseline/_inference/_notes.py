@@ -159,6 +159,14 @@ def _score_notes(estimates: Estimates, model: int) -> list[Note]:
         return [Note(text, "undefined_score")]
 
     notes = _resample_notes(estimates, model)
+    margin = estimates.criterion.margin
+    if margin > 0 and margin >= metric.best - metric.worst:
+        text = (
+            f"The margin of {margin:g} spans the whole range of {metric.label}, so any "
+            "model is within it. Give it in the metric's units, such as 0.02 for two "
+            "points in a hundred."
+        )
+        notes.append(Note(text, "margin_too_large"))
     if metric.caveat:
         notes.append(Note(metric.caveat, "unreliable_metric"))
 

@@ -42,7 +42,7 @@ def read_item_scores(argument: str, given: UserData) -> ItemScores:
     except ValueError as error:
         raise ValueError(
             f"The items of {argument} have unequal numbers of repeats. Pass the mean "
-            "of each item's repeats."
+            "of each item's repeats, with their bounds."
         ) from error
     if array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(

@@ -13,6 +13,7 @@ import numpy as np
 from .._baselines._option import Baselines
 from .._metrics._item_scores import item_scorers
 from .._metrics._responses import Predictor, StoredResponses, repeat
+from .._results._note import Note
 from .._utils._options import Options
 from .._utils._tables import column_names, is_numbering
 from .._utils._types import UserData
@@ -109,13 +110,31 @@ def predict_from_scores(
     model_predictors = predictors[: len(models)]
     rival_predictors = predictors[len(models) :]
     predictions = assemble_held_out(
-        task, model_predictors, [*fixed, *rival_predictors], constants=None
+        task,
+        model_predictors,
+        [*fixed, *rival_predictors],
+        None,
+        _repeat_notes(systems),
     )
     return replace(
         predictions,
         rivals=[rival.name for rival in rivals],  # a number is no rival
         against_previous_value=None,  # scores in time are not forecasts
     )
+
+
+def _repeat_notes(systems: list[System]) -> list[Note]:
+    """Return a note on each table whose named columns were averaged as repeats."""
+    notes = []
+    for system in systems:
+        names = column_names(system.given)
+        if len(names) > 1 and not is_numbering(names):
+            text = (
+                f"The columns {brief(names)} of {system.argument} were averaged, as "
+                "repeats of one system. For several systems, use rank_scores."
+            )
+            notes.append(Note(text, "columns_averaged"))
+    return notes
 
 
 def _data_of_items(means: list[np.ndarray], metadata: dict[str, UserData]) -> Data:

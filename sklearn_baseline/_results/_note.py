@@ -28,6 +28,7 @@ WARNS = WITHHOLDS | {
     "history_differs",
     "history_has_gaps",
     "index_order_differs",
+    "margin_too_large",
     "order_ignored",
     "quantiles_out_of_order",
     "repeated_periods",
@@ -57,6 +58,7 @@ DOUBTS_ANSWER = FAILS_GATE | {"one_column_suffices", "rival_uninformative"}
 # These cast doubt on a pass, so `require` shows them, but does not fail on them.
 SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
     "column_unused",
+    "columns_averaged",
     "constant_target",
     "one_column_suffices",
     "one_window",

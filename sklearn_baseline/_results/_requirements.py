@@ -36,7 +36,12 @@ def run_gate(
     floors = _floor_by_metric(at_least, comparison)
     requirements = _requirement_by_metric(requirement, comparison.metrics)
     # Floors can stand alone, but segments are held only on the required metrics.
-    if not requirements and (not floors or segments is not None):
+    if not requirements and floors and segments is not None:
+        raise ValueError(
+            "segments= is held on the metrics that have a requirement, and none has. "
+            f"Name one or more of {list(comparison.metrics)}, or leave segments out."
+        )
+    if not requirements and not floors:
         raise ValueError(
             "An empty dict would pass any model. Name one or more of "
             f"{list(comparison.metrics)}."
@@ -57,7 +62,10 @@ def run_gate(
     return Gate(
         model_name=comparison.model_name,
         conditions=tuple(failures_first),
-        notes=_cautions(comparison, [*requirements, *floors]),
+        notes=(
+            *_cautions(comparison, [*requirements, *floors]),
+            *_ungated_notes(comparison, segments),
+        ),
         procedure=comparison.procedure,
     )
 
@@ -203,6 +211,27 @@ def _cautions(comparison: Comparison, metrics: Sequence[str]) -> tuple[Note, ...
     )
 
 
+def _ungated_notes(comparison: Comparison, segments: str | None) -> list[Note]:
+    """Return a note on any part of the rows that looks bad, but fails no condition."""
+    if segments is None:
+        names = [*comparison.worse_segments, *comparison.worse_slices]
+        text = (
+            f"The model is worse in {brief(names)}, which this gate does not check. To "
+            "fail on that, pass segments='not_worse'."
+        )
+    else:
+        names = [
+            name
+            for name, tested in comparison.slices.items()
+            if all(result._is_withheld for result in tested.comparison.results)
+        ]
+        text = (
+            f"The model lost in {brief(names)} on the searched rows, but that could "
+            "not be judged on the others. Check that slices holds no target."
+        )
+    return [Note(text, "parts_not_gated")] if names else []
+
+
 # The floors
 
 
@@ -272,7 +301,7 @@ def _segment_conditions(
 
 
 def _slice_conditions(comparison: Comparison) -> list[GateCondition]:
-    """Return a failure for each confirmed slice of one metric, or else the search's."""
+    """Return a failure for each confirmed slice, or else one on the whole search."""
     conditions = []
     for rule in comparison.worse_slices:
         part = comparison.slices[rule].comparison

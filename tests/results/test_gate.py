@@ -18,6 +18,7 @@ from sklearn_baseline import (
     Note,
     compare_models,
     compare_predictions,
+    compare_scores,
 )
 from sklearn_baseline._results._schema import _ADDED_IN_3
 from sklearn_baseline.exceptions import RequirementError, WeakEvidenceWarning
@@ -418,3 +419,24 @@ def test_a_rival_that_is_perfect_on_few_rows_may_yet_be_beaten(make):
 
 def test_an_undefined_lead_fails_with_its_figures(make):
     assert "undefined" in unmet(make.leading(Interval(math.nan, math.nan, math.nan)))[0]
+
+
+def test_a_loss_that_no_condition_covers_is_shown():
+    comparison = with_a_hidden_loss()[0]
+    (note,) = [n for n in comparison.check().notes if n.code == "parts_not_gated"]
+    assert "west" in note
+    codes = {note.code for note in comparison.check(segments="not_worse").notes}
+    assert "parts_not_gated" not in codes
+
+
+def test_a_margin_in_points_gets_a_warning():
+    y = [0, 1] * 50
+    with pytest.warns(WeakEvidenceWarning, match="spans the whole range"):
+        comparison = compare_predictions(y, y[::-1], margin=2)
+    assert "margin_too_large" in {note.code for note in comparison.check().notes}
+
+
+def test_named_columns_that_were_averaged_are_shown():
+    table = pytest.importorskip("pandas").DataFrame({"new": [1, 0] * 20, "old": 1})
+    gate = compare_scores(table, baselines=0.25).check()
+    assert [note.code for note in gate.notes] == ["columns_averaged"]
