@@ -134,7 +134,7 @@ class Replicates:
     ----------
     n_rows : The distinct rows that were scored.
     n_draws : The rows, groups or blocks that make up a resample.
-    discordance : For a hit rate or item scores, that of each pair of a model and a baseline.
+    discordance : For a hit rate or item scores, that of each model with each baseline.
     cosine_periods : The number of periods, if the cosine test takes the place of the
         resamples' percentiles.
     cross_jackknives : In a rolling backtest, those that the cosine test must heed too.
