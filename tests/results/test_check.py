@@ -72,7 +72,7 @@ def test_a_floor_in_percent_is_an_error_even_after_json():
 
 
 def test_floors_alone_cannot_leave_the_segments_unchecked(make):
-    with pytest.raises(ValueError, match="would pass any model"):
+    with pytest.raises(ValueError, match="segments= is held on the metrics"):
         make.segmented().check({}, at_least={MAE: -50}, segments="not_worse")
 
 
@@ -94,7 +94,8 @@ def test_the_error_carries_its_gate_across_processes(make):
         comparison.require(segments="better")
     stored = pickle.dumps(caught.value)
     assert pickle.loads(stored).gate == comparison.check(segments="better")
-    assert b"_results" not in stored
+    # With Dask imported, an error also pickles the paths in its traceback.
+    assert b"sklearn_baseline._results" not in stored
     assert RequirementError("By hand.").gate is None
 
 
