@@ -31,7 +31,7 @@ def with_linear(monkeypatch):
     ("model", "target", "rival"),
     [
         (Ridge(50), y, LinearRegression()),
-        (LogisticRegression(C=0.01), y > 0, LogisticRegression()),
+        (LogisticRegression(fit_intercept=False), y > 0, LogisticRegression()),
     ],
 )
 def test_a_new_name_for_any_estimator_is_a_rival(model, target, rival):

@@ -92,7 +92,8 @@ def test_the_error_carries_its_gate_across_processes(make):
     comparison = make.segmented()
     with pytest.raises(RequirementError) as caught:
         comparison.require(segments="better")
-    stored = pickle.dumps(caught.value)
+    # Once Dask is imported, a pickle would hold the traceback, which names modules.
+    stored = pickle.dumps(caught.value.with_traceback(None))
     assert pickle.loads(stored).gate == comparison.check(segments="better")
     # With Dask imported, an error also pickles the paths in its traceback.
     assert b"sklearn_baseline._results" not in stored
