@@ -13,6 +13,8 @@ columns, which preprocessing makes from the user's. Its slopes or leaves add up 
 *raw* outputs, which a *link* maps to the outputs that are explained.
 
 Start at `_explainer`. It takes a route that uses the model's structure, if `_exact`
-finds one (`_linear` or `_trees`), or else predicts the mixtures themselves (`_games`).
+finds one, or else predicts the mixtures themselves (`_games`). For such a route,
+`_members` unwraps a model that is made of models into its *members*, and `_sums` gives
+each of those a route of its own (`_linear` or `_trees`).
 `_handover` turns the contributions into what users get.
 """

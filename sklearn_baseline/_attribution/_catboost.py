@@ -12,6 +12,7 @@ import numpy as np
 
 from .._utils._types import Estimator
 from ._forest import NO_NODE, Forest, JsonObject, TreeNodes, join_trees, read_as_float32
+from ._obstacle import NoRouteError
 
 
 class _CatBoostTree(NamedTuple):
@@ -23,15 +24,18 @@ class _CatBoostTree(NamedTuple):
     value: np.ndarray  # (n_nodes, n_raw)
 
 
-def read_catboost(model: Estimator) -> Forest | None:
-    """Return the trees of a model, or None unless all its columns are numbers."""
+def read_catboost(model: Estimator) -> Forest:
+    """Return the trees of a model, if all its columns are numbers."""
     # Categories and texts become statistics that may combine several columns.
     if (
         model.get_cat_feature_indices()
         or model.get_text_feature_indices()
         or model.get_embedding_feature_indices()
     ):
-        return None
+        raise NoRouteError(
+            "CatBoost turns categories, texts and embeddings into statistics that may "
+            "combine several columns. Encode them as numbers before it, in a Pipeline."
+        )
 
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.json")

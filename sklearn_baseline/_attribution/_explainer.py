@@ -14,8 +14,9 @@ from .._utils._inputs import count_rows
 from .._utils._types import Estimator, UserData
 from .._utils._warn import warn
 from . import _tuning
-from ._exact import MisreadError, find_exact_route
+from ._exact import CheckedRoute, MisreadError, find_exact_route
 from ._games import explain_by_mixing
+from ._obstacle import NoRouteError
 from ._records import Attribution, BackgroundRows, ExplainedChunk, OutputReader
 from ._tables import rows_of
 
@@ -31,7 +32,9 @@ class Explainer:
         The background's mean output. A row's contributions add up to its output
         minus this.
     exact : CheckedRoute or None
-        The linear or tree route, if one reproduces the model.
+        The linear, tree or sum route, if one reproduces the model.
+    obstacle : str or None
+        Otherwise, which step prevents such a route, and what would give one.
     """
 
     def __init__(
@@ -46,7 +49,12 @@ class Explainer:
         self.background = background
         self.features = features
         self.base_output = background.mean_output
-        self.exact = find_exact_route(model, reader, background, features)
+        self.exact: CheckedRoute | None = None
+        self.obstacle: str | None = None
+        try:
+            self.exact = find_exact_route(model, reader, background, features)
+        except NoRouteError as error:
+            self.obstacle = str(error)
 
     def is_stale(self) -> bool:
         """Return whether the model has changed since it was read."""
@@ -75,27 +83,31 @@ class Explainer:
         n_rows = count_rows(X)
         n_parts = weights.shape[1]
 
+        reason = self.obstacle
         if self.exact is not None:
-            route = self.exact.route.name
+            route = self.exact.name
             chunks = self._split_into_chunks(n_rows, n_parts)
             results = (self.exact.explain(rows_of(X, rows), weights) for rows in chunks)
             try:
                 return self._assemble(chunks, results, part_totals, route)
             except MisreadError:
-                warn(
+                reason = (
                     f"The {route} route does not reproduce the model's "
                     "outputs for these rows, so they are explained by predicting "
                     "mixtures of rows, which is much slower."
                 )
+                warn(reason)
 
         is_sampled = len(self.features.names) > _tuning.MOST_ENUMERATED_FEATURES
         route = "sampling" if is_sampled else "enumeration"
         n_orders = n_permutations if is_sampled else None
+        if verbose:
+            print(f"Explaining by {route}. {reason}")
         for_workers = _tuning.CHUNKS_PER_WORKER * effective_n_jobs(n_jobs)
         fewest_chunks = max(_tuning.FEWEST_SLOW_CHUNKS, for_workers)
         chunks = self._split_into_chunks(n_rows, n_parts, fewest_chunks)
         mixed = self._mix_in_parallel(X, chunks, weights, n_orders, n_jobs, verbose)
-        return self._assemble(chunks, mixed, part_totals, route)
+        return self._assemble(chunks, mixed, part_totals, route, reason)
 
     def _split_into_chunks(
         self, n_rows: int, n_parts: int, fewest_chunks: int = 1
@@ -141,6 +153,7 @@ class Explainer:
         results: Iterable[ExplainedChunk],
         part_totals: np.ndarray | None,
         route: str,
+        route_reason: str | None = None,
     ) -> Attribution:
         """Add up each chunk's parts as it arrives, and put the chunks together.
 
@@ -160,7 +173,7 @@ class Explainer:
                 errors[rows] = _jackknife_errors(result.by_part, part_totals)
             elif result.sampling_errors is not None:
                 errors[rows] = result.sampling_errors
-        return Attribution(contributions, errors, outputs, route)
+        return Attribution(contributions, errors, outputs, route, route_reason)
 
 
 def _absorb_rounding(contributions: np.ndarray, totals: np.ndarray) -> np.ndarray:

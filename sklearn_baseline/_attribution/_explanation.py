@@ -22,6 +22,7 @@ class Explanation(shap.Explanation):  # type: ignore[name-defined]
     # once a row has been chosen, or None.
     instance_names: list[Label] | Label | None = None
     route: str
+    route_reason: str | None = None
 
     def __copy__(self) -> object:
         """Return a plain `shap.Explanation`. SHAP's arithmetic starts with a copy."""
@@ -32,7 +33,8 @@ class Explanation(shap.Explanation):  # type: ignore[name-defined]
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle as a plain `shap.Explanation`, which loads without this package."""
-        state = vars(copy.copy(self)) | {"route": self.route}
+        route = {"route": self.route, "route_reason": self.route_reason}
+        state = vars(copy.copy(self)) | route
         return object.__new__, (shap.Explanation,), state
 
     def __getitem__(self, item: object) -> "Explanation":
@@ -45,6 +47,7 @@ class Explanation(shap.Explanation):  # type: ignore[name-defined]
         selection.__class__ = Explanation
         selection.instance_names = names
         selection.route = self.route
+        selection.route_reason = self.route_reason
         return selection
 
 

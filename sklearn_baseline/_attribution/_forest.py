@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._utils._types import Label, UserData
 from . import _tuning
-from ._tables import as_dense
+from ._tables import as_dense, with_codes
 
 # ``read_columns(X, columns)`` returns the numbers that a library's trees see in these
 # columns of X, of shape (n_rows, n_columns), with NaN for what they treat as missing.
@@ -91,6 +91,10 @@ class Forest(NamedTuple):
     read_columns: ColumnReader
     precision: float
 
+    @property
+    def n_raw(self) -> int:
+        return self.value.shape[1]
+
     def goes_left(self, splits: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Return which `numbers` (n_splits, n_rows) go left at their split."""
         is_left = numbers <= self.threshold[splits, None]
@@ -129,6 +133,26 @@ def join_trees(
         read_columns=read_columns,
         precision=precision,
     )
+
+
+def join_forests(forests: Sequence[Forest]) -> Forest:
+    """Return the sum of forests that read columns alike, and split on no categories."""
+    nodes = TreeNodes(
+        left=np.concatenate([forest.left for forest in forests]),
+        right=np.concatenate([forest.right for forest in forests]),
+        column=np.concatenate([forest.column for forest in forests]),
+        threshold=np.concatenate([forest.threshold for forest in forests]),
+        missing_left=np.concatenate([forest.missing_left for forest in forests]),
+        value=np.concatenate([forest.value for forest in forests]),
+    )
+    # Each forest numbers its nodes from zero, as a single tree does.
+    joined = join_trees(
+        nodes,
+        tree_sizes=[len(forest.left) for forest in forests],
+        read_columns=forests[0].read_columns,
+        precision=max(forest.precision for forest in forests),
+    )
+    return joined._replace(n_trees=sum(forest.n_trees for forest in forests))
 
 
 def _join_masks(left_codes: Mapping[int, np.ndarray], n_nodes: int) -> CategorySplits:
@@ -179,17 +203,13 @@ def read_as_float64(
 ) -> np.ndarray:
     """Return these columns of `X` as dense floats, of shape (n_rows, n_columns).
 
-    `categories` maps the position of each pandas categorical to the categories that it
+    `categories` maps the position of each categorical column to the categories that it
     had in training. Its values become their codes among those, or else NaN.
     """
     if sparse.issparse(X):
         return X.tocsr()[:, columns].toarray().astype(float)
     if categories:
-        X = X.copy(deep=False)
-        for position, in_training in categories.items():
-            recoded = X.iloc[:, position].cat.set_categories(in_training)
-            codes = recoded.cat.codes.to_numpy()
-            X.isetitem(position, np.where(codes < 0, np.nan, codes))
+        X = with_codes(X, categories)
     return as_dense(X)[:, columns].astype(float, copy=False)
 
 

@@ -19,6 +19,7 @@ from ._forest import (
     read_as_float64,
     values_by_output,
 )
+from ._obstacle import NoRouteError
 from ._tables import categories_by_column
 
 # A split's `decision_type` has two flags, and above them two bits that say what counts
@@ -31,15 +32,18 @@ _ZERO_IS_MISSING = 1
 _LARGEST_ZERO = float(np.float32(1e-35))
 
 
-def read_lightgbm(model: Estimator, reads_raw_outputs: bool) -> Forest | None:
-    """Return the trees of an estimator or a booster, or None if leaves are linear.
+def read_lightgbm(model: Estimator, reads_raw_outputs: bool) -> Forest:
+    """Return the trees of an estimator or a booster, unless its leaves are linear.
 
     A random forest's trees are averaged, unless `reads_raw_outputs` asks for their sum.
     """
     booster: Estimator = getattr(model, "booster_", model)
     text, _, _ = booster.model_to_string().partition("\nend of trees")
     if "\nis_linear=1" in text:
-        return None
+        raise NoRouteError(
+            "LightGBM's leaves hold linear models, and such trees are not read. Fit it "
+            "with linear_tree=False."
+        )
 
     # Each tree's nodes are laid out as its splits, followed by its leaves.
     n_leaves = _numbers(text, "num_leaves")

@@ -4,13 +4,13 @@ If every column comes from one feature, mixing two rows and then encoding them i
 same as encoding and then mixing. Exact values can then be found in the encoded columns.
 
 Throughout, `features` of shape (n_columns,) has the feature behind each column that
-goes into a step, and `labels` has those columns' names, if they are known. A result of
-None means that the step may mix features.
+goes into a step, and `labels` has those columns' names, if they are known. A step that
+may mix features raises NoRouteError.
 """
 
 from collections import UserList
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn import preprocessing
@@ -19,8 +19,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils.validation import check_array
 
-from .._utils._types import Estimator
+from .._utils._types import Estimator, UserData
+from ._obstacle import NoRouteError, name_of
 
 # What a fitted ColumnTransformer holds as one transformer's columns.
 _ColumnChoice: TypeAlias = int | str | slice | list | UserList | np.ndarray
@@ -38,6 +40,19 @@ _ONE_TO_ONE = (
 )
 
 
+class ColumnSubset(NamedTuple):
+    """The step by which bagging hands a member its columns, some perhaps twice."""
+
+    columns: np.ndarray
+
+    def transform(self, X: UserData) -> UserData:
+        """Return the columns, from `X` converted as bagging converts it."""
+        table = check_array(
+            X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False
+        )
+        return table[:, self.columns]
+
+
 def is_unaltered(estimator: Estimator, *methods: str) -> bool:
     """Return whether each of these methods, if it exists, is a known library's own.
 
@@ -52,27 +67,26 @@ def is_unaltered(estimator: Estimator, *methods: str) -> bool:
 
 def trace_features(
     steps: Sequence[Estimator], features: np.ndarray, labels: Sequence[str] = ()
-) -> np.ndarray | None:
+) -> np.ndarray:
     """Return the feature behind each column that comes out of these fitted steps."""
     for step in steps:
         if step is None or isinstance(step, str):  # "passthrough"
             continue
-        traced = _trace_step(step, features, labels)
-        if traced is None:
-            return None
-        features = traced
+        features = _trace_step(step, features, labels)
         labels = ()  # they name the first step's columns only
     return features
 
 
 def _trace_step(
     step: Estimator, features: np.ndarray, labels: Sequence[str]
-) -> np.ndarray | None:
+) -> np.ndarray:
     """Return the feature behind each column of one step, which may hold others."""
+    if isinstance(step, ColumnSubset):
+        return features[step.columns]
     if isinstance(step, FrozenEstimator):
         return _trace_step(step.estimator, features, labels)
     if not is_unaltered(step, "transform"):
-        return None
+        raise _may_mix(step)
     if isinstance(step, Pipeline):
         return trace_features([inner for _, inner in step.steps], features, labels)
     if isinstance(step, ColumnTransformer):
@@ -80,23 +94,28 @@ def _trace_step(
     if isinstance(step, FeatureUnion):
         members = [member for _, member in step.transformer_list if member != "drop"]
         traced = [trace_features([member], features, labels) for member in members]
-        return _side_by_side(traced)
+        return np.concatenate(traced)
 
     if getattr(step, "n_features_in_", len(features)) != len(features):
-        return None
+        raise _may_mix(step)
     sources = _source_columns(step, len(features))
-    return None if sources is None else features[sources]
+    if sources is None:
+        raise _may_mix(step)
+    return features[sources]
 
 
-def _side_by_side(traced: list[np.ndarray | None]) -> np.ndarray | None:
-    """Join the results of parallel transformers, or return None if any is None."""
-    known = [features for features in traced if features is not None]
-    return np.concatenate(known) if len(known) == len(traced) else None
+def _may_mix(step: Estimator) -> NoRouteError:
+    """Return the error for a step that is not known to keep the features apart."""
+    return NoRouteError(
+        f"{name_of(step)} may make a column from several features. Give it one column "
+        "at a time in a ColumnTransformer, or its columns there as one group in "
+        "`features`; or explain the model on the columns that it makes."
+    )
 
 
 def _trace_column_transformer(
     step: ColumnTransformer, features: np.ndarray, labels: Sequence[str]
-) -> np.ndarray | None:
+) -> np.ndarray:
     """Return the feature behind each column that a ColumnTransformer gives."""
     fitted_names = list(getattr(step, "feature_names_in_", ()))
     if fitted_names and labels:
@@ -105,7 +124,7 @@ def _trace_column_transformer(
         feature_of_label = dict(zip(labels, features, strict=True))
         features = np.array([feature_of_label.get(name, 0) for name in fitted_names])
 
-    traced: list[np.ndarray | None] = []
+    traced = []
     for name, transformer, columns in step.transformers_:
         span = step.output_indices_[name]
         n_made = span.stop - span.start
@@ -117,7 +136,7 @@ def _trace_column_transformer(
             traced.append(np.repeat(given[0], n_made))
         else:
             traced.append(trace_features([transformer], given))
-    return _side_by_side(traced)
+    return np.concatenate(traced)
 
 
 def _as_index(columns: _ColumnChoice, names: list[str]) -> slice | list[int]:

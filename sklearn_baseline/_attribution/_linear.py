@@ -9,20 +9,55 @@ and a feature contributes the sum over the columns that come from it (Lundberg a
 NeurIPS 2017).
 """
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from sklearn.naive_bayes import ComplementNB, MultinomialNB
 
+from .._utils._layers import comes_from
 from .._utils._types import Estimator, UserData
+from . import _tuning
 from ._tables import as_dense
+from ._xgboost import read_linear_booster
 
 Matrix: TypeAlias = np.ndarray | sparse.spmatrix | sparse.sparray
 
 
-def read_slopes(model: Estimator) -> np.ndarray | None:
-    """Return the model's slopes (n_encoded, n_raw), or None if it has none."""
+class PlainSlopes(NamedTuple):
+    """The slopes that give a linear model's raw outputs, less a constant.
+
+    Attributes
+    ----------
+    slopes : ndarray of shape (n_encoded, n_raw)
+        The slopes, as float64.
+    precision : float
+        The relative error that rounding may leave in the model's own outputs.
+    missing_marker : float or None
+        If the model skips missing values, the number that marks one, beside NaN.
+    """
+
+    slopes: np.ndarray
+    precision: float
+    missing_marker: float | None = None
+
+    @property
+    def n_raw(self) -> int:
+        return self.slopes.shape[1]
+
+
+def read_slopes(model: Estimator) -> PlainSlopes | None:
+    """Return the model's slopes, or None if it has none."""
+    if isinstance(model, PlainSlopes):  # those on the columns that a stack passes on
+        return model
+    if comes_from("xgboost", model):
+        slopes = read_linear_booster(model)
+        if slopes is None:
+            return None
+        # Rounding errors add up over the columns as a random walk does.
+        precision = _tuning.FLOAT32_ROUNDING * np.sqrt(len(slopes))
+        return PlainSlopes(slopes, precision, getattr(model, "missing", np.nan))
+
     # These two add up counts times log probabilities, and so are linear too.
     if isinstance(model, ComplementNB | MultinomialNB):
         slopes = getattr(model, "feature_log_prob_", None)
@@ -30,7 +65,10 @@ def read_slopes(model: Estimator) -> np.ndarray | None:
         slopes = getattr(model, "coef_", None)
     if slopes is None:
         return None
-    return np.atleast_2d(as_dense(slopes)).T
+    slopes = np.atleast_2d(as_dense(slopes)).T
+    is_float32 = slopes.dtype == np.float32
+    precision = _tuning.FLOAT32_ROUNDING if is_float32 else _tuning.FLOAT64_ROUNDING
+    return PlainSlopes(slopes.astype(float), precision)
 
 
 class LinearRoute:
@@ -38,36 +76,40 @@ class LinearRoute:
 
     Parameters
     ----------
-    slopes : ndarray of shape (n_encoded, n_outputs)
-        The slopes, on the explained scale.
+    model : PlainSlopes
+        The slopes.
+    link : ndarray of shape (n_raw, n_outputs)
+        Maps the model's raw outputs to those explained.
     feature_of_encoded : ndarray of shape (n_encoded,)
         The feature that each encoded column comes from.
     n_features : int
         The number of features, some of which the model may not see.
     background : table of shape (n_background, n_encoded)
         The background's rows, encoded.
-    precision : float
-        The relative error that rounding may leave in the model's own outputs.
 
     Attributes
     ----------
     magnitude : float
         The largest sum of absolute terms in a background row's output.
+    precision : float
+        The relative error that rounding may leave in the model's own outputs.
     """
 
     name = "linear"
 
     def __init__(
         self,
-        slopes: np.ndarray,
+        model: PlainSlopes,
+        link: np.ndarray,
         feature_of_encoded: np.ndarray,
         n_features: int,
         background: UserData,
-        precision: float,
     ) -> None:
+        slopes = model.slopes @ link
         self.slopes = slopes
         self.n_features = n_features
-        self.precision = precision
+        self.precision = model.precision
+        self.missing_marker = model.missing_marker
         self.to_terms = _map_to_terms(slopes, feature_of_encoded, n_features)
         inputs = self.read_inputs(background)
         self.background_terms = inputs @ self.to_terms
@@ -76,8 +118,15 @@ class LinearRoute:
     def read_inputs(self, encoded: UserData) -> Matrix:
         """Return encoded rows as floats (n_rows, n_encoded), sparse if they were."""
         if sparse.issparse(encoded):
-            return encoded.astype(float)
-        return as_dense(encoded).astype(float)
+            inputs = encoded.tocsr().astype(float)
+            values = inputs.data
+        else:
+            inputs = values = as_dense(encoded).astype(float)
+        if self.missing_marker is not None:
+            # To skip a value is to count it as zero. `values` is a view of a copy.
+            is_marked = values.astype(np.float32) == np.float32(self.missing_marker)
+            values[is_marked | np.isnan(values)] = 0
+        return inputs
 
     def outputs(self, inputs: Matrix) -> np.ndarray:
         """Return the outputs up to a constant, of shape (n_rows, n_outputs)."""

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._utils._layers import comes_from
 from .._utils._types import UserData
-from ._tables import as_dense, frame_library, is_categorical
+from ._tables import as_dense, frame_library, is_categorical, stack_polars
 
 
 class RowMixer:
@@ -33,7 +33,7 @@ class RowMixer:
 
         # A frame is mixed as a frame, so that each column keeps its type.
         if comes_from("polars", background):
-            self._frame = self._library.concat([background, X], how="vertical_relaxed")
+            self._frame = stack_polars(self._library, background, X)
         else:
             self._frame = _stack_pandas(self._library, background, X)
         self.dense = as_dense(self._frame)

@@ -25,6 +25,7 @@ from ._forest import (
     values_by_output,
 )
 from ._lightgbm import read_lightgbm
+from ._obstacle import NoRouteError, name_of
 from ._xgboost import read_xgboost
 
 _SINGLE_TREES = (DecisionTreeClassifier, DecisionTreeRegressor)
@@ -41,11 +42,18 @@ _HISTOGRAM_BOOSTING = (
 )
 
 
+def averages_trees(model: Estimator) -> bool:
+    """Return whether `model` is a tree or a forest, whose leaves hold probabilities."""
+    return isinstance(model, _SINGLE_TREES + _AVERAGED_TREES)
+
+
 def read_forest(model: Estimator, reads_raw_outputs: bool) -> Forest | None:
-    """Return the trees of `model`, or None if it is no sum of trees that can be read.
+    """Return the trees of `model`, or None if it is no sum of trees.
 
     `reads_raw_outputs` says that those of a booster are explained, not its predictions.
     For those, LightGBM's random forests do not divide by the number of trees.
+
+    Trees that cannot be read raise NoRouteError.
     """
     if isinstance(model, _SINGLE_TREES):
         return _read_decision_trees([model], tree_weight=1.0)
@@ -65,18 +73,24 @@ def read_forest(model: Estimator, reads_raw_outputs: bool) -> Forest | None:
             return read_xgboost(model)
         if comes_from("catboost", model):
             return read_catboost(model)
-    except (AttributeError, LookupError, ValueError):
-        return None
+    except (AttributeError, LookupError, ValueError) as error:
+        raise NoRouteError(
+            f"The trees of {name_of(model)} are stored in a form that cannot be read. "
+            "Another release of its library may store them in a known one."
+        ) from error
     return None
 
 
-def _read_gradient_boosting(model: Estimator) -> Forest | None:
+def _read_gradient_boosting(model: Estimator) -> Forest:
     """Read scikit-learn's gradient boosting, unless it starts from another model."""
     starts_from_constant = isinstance(
         model.init_, str | DummyClassifier | DummyRegressor
     )
     if not starts_from_constant:
-        return None
+        raise NoRouteError(
+            f"{name_of(model)} starts from the predictions of {name_of(model.init_)}, "
+            "which are not read. Fit it with init=None."
+        )
     return _read_decision_trees(
         model.estimators_.ravel(),
         tree_weight=model.learning_rate,

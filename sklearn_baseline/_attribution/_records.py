@@ -19,13 +19,17 @@ class OutputReader(NamedTuple):
         Maps changes in the innermost model's raw outputs, of shape (n, n_raw), to
         changes in the explained outputs, supposing that they are linear in the raw
         ones. None if there is no such map to try.
-    reads_raw_outputs : bool
-        Whether the outputs are read from a booster's raw outputs, not its predictions.
+    scale : str
+        The name of the outputs' scale, such as "logit". It counts only with a `link`.
+    source : str
+        Where they are read from: a method of the model, such as "predict_proba", or
+        "booster" for a booster's raw outputs.
     """
 
     read: Callable[[Estimator, UserData], np.ndarray]
     link: Callable[[np.ndarray], np.ndarray] | None
-    reads_raw_outputs: bool
+    scale: str
+    source: str
 
 
 class BackgroundRows(NamedTuple):
@@ -77,3 +81,4 @@ class Attribution(NamedTuple):
     errors: np.ndarray  # their standard errors, in the same shape
     outputs: np.ndarray  # (n_rows, n_outputs)
     route: str
+    route_reason: str | None  # why the model's structure could not be used, if so

@@ -36,7 +36,13 @@ def is_categorical(dtype: _ColumnType) -> bool:
 
 
 def categories_by_column(X: UserData) -> dict[int, Sequence[Label]]:
-    """Map the position of each pandas categorical in `X`, if any, to its categories."""
+    """Map the position of each categorical column of `X`, if any, to its categories."""
+    if comes_from("polars", X):
+        return {
+            position: _polars_categories(column)
+            for position, column in enumerate(X.get_columns())
+            if _is_polars_categorical(column)
+        }
     if not is_pandas(X):
         return {}
     return {
@@ -44,6 +50,40 @@ def categories_by_column(X: UserData) -> dict[int, Sequence[Label]]:
         for position, dtype in enumerate(X.dtypes)
         if is_categorical(dtype)
     }
+
+
+def _is_polars_categorical(column: UserData) -> bool:
+    """Return whether a polars series is an Enum or a Categorical."""
+    return type(column.dtype).__name__ in ("Enum", "Categorical")
+
+
+def _polars_categories(column: UserData) -> list[str]:
+    """Return the categories of an Enum, or the sorted values of any other series."""
+    if type(column.dtype).__name__ == "Enum":
+        return column.dtype.categories.to_list()
+    # A Categorical shares its categories with every other in the process.
+    return sorted(column.drop_nulls().unique().cast(str).to_list())
+
+
+def with_codes(X: UserData, categories: Mapping[int, Sequence[Label]]) -> UserData:
+    """Return a frame with codes for the categorical columns at these positions.
+
+    A value's code is its position among the given categories, and else is missing.
+    """
+    if comes_from("polars", X):
+        for position, listed in categories.items():
+            names = X.to_series(position).cast(str)
+            code_of = {str(name): code for code, name in enumerate(listed)}
+            codes = names.replace_strict(code_of, default=None, return_dtype=float)
+            X = X.with_columns(codes)
+        return X
+
+    X = X.copy(deep=False)
+    for position, listed in categories.items():
+        recoded = X.iloc[:, position].cat.set_categories(listed)
+        codes = recoded.cat.codes.to_numpy()
+        X.isetitem(position, np.where(codes < 0, np.nan, codes))
+    return X
 
 
 def frame_library(rows: UserData) -> ModuleType | None:
@@ -175,13 +215,49 @@ def conform(X: UserData, background: UserData) -> UserData:
         return X.tocsr() if sparse.issparse(X) else X
     if comes_from("polars", background):
         if not comes_from("polars", X):
-            listed = as_dense(X).tolist()
-            X = library.DataFrame(listed, background.columns, orient="row")
-        # Stacking it under an empty background gives each column a common type.
-        return library.concat([background.head(0), X], how="vertical_relaxed")
+            X = _as_polars(library, X, background.columns)
+        X = _with_polars_categories(library, X, background)
+        return stack_polars(library, background.head(0), X)
     if not is_pandas(X):
         X = library.DataFrame(as_dense(X), columns=background.columns).infer_objects()
     return _with_background_categories(X, background)
+
+
+def stack_polars(polars: ModuleType, top: UserData, bottom: UserData) -> UserData:
+    """Return one polars frame below another, with a common type for each column.
+
+    The lower frame's Enums must list all the categories of the upper one's.
+    """
+    for upper, lower in zip(top.get_columns(), bottom.get_columns(), strict=True):
+        # polars finds no common type for two different Enums.
+        if _is_polars_categorical(upper) and upper.dtype != lower.dtype:
+            top = top.with_columns(upper.cast(str).cast(lower.dtype))
+    return polars.concat([top, bottom], how="vertical_relaxed")
+
+
+def _with_polars_categories(
+    polars: ModuleType, X: UserData, background: UserData
+) -> UserData:
+    """Return a polars frame whose columns are categorical where the background's are.
+
+    An Enum starts with the background's categories, and new ones come after those.
+    """
+    for wanted, given in zip(background.get_columns(), X.get_columns(), strict=True):
+        if given.dtype == wanted.dtype:
+            continue
+        if not _is_polars_categorical(wanted):
+            if _is_polars_categorical(given):
+                X = X.with_columns(given.cast(str))
+            continue
+        if given.dtype.is_float():  # a column in which every value is missing
+            given = given.fill_nan(None)
+        names = given.cast(str)
+        dtype = wanted.dtype
+        if isinstance(dtype, polars.Enum):
+            listed = [*_polars_categories(wanted), *_polars_categories(names)]
+            dtype = polars.Enum(list(dict.fromkeys(listed)))
+        X = X.with_columns(names.cast(dtype))
+    return X
 
 
 def _check_width(X: UserData, background: UserData) -> None:
@@ -195,6 +271,18 @@ def _check_width(X: UserData, background: UserData) -> None:
             f"X has {width} features, but the background has {expected}. Pass the "
             "same columns as to fit."
         )
+
+
+def _as_polars(polars: ModuleType, X: UserData, names: list[str]) -> UserData:
+    """Return the rows of any other container as a polars frame."""
+    columns = {}
+    for name, column in zip(names, columns_of(X), strict=True):
+        values = column.tolist()
+        if column.dtype == object:
+            # polars takes no NaN among texts. Only NaN differs from itself.
+            values = [None if value != value else value for value in values]
+        columns[name] = values
+    return polars.DataFrame(columns)
 
 
 def _dict_as_row(row: Mapping[Hashable, UserData], background: UserData) -> UserData:

@@ -81,7 +81,7 @@ class TreeRoute:
     Attributes
     ----------
     magnitude : float
-        The largest absolute value of a leaf.
+        The largest absolute value of a leaf, on the explained scale.
     precision : float
         The relative error that rounding may leave in the model's own outputs.
     """
@@ -101,7 +101,8 @@ class TreeRoute:
         self.forest = forest._replace(value=forest.value[:, is_used])
         self.link = link[is_used]
         self.n_features = n_features
-        self.magnitude = np.abs(self.forest.value).max()
+        largest_leaf = np.abs(self.forest.value).max(initial=0)
+        self.magnitude = largest_leaf * np.abs(link).max()
         # Rounding errors add up over the trees as a random walk does.
         self.precision = forest.precision * np.sqrt(forest.n_trees)
 

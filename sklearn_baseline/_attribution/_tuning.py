@@ -25,6 +25,8 @@ N_PROBES = 64
 # The relative errors that a short sum can gather in each precision.
 FLOAT64_ROUNDING = 1e-12
 FLOAT32_ROUNDING = 1e-6
+# A probability near one may be off by this many times the spacing of floats there.
+PROBABILITY_ROUNDINGS = 2
 # Two encodings of the same value may differ by this much, as preprocessing may work in
 # float32.
 ENCODING_RTOL = 1e-6

@@ -1,4 +1,4 @@
-"""Reading XGBoost's trees from its JSON format."""
+"""Reading XGBoost's trees or slopes from its JSON format."""
 
 import json
 from collections.abc import Sequence
@@ -18,11 +18,30 @@ from ._forest import (
     tree_roots,
     values_by_output,
 )
+from ._obstacle import NoRouteError
 from ._tables import categories_by_column
 
 
-def read_xgboost(model: Estimator) -> Forest | None:
-    """Return the trees of an estimator or a booster, or None if leaves are vectors."""
+def read_linear_booster(model: Estimator) -> np.ndarray | None:
+    """Return the slopes (n_encoded, n_raw) of "gblinear", or None for other boosters.
+
+    The estimator's `coef_` will not do: it is rounded, and mixes up several classes.
+    """
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    try:
+        settings = json.loads(booster.save_config())["learner"]["gradient_booster"]
+        if settings["name"] != "gblinear":
+            return None
+        learner = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+        weights = np.array(learner["model"]["weights"], dtype=np.float32)
+        # There is a row for each column, and a last one for the intercepts.
+        return weights.reshape(booster.num_features() + 1, -1)[:-1].astype(float)
+    except (AttributeError, LookupError, ValueError):  # the format has changed
+        return None
+
+
+def read_xgboost(model: Estimator) -> Forest:
+    """Return the trees of an estimator or a booster, unless its leaves are vectors."""
     booster = model
     missing_marker = np.nan
     if hasattr(model, "get_booster"):
@@ -35,7 +54,10 @@ def read_xgboost(model: Estimator) -> Forest | None:
     stored = learner.get("gbtree", learner)["model"]  # DART wraps a "gbtree"
     trees = stored["trees"]
     if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
-        return None
+        raise NoRouteError(
+            "XGBoost's leaves hold a value for each output, and such trees are not "
+            "read. Fit it with multi_strategy='one_output_per_tree'."
+        )
     tree_sizes = [len(tree["left_children"]) for tree in trees]
 
     # At a split on categories the listed ones go right, so the sides are swapped.

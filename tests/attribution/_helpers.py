@@ -40,6 +40,33 @@ def fit(model, X, y, **options):
     return ReferenceBackground(model, **options).fit(X, y)
 
 
+def make(family, target="number", **options):
+    kind = "Regressor" if "number" in target else "Classifier"
+    module, prefix, defaults = {
+        "forest": ("sklearn.ensemble", "RandomForest", {"n_estimators": 4}),
+        "boosting": ("sklearn.ensemble", "GradientBoosting", {"n_estimators": 4}),
+        "histogram": ("sklearn.ensemble", "HistGradientBoosting", {"max_iter": 6}),
+        "lightgbm": (
+            "lightgbm",
+            "LGBM",
+            {"n_estimators": 6, "verbose": -1, "n_jobs": 1},
+        ),
+        "xgboost": ("xgboost", "XGB", {"n_estimators": 6, "n_jobs": 1}),
+        "catboost": (
+            "catboost",
+            "CatBoost",
+            {
+                "iterations": 6,
+                "verbose": 0,
+                "thread_count": 1,
+                "allow_writing_files": False,
+            },
+        ),
+    }[family]
+    model = getattr(pytest.importorskip(module), prefix + kind)
+    return model(random_state=0, **(defaults | options))
+
+
 def shapley(score, background, row, owners=None):
     """Return the values for a table of one row, from every subset of the features."""
     rows, weights = background.rows, background.weights
@@ -81,7 +108,9 @@ def by_definition(reference, row, owners=None):
 def check(reference, rows, route, atol=1e-11, features=None, owners=None):
     """Check the route taken, the values, and that they add up."""
     explanation = reference.explain(rows, features=features)
-    assert explanation.route == route
+    assert explanation.route == route, explanation.route_reason
+    uses_structure = route in ("linear", "tree", "sum")
+    assert (explanation.route_reason is None) == uses_structure
     expected = [
         by_definition(reference, rows[i : i + 1], owners) for i in range(len(rows))
     ]

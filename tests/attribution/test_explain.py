@@ -22,7 +22,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_baseline import BaselineComparator, background
-from sklearn_baseline._attribution import _exact, _trees, _tuning
+from sklearn_baseline._attribution import _sums, _trees, _tuning
 
 from ._helpers import FRAME, SIGNAL, TARGETS, X, by_definition, check, fit, pd, shapley
 
@@ -285,7 +285,7 @@ def test_work_is_done_once_stays_out_of_pickles_and_ends_with_a_refit(monkeypatc
     first = reference.explain(X[:2]).values
     assert len(pickle.dumps(reference)) == size
     with monkeypatch.context() as patch:
-        patch.setattr(_exact, "read_forest", None)
+        patch.setattr(_sums, "read_forest", None)
         patch.setattr(_trees, "summarise_background", None)
         assert_array_equal(reference.explain(X[:2]).values, first)
     check(reference.fit(X, -(SIGNAL**2)), X[:2], "tree")

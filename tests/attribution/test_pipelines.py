@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from sklearn_baseline._attribution import _exact
+from sklearn_baseline._attribution import _sums
 
 from ._helpers import FRAME, HOLED, SIGNAL, TARGETS, X, by_definition, check, fit, pd
 
@@ -120,9 +120,7 @@ def test_an_imputer_that_drops_an_empty_column():
 
 
 def test_a_wrong_lineage_is_not_trusted(monkeypatch):
-    monkeypatch.setattr(
-        _exact, "trace_features", lambda _, features, __: features[::-1]
-    )
+    monkeypatch.setattr(_sums, "trace_features", lambda _, features, __: features[::-1])
     reference = fit(make_pipeline(pre.StandardScaler(), Ridge()), X, SIGNAL)
     check(reference, X[:2], "enumeration")
 

@@ -1,5 +1,7 @@
 """The tree route, for each library, against Shapley values from their definition."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,7 +12,8 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sklearn_baseline import background
-from sklearn_baseline._attribution import _exact, _tuning
+from sklearn_baseline._attribution import _sums, _tuning
+from sklearn_baseline._attribution._obstacle import NoRouteError
 from sklearn_baseline._attribution._readers import read_forest
 
 from ._helpers import (
@@ -22,6 +25,7 @@ from ._helpers import (
     by_definition,
     check,
     fit,
+    make,
     shapley,
 )
 
@@ -33,33 +37,6 @@ CATEGORIES.iloc[::11, 0] = np.nan
 BAGGED = {"boosting_type": "rf", "colsample_bytree": 0.7}
 VECTORS = {"multi_strategy": "multi_output_tree"}
 FAMILIES = ["forest", "histogram", "lightgbm", "xgboost", "catboost"]
-
-
-def make(family, target="number", **options):
-    kind = "Regressor" if "number" in target else "Classifier"
-    module, prefix, defaults = {
-        "forest": ("sklearn.ensemble", "RandomForest", {"n_estimators": 4}),
-        "boosting": ("sklearn.ensemble", "GradientBoosting", {"n_estimators": 4}),
-        "histogram": ("sklearn.ensemble", "HistGradientBoosting", {"max_iter": 6}),
-        "lightgbm": (
-            "lightgbm",
-            "LGBM",
-            {"n_estimators": 6, "verbose": -1, "n_jobs": 1},
-        ),
-        "xgboost": ("xgboost", "XGB", {"n_estimators": 6, "n_jobs": 1}),
-        "catboost": (
-            "catboost",
-            "CatBoost",
-            {
-                "iterations": 6,
-                "verbose": 0,
-                "thread_count": 1,
-                "allow_writing_files": False,
-            },
-        ),
-    }[family]
-    model = getattr(pytest.importorskip(module), prefix + kind)
-    return model(random_state=0, **(defaults | options))
 
 
 def rounding(family):
@@ -280,7 +257,7 @@ def test_a_misread_model_is_not_trusted(monkeypatch):
                 **{k: f(getattr(forest, k)) for k, f in changes.items()}
             )
 
-        monkeypatch.setattr(_exact, "read_forest", read)
+        monkeypatch.setattr(_sums, "read_forest", read)
         return fit(make("forest"), X, SIGNAL)
 
     check(misread(threshold=lambda cuts: cuts + 0.1), X[:2], "enumeration")
@@ -292,4 +269,58 @@ def test_private_attributes_that_have_moved_give_no_forest():
     model = make("histogram").fit(X, SIGNAL)
     assert read_forest(model, reads_raw_outputs=False).n_trees == 6
     del model._predictors
-    assert read_forest(model, reads_raw_outputs=False) is None
+    with pytest.raises(NoRouteError, match="form that cannot be read"):
+        read_forest(model, reads_raw_outputs=False)
+
+
+def polars_frame(kind):
+    pl = pytest.importorskip("polars")
+    pytest.importorskip("pyarrow")
+    towns = FRAME["town"].replace("Åre", "Are").tolist()
+    towns[11::11] = [None] * len(towns[11::11])
+    dtype = pl.Enum(["Rye", "Ely", "Are", "Hove"]) if kind == "Enum" else pl.Categorical
+    town = pl.Series(towns, dtype=dtype)
+    return pl, pl.DataFrame({"a": X[:, 1], "town": town, "b": X[:, 2]})
+
+
+@pytest.mark.parametrize("kind", ["Enum", "Categorical"])
+@pytest.mark.parametrize("family", ["histogram", "xgboost"])
+def test_polars_categories_in_any_order_or_form(family, kind):
+    pl, frame = polars_frame(kind)
+    options = {"enable_categorical": True} if family == "xgboost" else {}
+    reference = fit(make(family, **options), frame, SIGNAL)
+    chosen = reference.background_
+    texts = chosen.rows.cast({"town": pl.String}).to_pandas()
+    as_pandas = SimpleNamespace(rows=texts, weights=chosen.weights)
+
+    def predict(mixed):
+        return reference.predict(pl.from_pandas(mixed).cast(dict(frame.schema)))
+
+    rows = frame[10:12]
+    names = rows.cast({"town": pl.String})
+    expected = [shapley(predict, as_pandas, names[i].to_pandas()) for i in range(2)]
+    for same in (
+        rows,
+        names,
+        names.cast({"town": pl.Enum(["Are", "Ely", "Hove", "Rye", "York"])}),
+        names.cast({"town": pl.Categorical}),
+        rows.to_pandas(),
+    ):
+        explanation = reference.explain(same)
+        assert explanation.route == "tree"
+        assert_allclose(explanation.values, expected, atol=rounding(family))
+    missing = reference.explain(rows.row(1, named=True))
+    assert_allclose(missing.values[0], expected[1], atol=rounding(family))
+
+
+def test_a_category_that_a_polars_enum_lacks_is_not_dropped():
+    pl, frame = polars_frame("Enum")
+    frame = frame.fill_null(strategy="forward")
+    model = make("catboost", cat_features=("town",))
+    reference = fit(model, frame, SIGNAL)
+    row = frame[:1].with_columns(town=pl.lit("York"))
+    explanation = reference.explain(row)
+    assert explanation.display_data[0, 1] == "York"
+    assert "CatBoost turns categories" in explanation.route_reason
+    total = explanation.values.sum() + explanation.base_values
+    assert_allclose(total, reference.predict(row))
