@@ -290,7 +290,8 @@ def _output_reader(scale: Scale) -> OutputReader:
     return OutputReader(
         read=partial(_read_output_matrix, scale),
         link=link,
-        reads_raw_outputs=scale.source == "booster",
+        scale=str(scale.name),
+        source=scale.source,
     )
 
 
