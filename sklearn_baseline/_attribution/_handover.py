@@ -56,6 +56,7 @@ def as_explanation(
     )
     explanation.instance_names = None if index is None else index.tolist()
     explanation.route = attribution.route
+    explanation.route_reason = attribution.route_reason
     return explanation
 
 
@@ -147,7 +148,7 @@ def as_reasons(
         shown[lines] = columns[feature][row_of_line[lines]]
     row_labels = rows if index is None else index.to_flat_index()
 
-    return pandas.DataFrame(
+    frame = pandas.DataFrame(
         {
             "row": row_labels[row_of_line],
             "rank": np.tile(np.arange(1, n_reasons + 1), n_rows),
@@ -157,6 +158,8 @@ def as_reasons(
             "standard_error": errors[row_of_line, feature_of_line],
         }
     )
+    frame.attrs.update(route=attribution.route, route_reason=attribution.route_reason)
+    return frame
 
 
 def as_masker(
