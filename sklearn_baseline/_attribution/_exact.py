@@ -178,7 +178,9 @@ def find_exact_route(
             "the fitted model itself, and name its scale instead."
         )
     n_features = len(features.names)
-    whole = Member(innermost(model), reader.scale, reader.link)
+    # Both columns of `predict_proba` are probabilities too.
+    scale = "probability" if reader.scale == "output" else reader.scale
+    whole = Member(innermost(model), scale, reader.link)
     members = unwrap(whole)
 
     # Each column that a member sees must come from one feature.

@@ -33,6 +33,7 @@ from ._readers import averages_trees
 
 _OUTPUT_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 _SCALE_OF_METHOD = {"decision_function": "margin", "predict_proba": "probability"}
+_STACKS = (ensemble.StackingClassifier, ensemble.StackingRegressor)
 _SCALERS_THAT_DIVIDE = (
     preprocessing.MaxAbsScaler,
     preprocessing.RobustScaler,
@@ -105,7 +106,10 @@ def unwrap(member: Member) -> list[Member]:
 
     Those that cannot change the explained outputs are left out.
     """
-    if not is_unaltered(member.model, *_OUTPUT_METHODS):
+    # A stack's predictions pass through its `transform`.
+    is_stack = isinstance(member.model, _STACKS)
+    methods = (*_OUTPUT_METHODS, "transform") if is_stack else _OUTPUT_METHODS
+    if not is_unaltered(member.model, *methods):
         raise NoRouteError(
             f"{member.name} has its own code for predictions, which may compute "
             "anything. Use a class of scikit-learn, LightGBM, XGBoost or CatBoost."
@@ -432,7 +436,7 @@ def _check_calibration(
     if not has_linear_logit:
         remedies.append("use scale='uncalibrated'")
     elif wrapper.scale != "logit":
-        remedies.append("use scale='logit'")
+        remedies.append("use scale='logit' or scale='uncalibrated'")
     if wrapper.wrappers:  # the user's scale is that of the outermost model
         remedies = ["calibrate the whole model instead, with ensemble=False"]
     raise NoRouteError(
@@ -469,7 +473,7 @@ def _read_calibration(wrapper: Member) -> tuple[Estimator, float]:
 _WRAPPERS = (
     ((ensemble.VotingClassifier, ensemble.VotingRegressor), _members_of_vote),
     ((ensemble.BaggingClassifier, ensemble.BaggingRegressor), _members_of_bagging),
-    ((ensemble.StackingClassifier, ensemble.StackingRegressor), _members_of_stack),
+    (_STACKS, _members_of_stack),
     (MultiOutputRegressor, _members_by_output),
     (OneVsRestClassifier, _members_against_rest),
     (RFE, _member_after_elimination),  # RFECV is one too

@@ -215,7 +215,7 @@ def conform(X: UserData, background: UserData) -> UserData:
         return X.tocsr() if sparse.issparse(X) else X
     if comes_from("polars", background):
         if not comes_from("polars", X):
-            X = _as_polars(library, X, background.columns)
+            X = _as_polars(library, X, background)
         X = _with_polars_categories(library, X, background)
         return stack_polars(library, background.head(0), X)
     if not is_pandas(X):
@@ -273,16 +273,17 @@ def _check_width(X: UserData, background: UserData) -> None:
         )
 
 
-def _as_polars(polars: ModuleType, X: UserData, names: list[str]) -> UserData:
+def _as_polars(polars: ModuleType, X: UserData, background: UserData) -> UserData:
     """Return the rows of any other container as a polars frame."""
-    columns = {}
-    for name, column in zip(names, columns_of(X), strict=True):
-        values = column.tolist()
-        if column.dtype == object:
-            # polars takes no NaN among texts. Only NaN differs from itself.
-            values = [None if value != value else value for value in values]
-        columns[name] = values
-    return polars.DataFrame(columns)
+    rows = as_dense(X).tolist()
+    for position, dtype in enumerate(background.dtypes):
+        if dtype.is_numeric():
+            continue
+        for row in rows:
+            # Among texts, polars takes NaN for a word. Only NaN differs from itself.
+            if row[position] != row[position]:
+                row[position] = None
+    return polars.DataFrame(rows, background.columns, orient="row")
 
 
 def _dict_as_row(row: Mapping[Hashable, UserData], background: UserData) -> UserData:

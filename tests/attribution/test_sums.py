@@ -167,7 +167,8 @@ def regressors(members):
             several,
             st.booleans(),
         ),
-        members.map(lambda model: BaggingRegressor(model, 2, random_state=0)),
+        # A pipeline keeps bagging from passing weights, which some members refuse.
+        members.map(lambda model: BaggingRegressor(scaled(model), 2, random_state=0)),
         members.map(lambda model: target_through(model, pre.MaxAbsScaler())),
         members.map(lambda model: make_pipeline(pre.SplineTransformer(2, 1), model)),
     )
@@ -248,6 +249,16 @@ def test_bagged_trees_share_one_route(monkeypatch):
 def test_several_labels_against_the_rest():
     labels = np.column_stack([SIGNAL > 0, X[:, 1] > 0, X[:, 2] > 1]).astype(int)
     model = OneVsRestClassifier(SORTER).fit(X, labels)
+    shares = model.predict_proba(X)
+    found = background(shares, shares.mean(axis=0), X, size=20)
+    explanation = found.explain(model, X[:1])
+    assert explanation.route == "sum"
+    expected = shapley(model.predict_proba, found, X[:1])
+    assert_allclose(explanation.values[0], expected, atol=1e-12)
+
+
+def test_both_columns_of_bagged_probabilities():
+    model = BaggingClassifier(SORTER, **REPEATS).fit(X, TARGETS["binary"])
     shares = model.predict_proba(X)
     found = background(shares, shares.mean(axis=0), X, size=20)
     explanation = found.explain(model, X[:1])
@@ -396,6 +407,27 @@ OBSTACLES = [
 def test_the_step_in_the_way_is_named_without_a_warning(model, target, scale, reason):
     reference = fit(model, X, TARGETS[target], scale=scale)
     assert re.search(reason, check(reference, X[:1], "enumeration").route_reason)
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "remedy"),
+    [
+        ("lightgbm", {"linear_tree": True}, "linear_tree=False"),
+        ("xgboost", {"multi_strategy": "multi_output_tree"}, "one_output_per_tree"),
+    ],
+)
+def test_trees_that_are_not_read_name_the_option(family, options, remedy):
+    y = TARGETS["two numbers" if family == "xgboost" else "number"]
+    assert remedy in fit(make(family, **options), X, y).explain(X[:1]).route_reason
+
+
+def test_a_wrong_lineage_in_a_member_is_not_trusted(monkeypatch):
+    def reverse(steps, features, labels):
+        return features[::-1] if steps else features
+
+    monkeypatch.setattr(_sums, "trace_features", reverse)
+    reference = fit(vote(scaled(Ridge()), TREE), X, SIGNAL)
+    assert "(StandardScaler)" in check(reference, X[:1], "enumeration").route_reason
 
 
 def test_where_the_reason_is_found(capsys):

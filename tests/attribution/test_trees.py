@@ -276,9 +276,9 @@ def test_private_attributes_that_have_moved_give_no_forest():
 def polars_frame(kind):
     pl = pytest.importorskip("polars")
     pytest.importorskip("pyarrow")
-    towns = FRAME["town"].replace("Åre", "Are").tolist()
+    towns = FRAME["town"].tolist()
     towns[11::11] = [None] * len(towns[11::11])
-    dtype = pl.Enum(["Rye", "Ely", "Are", "Hove"]) if kind == "Enum" else pl.Categorical
+    dtype = pl.Enum(["Rye", "Ely", "Åre", "Hove"]) if kind == "Enum" else pl.Categorical
     town = pl.Series(towns, dtype=dtype)
     return pl, pl.DataFrame({"a": X[:, 1], "town": town, "b": X[:, 2]})
 
@@ -302,15 +302,17 @@ def test_polars_categories_in_any_order_or_form(family, kind):
     for same in (
         rows,
         names,
-        names.cast({"town": pl.Enum(["Are", "Ely", "Hove", "Rye", "York"])}),
+        names.cast({"town": pl.Enum(["Åre", "Ely", "Hove", "Rye", "York"])}),
         names.cast({"town": pl.Categorical}),
         rows.to_pandas(),
     ):
         explanation = reference.explain(same)
         assert explanation.route == "tree"
         assert_allclose(explanation.values, expected, atol=rounding(family))
-    missing = reference.explain(rows.row(1, named=True))
-    assert_allclose(missing.values[0], expected[1], atol=rounding(family))
+    # XGBoost itself cannot predict from a Categorical that holds no value at all.
+    position = 0 if (family, kind) == ("xgboost", "Categorical") else 1
+    alone = reference.explain(rows.row(position, named=True))
+    assert_allclose(alone.values[0], expected[position], atol=rounding(family))
 
 
 def test_a_category_that_a_polars_enum_lacks_is_not_dropped():
