@@ -11,6 +11,7 @@ from ._reference._background import background
 from ._reference._estimator import ReferenceBackground
 from ._reference._f0 import Probability
 from ._reference._result import Background, BackgroundDiagnostics
+from ._results._calibration import Calibration
 from ._results._comparison import Comparison
 from ._results._features import FeatureComparison
 from ._results._gate import Gate, GateCondition
@@ -33,6 +34,7 @@ __all__ = [
     "BaselineComparator",
     "BaselineResult",
     "BaselineScorer",
+    "Calibration",
     "Comparison",
     "FeatureComparison",
     "Gate",

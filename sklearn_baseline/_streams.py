@@ -35,6 +35,11 @@ def rows_tested_in_thirds(seed: int) -> Generator:
     return default_rng([seed, 6])
 
 
+def recalibration_parts(seed: int) -> Generator:
+    """Deals the rows, or their groups, into the parts that are recalibrated in turn."""
+    return default_rng([seed, 10])
+
+
 # Stage 2: defining the score. These take no seed, so that a scorer gives the same
 # value on the same rows in every comparison.
 

@@ -250,6 +250,26 @@ FEW_DEGREES_BELOW = 5
 DOMINANT_SHARE = 0.5
 DOMINANT_SHARE_IN_REGRESSION = 1 / 3
 
+# Calibration
+
+# The recalibrated rival answers each fifth of the rows from the other four. In time it
+# has more stretches, because the first has no past, and so repeats the model.
+RECALIBRATION_PARTS = 5
+RECALIBRATION_STRETCHES = 20
+# What stands for a probability of zero in a logit lies between these. The first keeps
+# one sure mistake from deciding a fit, and the second suits a vote of a few members.
+ZERO_PROBABILITY_LIMITS = (1e-12, 0.005)
+# So many steps of the logit give the intercept and slope of the rows to three digits.
+CALIBRATION_CELLS = 200
+# The reliability plot has this many bins of so many rows, and steps in its histogram.
+RELIABILITY_BINS = 10
+FEWEST_ROWS_IN_BIN = 20
+SPREAD_STEPS = 40
+# The note needs a test at this level, and logits that are typically off by this much:
+# five points at a probability of a half, or a fifth of a small risk.
+MISCALIBRATED_ERROR_RATE = 0.02
+MATERIAL_LOGIT_SHIFT = 0.2
+
 # Features that overlap
 
 # Two columns with this rank correlation each keep a tenth of their variance to

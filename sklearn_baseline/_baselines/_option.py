@@ -26,9 +26,9 @@ class NamedBaseline(NamedTuple):
     regressor: Callable[[], Estimator] | None = None
 
 
-# The names that `baselines=` accepts besides "auto" and "simple", each as one entry.
-# What it builds is treated as if the user had passed it under that name: a Dummy is a
-# trivial baseline, and any other estimator is a rival, fitted as the model is.
+# The names that `baselines=` accepts besides "auto", "simple" and "recalibrated".
+# What an entry builds is treated as if the user had passed it under that name: a Dummy
+# is a trivial baseline, and any other estimator is a rival, fitted as the model is.
 NAMED_BASELINES = {
     "most_frequent": NamedBaseline(
         classifier=lambda: DummyClassifier(strategy="most_frequent")
@@ -59,11 +59,15 @@ class Baselines:
     lagged: dict[str, LaggedTarget]  # these read earlier targets
     models: dict[str, Estimator]  # rivals that read X
     stored: dict[str, UserData]  # rivals' predictions, which need nothing
+    recalibrated: str | None = None  # the name of the model's own recalibration
 
     @property
     def names(self) -> set[str]:
         """The names that the user has given or implied."""
-        return {*self.dummies, *self.lagged, *self.models, *self.stored}
+        names = {*self.dummies, *self.lagged, *self.models, *self.stored}
+        if self.recalibrated is not None:
+            names.add(self.recalibrated)
+        return names
 
 
 def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
@@ -76,6 +80,7 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
         raise ValueError("baselines is empty. Pass 'auto', or at least one baseline.")
 
     auto = False
+    recalibrated = None
     dummies = {}
     lagged = {}
     models = {}
@@ -84,6 +89,10 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
         if isinstance(entry, str):
             if entry == "auto":
                 auto = True
+                continue
+            if entry == "recalibrated":
+                _check_has_probabilities(classify=classify)
+                recalibrated = name
                 continue
             entry = _build_named(entry, classify=classify)
 
@@ -114,7 +123,7 @@ def read_baselines(baselines: BaselinesOption, *, classify: bool) -> Baselines:
                 "name, an estimator, or a list or dict of these; stored "
                 "predictions need a name, as in baselines={'old': predictions}."
             )
-    return Baselines(auto, dummies, lagged, models, stored)
+    return Baselines(auto, dummies, lagged, models, stored, recalibrated)
 
 
 def _name_entries(baselines: BaselinesOption) -> list[tuple[str, BaselinesOption]]:
@@ -150,13 +159,22 @@ def _build_named(name: str, *, classify: bool) -> Estimator:
             builders[known_name] = builder
 
     if name not in builders:
+        names = (*builders, "recalibrated") if classify else tuple(builders)
         dummy_class = DummyClassifier if classify else DummyRegressor
         raise ValueError(
             f"Unknown baseline {brief(name)} in baselines. Use 'auto', 'simple', "
-            f"one of {tuple(builders)}, or an estimator such as "
+            f"one of {names}, or an estimator such as "
             f"{dummy_class.__name__}(strategy='constant', constant=...)."
         )
     return builders[name]()
+
+
+def _check_has_probabilities(*, classify: bool) -> None:
+    if not classify:
+        raise ValueError(
+            "The baseline 'recalibrated' needs the probabilities of classes, but this "
+            "is a regression. Use a classifier, or pass probabilities as y_score."
+        )
 
 
 def _check_dummy_suits_target(

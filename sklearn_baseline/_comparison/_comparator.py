@@ -20,6 +20,7 @@ from .._predictions._fitting import check_methods
 from .._predictions._held_out import Training, fit_baselines, predict_held_out, refit
 from .._predictions._out_of_fold import cv_predictions_table, predict_out_of_fold
 from .._predictions._predictions import Predictions
+from .._predictions._recalibrated import check_recalibration
 from .._predictions._task import Task, task_of_estimators
 from .._results._comparison import Comparison
 from .._utils._calls import call
@@ -98,7 +99,8 @@ class BaselineComparator(Wrapper):
         ``"auto"`` is the strongest trivial answer for each metric and the standard
         Dummy, plus the last training value for ordered rows. ``"linear"``, ``"tree"``
         and ``"best_column"`` are simple models of the raw table `X`, and ``"simple"``
-        is all three. Otherwise a name such as ``"median"``, any estimator or a
+        is all three. ``"recalibrated"`` is the model's own probabilities, recalibrated
+        on other scored rows. Otherwise a name such as ``"median"``, any estimator or a
         :class:`LaggedTarget`; or a list of these, such as ``["auto", "simple"]``; or a
         dict of them by name. The model must beat every one.
     scoring : str, callable, list, tuple, set or dict, default=None
@@ -341,6 +343,7 @@ default="auto"
 
         task = self._task(X, y, metadata, options, scored_as=self.estimator)
         check_methods(task.metrics, self.estimator, name)
+        check_recalibration(task, n_models=1)
         if not self.refit:
             require_fixed_score(name, self.estimator, self.scoring)
         elif tunes_own_score(self.estimator, self.scoring):

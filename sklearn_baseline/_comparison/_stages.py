@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from .._inference._calibration import Assessment
 from .._inference._estimates import Estimates
 from .._inference._family import Subfamily, decide_family
 from .._inference._replicates import Criterion
@@ -19,6 +20,7 @@ from .._results._values import MetricResult, Procedure
 from .._utils._options import Options
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
+from ._calibration import assess_calibration, with_calibration_note
 from ._one_column import one_column_notes
 from ._rivals import uninformative_rival_notes
 from ._slice_search import Suspect, search_slices
@@ -31,6 +33,7 @@ class Evidence(NamedTuple):
     procedure: Procedure
     # By metric and then by model, as `MetricResult.shares_below`.
     shares_below: list[list[tuple[tuple[float, float], ...]]]
+    calibration: list[list[Assessment]]  # by model, and then by event
 
 
 def compare(predictions: Predictions, options: Options) -> Comparison:
@@ -91,7 +94,8 @@ def estimate(predictions: Predictions, options: Options) -> Evidence:
         ]
         for metric in predictions.metrics
     ]
-    return Evidence(by_metric, resampling.procedure, shares)
+    calibration = assess_calibration(predictions, resampling.layout, options)
+    return Evidence(by_metric, resampling.procedure, shares, calibration)
 
 
 def judge(
@@ -118,6 +122,10 @@ def judge(
     )
     (comparisons,) = _decide([evidence], subfamily_of)
     if not rivals_apart:  # without its one good feature, a model is rightly no good
+        comparisons = [
+            with_calibration_note(comparison, evidence.calibration[model], predictions)
+            for comparison, model in zip(comparisons, models, strict=True)
+        ]
         comparisons = _with_rival_notes(
             comparisons, predictions, evidence, options, models
         )
@@ -164,6 +172,7 @@ def _decide(
     # results[row set][member's place] gathers a result for each metric.
     results: list[dict[int, list[MetricResult]]] = [{} for _ in row_sets]
     model_names = {}  # by the member's place
+    model_positions = {}
     for metric in range(len(row_sets[0].by_metric)):
         family = [subfamily_of(evidence.by_metric[metric]) for evidence in row_sets]
         for row_set, by_member in enumerate(decide_family(family, noun)):
@@ -171,16 +180,19 @@ def _decide(
             for place, result in enumerate(by_member):
                 estimates, model = family[row_set].members[place]
                 model_names[place] = estimates.name(model)
+                model_positions[place] = model
                 result = replace(result, shares_below=shares_by_model[model])
                 results[row_set].setdefault(place, []).append(result)
 
     comparisons: list[list[Comparison]] = [[] for _ in row_sets]
     for row_set, evidence in enumerate(row_sets):
         for place, model_name in model_names.items():
+            assessments = evidence.calibration[model_positions[place]]
             comparison = Comparison(
                 model_name=model_name,
                 results=tuple(results[row_set][place]),
                 procedure=evidence.procedure,
+                calibrations=tuple(each.calibration for each in assessments),
             )
             comparisons[row_set].append(comparison)
     return comparisons

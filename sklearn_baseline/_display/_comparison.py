@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ._calibration import calibration_tables
 from ._english import listed
 from ._numbers import format_exact, format_interval, format_p_value, format_rough
 from ._phrases import (
@@ -74,6 +75,7 @@ def comparison_report(comparison: Comparison) -> Report:
     else:
         tables = [_several_metrics_table(comparison)]
     tables += quantile_tables([comparison])
+    tables += calibration_tables(comparison)
 
     notes_by_metric = {
         metric_label(result, results): result.notes for result in results

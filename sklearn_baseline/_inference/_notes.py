@@ -115,6 +115,8 @@ def depends_on_seeds(
     trials = estimates.replicates.seed_trials
     if trials is None or not estimates.is_fitted(baseline):
         return False
+    if estimates.replicates.predictors[baseline].is_recalibration:
+        return False  # it has the model's own seeds
     error = seed_error(trials, model, baseline)
     if error is None:
         return False

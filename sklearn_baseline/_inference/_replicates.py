@@ -75,6 +75,7 @@ class PredictorTraits:
     is_trivial : Whether it ignores the features.
     is_constant : Whether it gave every row of every fold the same prediction.
     is_rival : Whether it is a baseline that is another model.
+    is_recalibration : Whether it is the model's own probabilities, recalibrated.
     n_trials : The chances that it has had to show a rare mistake.
     fitted_on_test : For a baseline that has seen the scored rows, the note on that.
     notes : For a model, the notes on its predictions.
@@ -87,6 +88,7 @@ class PredictorTraits:
     n_trials: float
     fitted_on_test: Note | None
     notes: Sequence[Note]
+    is_recalibration: bool = False
 
 
 class Discordance(NamedTuple):

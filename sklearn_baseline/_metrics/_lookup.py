@@ -91,6 +91,14 @@ class Metric:
         return self.scorer_parts is None
 
     @property
+    def scores_probabilities(self) -> bool:
+        """Whether it reads probabilities, and is not known only to rank them."""
+        if self.definition is not None:
+            return self.definition.reads == "probabilities"
+        parts = self.scorer_parts
+        return parts is not None and parts.methods == ("predict_proba",)
+
+    @property
     def kind(self) -> Kind:
         """The family that the metric declares."""
         return self.definition.kind if self.definition else Kind.UNKNOWN

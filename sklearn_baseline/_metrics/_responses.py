@@ -89,6 +89,7 @@ class Predictor(NamedTuple):
     optional: bool = False  # we chose it, so we may set it aside where it is undefined
     follows_time: bool = False  # it repeats the last value before its split
     is_simple: bool = False  # it is one of the simple baselines
+    is_recalibration: bool = False  # it is the model's own probabilities, recalibrated
     chosen_columns: tuple[str | int | None, ...] = ()  # by each fit of the best column
     unused_columns: tuple[str | int, ...] = ()  # those that a model is shown to ignore
 

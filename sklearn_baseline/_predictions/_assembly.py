@@ -15,6 +15,7 @@ from ._forecasts import as_forecasts
 from ._hindsight import with_hindsight
 from ._predictions import Predictions, keep_rows
 from ._quantiles import disorder_notes
+from ._recalibrated import with_recalibrated
 from ._rolling import as_rolling_backtest
 from ._splits import SplitPlan
 from ._task import Task
@@ -97,9 +98,11 @@ def assemble(
     else:
         has_weight = target.weights > 0
     if task.origins is not None:
-        return as_rolling_backtest(predictions, task, task.origins, has_weight)
-    if design.dependence is Dependence.ORDERED:
-        predictions = as_forecasts(predictions, task, plan, has_weight)
+        predictions = as_rolling_backtest(predictions, task, task.origins, has_weight)
     else:
-        predictions = keep_rows(predictions, has_weight)
-    return with_hindsight(predictions, task.baselines)
+        if design.dependence is Dependence.ORDERED:
+            predictions = as_forecasts(predictions, task, plan, has_weight)
+        else:
+            predictions = keep_rows(predictions, has_weight)
+        predictions = with_hindsight(predictions, task.baselines)
+    return with_recalibrated(predictions, task)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import joblib
 import numpy as np
@@ -27,6 +27,7 @@ from ._data import Data, are_classifiers, read_data
 from ._fitting import predict_all_rows
 from ._history import History, as_history
 from ._predictions import Predictions
+from ._recalibrated import check_recalibration
 from ._task import Task, make_task
 
 # With all of y, this many rows of X tell one data set from another. Saved models hold
@@ -47,6 +48,7 @@ class Training(TypedDict):
     fingerprint: str  # a hash that tells whether the same rows come back
     groups: np.ndarray  # hashed, so that a saved model holds no identifiers
     history: History | None  # only where a forecast's baselines or scales need it
+    recalibrated: NotRequired[str]  # the name of that baseline, if it was asked for
 
 
 class FittedBaselines(NamedTuple):
@@ -105,6 +107,8 @@ def fit_baselines(task: Task, *, ordered: bool) -> FittedBaselines:
         groups=hash_groups(_distinct_group_names(data)),
         history=_history_to_keep(task, ordered),
     )
+    if task.baselines.recalibrated is not None:
+        training["recalibrated"] = task.baselines.recalibrated
     return FittedBaselines(fitted, training)
 
 
@@ -166,6 +170,7 @@ def predict_held_out(
         history=_kept_history(training, baselines),
         model_is_ordered=training["ordered"],
     )
+    check_recalibration(task, n_models=1)
     constants = _trained_constants(task, fitted, training, metrics_are_new)
     answers = predict_all_rows(task, {describe(model): model}, models_may_fail=False)
 
@@ -207,7 +212,12 @@ def _sort_baselines(fitted: Mapping[str, Estimator], training: Training) -> Base
             rivals[name] = baseline
     dummies = {name: fitted[name] for name in training["given"]}
     return Baselines(
-        auto=training["auto"], dummies=dummies, lagged=lagged, models=rivals, stored={}
+        auto=training["auto"],
+        dummies=dummies,
+        lagged=lagged,
+        models=rivals,
+        stored={},
+        recalibrated=training.get("recalibrated"),
     )
 
 

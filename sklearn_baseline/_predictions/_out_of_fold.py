@@ -20,6 +20,7 @@ from ._assembly import assemble, assemble_held_out
 from ._constant_fits import constants_for_splits
 from ._fitting import EstimatorResponses, check_methods, cross_predict, predict_all_rows
 from ._predictions import Predictions
+from ._recalibrated import check_recalibration
 from ._seed_trials import try_other_seeds
 from ._splits import SplitPlan, make_splits
 from ._splitters import check_cv
@@ -48,6 +49,7 @@ def predict_out_of_fold(
     that is in `fitted`, as fitted on each of the splits in `cv`, is not fitted again.
     """
     check_cv(cv)
+    check_recalibration(task, len(models))
     if fitted and task.options.reseed:
         raise ValueError(
             f"reseed=True cannot reseed {list(fitted)}, which cross_validate has "

@@ -34,6 +34,8 @@ def try_other_seeds(
     if they are forward. Each estimator is listed twice in a row: with its own seeds,
     and with fresh ones. The result is None if there is nothing to learn.
     """
+    # A recalibration shares its model's seeds, so they are no luck between the two.
+    task = replace(task, baselines=replace(task.baselines, recalibrated=None))
     rivals = task.baselines.models
     if len(models) + len(rivals) < 2:  # luck counts only between fitted models
         return None

@@ -32,6 +32,7 @@ from ._held_out import seen_group_notes
 from ._history import History, as_history
 from ._periods import read_periods
 from ._predictions import Predictions
+from ._recalibrated import check_recalibration
 from ._repeated_rows import repeated_row_notes
 from ._score_columns import ScoreContext, is_order_in_doubt
 from ._score_responses import read_predictors
@@ -119,6 +120,7 @@ def predict_from_stored(
         slices=None if arguments.slices is None else data.metadata["slices"],
         history=None if has_undated_groups else history,
     )
+    check_recalibration(task, len(models))
     if task.declares_order and task.periods is None:
         check_order_is_clear(entries)
 

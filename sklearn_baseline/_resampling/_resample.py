@@ -48,6 +48,7 @@ class Resampling(NamedTuple):
 
     by_metric: list[Replicates]
     procedure: Procedure
+    layout: Layout
 
 
 def resample(predictions: Predictions, options: Options) -> Resampling:
@@ -57,7 +58,8 @@ def resample(predictions: Predictions, options: Options) -> Resampling:
         _resample_metric(predictions, metric, layout, options)
         for metric in predictions.metrics
     ]
-    return Resampling(by_metric, _procedure(predictions, layout.scheme, options))
+    procedure = _procedure(predictions, layout.scheme, options)
+    return Resampling(by_metric, procedure, layout)
 
 
 def best_baseline_score(predictions: Predictions, options: Options) -> float:
@@ -173,6 +175,7 @@ def _predictor_traits(
             is_trivial=predictor.trivial,
             is_constant=is_one_constant(responses),
             is_rival=name in predictions.rivals,
+            is_recalibration=predictor.is_recalibration,
             n_trials=count_trials(metric, predictor, effective_size),
             fitted_on_test=predictions.fitted_on_test.get(name),
             notes=notes,

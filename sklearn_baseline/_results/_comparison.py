@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 
+from .._display._calibration import reliability_chart
 from .._display._chart import Chart
 from .._display._comparison import comparison_report
 from .._display._frames import comparison_frame
@@ -19,6 +20,7 @@ from .._utils._inputs import check_option
 from .._utils._state import Migrations, Versioned
 from .._utils._warn import brief, warn
 from ..exceptions import RequirementError, WeakEvidenceWarning
+from ._calibration import Calibration
 from ._gate import Gate
 from ._json import check_loaded_comparison, dump, load
 from ._migrations import complete_the_results, record_the_losses
@@ -37,6 +39,7 @@ _NEEDED_BY_PLOT = {
     "segments": "segments. Pass segments= to fit, compare or compare_predictions.",
     "horizons": "horizons. Pass cutoffs= to compare_predictions or rank_predictions.",
     "time": "periods. Pass periods= to fit, compare or compare_predictions.",
+    "reliability": "scored probabilities. Add a metric such as 'neg_brier_score'.",
 }
 
 
@@ -89,6 +92,10 @@ class Comparison(ReportMixin, Versioned):
         The slices that were tested; see :attr:`slices`.
     n_rules_searched : int or None
         How many rules the search for slices tried; None if none was asked for.
+    calibrations : tuple of Calibration
+        Empty unless a metric scores probabilities. Two classes have one, of the
+        positive class. More classes have that of each row's likeliest class, and then
+        that of the class whose mean probability is the most off.
 
     Examples
     --------
@@ -110,6 +117,7 @@ class Comparison(ReportMixin, Versioned):
     segment_results: tuple[tuple[str, "Comparison"], ...] = ()
     slice_results: tuple[Slice, ...] = ()
     n_rules_searched: int | None = None
+    calibrations: tuple[Calibration, ...] = ()
 
     _migrations: ClassVar[Migrations] = {1: complete_the_results, 2: record_the_losses}
 
@@ -198,6 +206,11 @@ class Comparison(ReportMixin, Versioned):
         """
         pairs = [pair for result in self.results for pair in result.shares_below]
         return MappingProxyType(dict(pairs))
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """The first of :attr:`calibrations`; None unless probabilities are scored."""
+        return self.calibrations[0] if self.calibrations else None
 
     @property
     def margin(self) -> float:
@@ -424,6 +437,8 @@ class Comparison(ReportMixin, Versioned):
             if has_only_horizons(self):
                 del by_kind["segments"]  # it would show the same leads again
             charts += by_kind.values()
+        if self.calibrations:
+            charts.append(reliability_chart(self))
         return charts
 
     def to_frame(self, *, all_baselines: bool = False) -> "DataFrame":
@@ -468,6 +483,8 @@ default="scores"
         """
         check_option("kind", kind, ("scores", "difference", *_NEEDED_BY_PLOT))
         charts = comparison_charts(self, metric_position=0)
+        if self.calibrations:  # it belongs to no one metric
+            charts["reliability"] = reliability_chart(self)
         if kind not in charts:
             raise ValueError(
                 f"kind={kind!r} has nothing to draw, as this comparison holds no "

@@ -18,6 +18,7 @@ import numpy as np
 from .._display._gate import DEMANDS
 from .._utils._rules import OPERATORS
 from .._utils._state import STATE_VERSION, State, Versioned, check_version, migrate
+from ._calibration import Calibration
 from ._note import Note
 from ._schema import SCHEMAS, FieldKind
 from ._slice import Slice
@@ -140,8 +141,8 @@ def load(
     if name not in SCHEMAS[version]:
         raise _damage_error("version", f"one that has a {name}")
 
-    inner_classes = (Interval, MetricResult, Procedure, Slice, *nested_classes)
-    classes = {inner.__name__: inner for inner in inner_classes}
+    inner_classes = (Calibration, Interval, MetricResult, Procedure, Slice)
+    classes = {inner.__name__: inner for inner in (*inner_classes, *nested_classes)}
     classes[name] = cls
     result = _JsonDecoder(version, classes).decode(name, data, path=name)
     return cast(_Result, result)
@@ -297,6 +298,9 @@ def check_loaded_comparison(comparison: Comparison, path: str) -> None:
     for position, result in enumerate(comparison.results):
         _check_metric_result(result, f"{path}.results[{position}]")
 
+    for position, calibration in enumerate(comparison.calibrations):
+        _check_calibration(calibration, f"{path}.calibrations[{position}]")
+
     if len(comparison.segments) != len(comparison.segment_results):
         raise _damage_error(f"{path}.segment_results", "a list with each name once")
     for position, segment in enumerate(comparison.segments.values()):
@@ -309,6 +313,18 @@ def check_loaded_comparison(comparison: Comparison, path: str) -> None:
         raise _damage_error(f"{path}.slice_results", "a list with each rule once")
     for position, each in enumerate(comparison.slice_results):
         _check_slice(each, comparison.metrics, f"{path}.slice_results[{position}]")
+
+
+def _check_calibration(calibration: Calibration, path: str) -> None:
+    """Refuse probabilities and shares that are missing or out of their range."""
+    shares = [calibration.mean_prediction, calibration.highest_prediction]
+    shares += [*calibration.rate, *calibration.spread]
+    for prediction, rate in calibration.bins:
+        shares += [prediction, *rate]
+    if not all(0 <= share <= 1 for share in shares):
+        raise _damage_error(path, "of probabilities and shares from 0 to 1")
+    if not any(calibration.spread):
+        raise _damage_error(f"{path}.spread", "shares that add up to 1")
 
 
 def _check_slice(loaded: Slice, metrics: tuple[str, ...], path: str) -> None:

@@ -60,6 +60,7 @@ SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
     "column_unused",
     "columns_averaged",
     "constant_target",
+    "miscalibrated",
     "one_column_suffices",
     "one_window",
     "rival_uninformative",

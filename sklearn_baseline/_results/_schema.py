@@ -103,7 +103,11 @@ _ADDED_IN_3: Schema = {
         "fold_factor_given": bool,
         "n_cutoffs": {int, None},
     },
-    "Comparison": {"slice_results": ["Slice"], "n_rules_searched": {int, None}},
+    "Comparison": {
+        "slice_results": ["Slice"],
+        "n_rules_searched": {int, None},
+        "calibrations": ["Calibration"],
+    },
     "MetricResult": {
         "worse_than": [str],
         "shares_below": [(float, float)],
@@ -120,6 +124,18 @@ _VERSION_3["Slice"] = {
     "rule": str,
     "conditions": [(str, str, {str, float, None})],
     "comparison": "Comparison",
+}
+
+_VERSION_3["Calibration"] = {
+    "event": str,
+    "mean_prediction": float,
+    "rate": "Interval",
+    "intercept": "Interval",
+    "slope": "Interval",
+    "bins": [(float, "Interval")],
+    "spread": [float],
+    "highest_prediction": float,
+    "rival": {str, None},
 }
 
 _VERSION_3["FeatureComparison"] = {

@@ -1,0 +1,286 @@
+"""How far probabilities are from calibrated: intercept, slope, bins, and the note.
+
+With z the logit of a probability p, the intercept a and the slope b come from two
+logistic regressions (Cox, 1958; Van Calster et al., 2016)::
+
+    logit P(event) = a + z
+    logit P(event) = c + b z
+
+Every standard error is the larger of two. One is that of independent rows, from the
+binomial variance. The other is the jackknife's, which sees groups and time, but is too
+small where a sample happens to have few events.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit, stdtrit
+
+from .. import _tuning
+from .._results._calibration import Calibration
+from .._results._values import Interval
+from ._jackknife import cosine_standard_error, jackknife_standard_error
+
+# The precisions of weak normal priors about a calibrated model. They keep a fit finite
+# where no event occurred, or where the predictions separate the rows.
+_INTERCEPT_PRECISION = 0.01
+_SLOPE_PRECISION = 0.25
+# No intercept is needed beyond this, as the logits themselves are limited.
+_LARGEST_INTERCEPT = 100.0
+_MOST_NEWTON_STEPS = 50
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cells:
+    """A model's probabilities of one event, in narrow cells from low to high.
+
+    Attributes
+    ----------
+    event : Its name.
+    n_candidates : The events among which it was picked for being most off.
+    weights : (parts, cells) the weight of the rows, by the parts of the jackknife.
+    predicted, occurred : The same weights, times the probability and times the event.
+    least_probability : What stands for a probability of zero in a logit.
+    spread, highest_prediction : As in `Calibration`.
+    n_rows, n_units : The effective number of rows, and of what is resampled.
+    n_periods : Their number, if the parts follow one another in time.
+    """
+
+    event: str
+    n_candidates: int
+    weights: np.ndarray
+    predicted: np.ndarray
+    occurred: np.ndarray
+    least_probability: float
+    spread: np.ndarray
+    highest_prediction: float
+    n_rows: float
+    n_units: float
+    n_periods: int | None
+
+    @cached_property
+    def rows_per_weight(self) -> float:
+        """The factor that turns weights into effective rows."""
+        return self.n_rows / self.weights.sum()
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(cells,) the effective rows in each cell."""
+        return self.weights.sum(axis=0) * self.rows_per_weight
+
+    @cached_property
+    def events(self) -> np.ndarray:
+        """(cells,) the effective rows in which the event occurred."""
+        return self.occurred.sum(axis=0) * self.rows_per_weight
+
+    @cached_property
+    def proba(self) -> np.ndarray:
+        """(cells,) the mean probability in each cell."""
+        return self.predicted.sum(axis=0) / self.weights.sum(axis=0)
+
+    @cached_property
+    def logits(self) -> np.ndarray:
+        """(cells,) the logit of each cell's mean probability."""
+        least = self.least_probability
+        return logit(np.clip(self.proba, least, 1 - least))
+
+    def surprises(self, expected: np.ndarray) -> np.ndarray:
+        """Return (parts, cells) the events less those `expected` at (cells,) rates."""
+        return (self.occurred - self.weights * expected) * self.rows_per_weight
+
+    def half_width(self, by_part: np.ndarray, variance: float, tail: float) -> float:
+        """Return the half-width of a sum's interval, from its (parts,) terms.
+
+        `variance` is the sum's, were the rows independent.
+        """
+        without_each = by_part.sum() - by_part
+        # The jackknife is that of a mean, so the other parts make up for the one left.
+        without_each *= len(by_part) / max(len(by_part) - 1, 1)
+        if self.n_periods is None:
+            error = jackknife_standard_error(without_each)
+        else:
+            error = cosine_standard_error(without_each, self.n_periods)
+        degrees = max(min(error.degrees_of_freedom, self.n_units - 1), 1)
+        return float(-stdtrit(degrees, tail) * max(error.value, np.sqrt(variance)))
+
+
+class Assessment(NamedTuple):
+    """The calibration of one event, and whether it is clearly and materially off."""
+
+    calibration: Calibration
+    is_off: bool
+
+
+def assess(events: Sequence[Cells], tail: float, rival: str | None) -> list[Assessment]:
+    """Describe each of a model's events, with intervals that leave out `tail`.
+
+    `rival` is the name of the model's recalibration, if that is a baseline.
+    """
+    assessments = []
+    for cells in events:
+        slope, fitted = _slope(cells, tail)
+        every_cell = np.ones(len(cells.sizes), dtype=bool)
+        calibration = Calibration(
+            event=cells.event,
+            mean_prediction=_mean_prediction(cells, every_cell),
+            rate=_rate(cells, every_cell, tail),
+            intercept=_intercept(cells, tail),
+            slope=slope,
+            bins=_bins(cells, tail),
+            spread=tuple(cells.spread.tolist()),
+            highest_prediction=cells.highest_prediction,
+            rival=rival,
+        )
+        # Each event has two tests of two sides, and they all share one error rate.
+        test_tail = _tuning.MISCALIBRATED_ERROR_RATE / (4 * len(events))
+        is_off = _is_materially_off(cells, fitted) and _is_clearly_off(
+            cells, test_tail / cells.n_candidates
+        )
+        assessments.append(Assessment(calibration, is_off))
+    return assessments
+
+
+# The intercept and the slope
+
+
+def _intercept(cells: Cells, tail: float) -> Interval:
+    """Return the shift of the logits at which as many events are expected as seen."""
+
+    def surplus_of_events(shift: float) -> float:
+        expected = cells.sizes @ expit(cells.logits + shift)
+        return cells.events.sum() - expected - _INTERCEPT_PRECISION * shift
+
+    shift = brentq(surplus_of_events, -_LARGEST_INTERCEPT, _LARGEST_INTERCEPT)
+    fitted = expit(cells.logits + shift)
+    information = cells.sizes @ (fitted * (1 - fitted)) + _INTERCEPT_PRECISION
+    # To first order, a part moves the estimate by its surprise over the information.
+    moves = cells.surprises(fitted).sum(axis=1) / information
+    half_width = cells.half_width(moves, 1 / information, tail)
+    return Interval(shift, shift - half_width, shift + half_width)
+
+
+class _Slope(NamedTuple):
+    interval: Interval
+    fitted: np.ndarray  # (cells,) the recalibrated probabilities
+
+
+def _slope(cells: Cells, tail: float) -> _Slope:
+    """Regress the event on the logits, by Newton's method."""
+    mean_logit = np.average(cells.logits, weights=cells.sizes)
+    design = np.column_stack([np.ones(len(cells.sizes)), cells.logits - mean_logit])
+    calibrated = np.array([mean_logit, 1.0])
+    precisions = np.array([_INTERCEPT_PRECISION, _SLOPE_PRECISION])
+
+    # From a calibrated start, the steps would diverge for a model that is far too sure.
+    coefficients = np.zeros(2)
+    for _ in range(_MOST_NEWTON_STEPS):
+        fitted = expit(design @ coefficients)
+        gradient = (cells.events - cells.sizes * fitted) @ design
+        gradient -= precisions * (coefficients - calibrated)
+        variances = cells.sizes * fitted * (1 - fitted)
+        information = (design.T * variances) @ design + np.diag(precisions)
+        covariance = np.linalg.inv(information)
+        step = covariance @ gradient
+        if np.abs(step).max() < 1e-8:
+            break
+        coefficients += step
+
+    if len(cells.sizes) == 1:
+        return _Slope(Interval(np.nan, np.nan, np.nan), fitted)
+    slope = float(coefficients[1])
+    moves = cells.surprises(fitted) @ (design @ covariance[1])
+    half_width = cells.half_width(moves, covariance[1, 1], tail)
+    return _Slope(Interval(slope, slope - half_width, slope + half_width), fitted)
+
+
+# The bins
+
+
+def _bins(cells: Cells, tail: float) -> tuple[tuple[float, Interval], ...]:
+    """Join the cells into bins of about equal weight, and give each one's figures."""
+    most_bins = int(cells.n_rows / _tuning.FEWEST_ROWS_IN_BIN)
+    n_bins = int(np.clip(most_bins, 2, _tuning.RELIABILITY_BINS))
+    # A cell joins the bin in which its middle lies.
+    middles = (cells.sizes.cumsum() - cells.sizes / 2) / cells.sizes.sum()
+    bin_of_cell = np.minimum(middles * n_bins, n_bins - 1).astype(int)
+    bins = []
+    for number in np.unique(bin_of_cell):
+        is_in_bin = bin_of_cell == number
+        bins.append((_mean_prediction(cells, is_in_bin), _rate(cells, is_in_bin, tail)))
+    return tuple(bins)
+
+
+def _mean_prediction(cells: Cells, is_included: np.ndarray) -> float:
+    mean = np.average(cells.proba[is_included], weights=cells.sizes[is_included])
+    return min(float(mean), 1.0)  # it can exceed 1 by rounding
+
+
+def _rate(cells: Cells, is_included: np.ndarray, tail: float) -> Interval:
+    """Return the event's rate r in some cells, with Wilson's interval.
+
+    The usual half-width h would come from ``z**2 / n = h**2 / (r (1 - r))``. That ratio
+    is put into Wilson's formula, so that the interval allows for dependent rows (Kott,
+    Andersson and Nerman, 2001). A rate of 0 or 1 cannot show how they depend, so then
+    each group or period counts as one row.
+    """
+    size = cells.sizes[is_included].sum()
+    rate = min(float(cells.events[is_included].sum() / size), 1.0)
+    row_variance = rate * (1 - rate)
+    if row_variance > 0:
+        weights = cells.weights @ is_included
+        occurred = cells.occurred @ is_included
+        moves = (occurred - rate * weights) / weights.sum()
+        half_width = cells.half_width(moves, row_variance / size, tail)
+        ratio = half_width**2 / row_variance
+    else:
+        n_units = min(size, cells.n_units)
+        ratio = stdtrit(max(cells.n_units - 1, 1), tail) ** 2 / n_units
+
+    centre = (rate + ratio / 2) / (1 + ratio)
+    reach = np.sqrt(ratio * row_variance + ratio**2 / 4) / (1 + ratio)
+    # The limits matter only for rounding.
+    low = np.clip(centre - reach, 0, rate)
+    high = np.clip(centre + reach, rate, 1)
+    return Interval(rate, float(low), float(high))
+
+
+# Whether the probabilities are off
+
+
+def _is_materially_off(cells: Cells, recalibrated: np.ndarray) -> bool:
+    """Return whether recalibrating moves the logits enough to matter.
+
+    A small shift s of the logit moves a probability by ``s p (1 - p)``. So the typical
+    shift is ``mean|recalibrated - p| / mean(p (1 - p))``, which suits rare events too.
+    """
+    change = cells.sizes @ np.abs(recalibrated - cells.proba)
+    variance = cells.sizes @ (cells.proba * (1 - cells.proba))
+    return bool(change > _tuning.MATERIAL_LOGIT_SHIFT * variance)
+
+
+def _is_clearly_off(cells: Cells, tail: float) -> bool:
+    """Return whether a score test rejects an intercept of 0, or a slope of 1.
+
+    Under calibration, both ``sum(y - p)`` and ``sum((y - p) (z - mean(z)))`` are zero
+    on average. Unlike the intervals, these tests hold where no event occurred.
+    """
+    if cells.n_units < _tuning.NO_VERDICT_BELOW:
+        return False
+    proba = expit(cells.logits)
+    variances = cells.sizes * proba * (1 - proba)
+    centred_logits = cells.logits - np.average(cells.logits, weights=variances)
+    contrasts = [np.ones(len(proba))]
+    if len(proba) > 1:
+        contrasts.append(centred_logits)
+
+    surprises = cells.surprises(cells.proba)
+    for contrast in contrasts:
+        by_part = surprises @ contrast
+        half_width = cells.half_width(by_part, variances @ contrast**2, tail)
+        if abs(by_part.sum()) > half_width:
+            return True
+    return False

@@ -1,0 +1,188 @@
+"""A model's probabilities, summed into the cells from which calibration is judged.
+
+An *event* is something that a row has or lacks, such as a class. Its probabilities are
+cut into narrow cells, and summed within each part of the jackknife. So the cost is a
+few passes over the rows, and groups or periods stay together as they do in a resample.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _streams, _tuning
+from .._baselines._recalibration import least_probability
+from .._inference._calibration import Cells
+from .._metrics._lookup import Metric
+from .._metrics._responses import Predictor, per_label
+from .._metrics._target import ONE_OUTPUT_OR_MULTILABEL, Target
+from .._predictions._predictions import Predictions
+from .._utils._options import Options
+from .._utils._types import Label
+from .._utils._warn import brief
+from ._blocks import Blocks
+from ._layout import Layout
+from ._sizes import effective_count
+
+
+class Event(NamedTuple):
+    """Something that each entry has or lacks, with the model's probability of it."""
+
+    name: str
+    proba: np.ndarray  # (entries,)
+    occurred: np.ndarray  # (entries,)
+    n_candidates: int = 1  # the events among which it was picked for being most off
+
+
+def probability_cells(
+    predictions: Predictions, layout: Layout, options: Options
+) -> list[list[Cells]]:
+    """Return, for each model, the cells of each event; none unless a metric scores it.
+
+    An entry is one prediction, so repeated folds have several entries for each row.
+    """
+    metrics = [metric for metric in predictions.metrics if metric.scores_probabilities]
+    scheme = layout.scheme
+    if not metrics or scheme.target.kind not in ONE_OUTPUT_OR_MULTILABEL:
+        return [[] for _ in predictions.models]
+
+    folds = predictions.folds
+    target = folds[0].target
+    if len(folds) > 1:
+        target = predictions.data.target.take(np.concatenate([f.rows for f in folds]))
+    partition = scheme.partition(_streams.jackknife_parts(options.seed))
+    part_of_entry = partition.parts
+    if layout.fold_units[0] is not None:
+        part_of_entry = _joined([partition.parts[units] for units in layout.fold_units])
+
+    size = scheme.effective_size(metrics[0])
+    n_rows = effective_count(scheme.target)
+    by_model = []
+    for model in predictions.models:
+        cells = []
+        for event in _events(model, target, metrics[0], options.pos_label):
+            sums = _sum_cells(event, target.weights, part_of_entry, partition.n_parts)
+            cells.append(
+                Cells(
+                    event=event.name,
+                    n_candidates=event.n_candidates,
+                    weights=sums.weights,
+                    predicted=sums.predicted,
+                    occurred=sums.occurred,
+                    least_probability=sums.least_probability,
+                    spread=_spread(event.proba, target.weights),
+                    highest_prediction=float(event.proba.max()),
+                    n_rows=n_rows,
+                    n_units=size.overall,
+                    n_periods=scheme.n_periods if isinstance(scheme, Blocks) else None,
+                )
+            )
+        by_model.append(cells)
+    return by_model
+
+
+def _joined(by_fold: Sequence[np.ndarray]) -> np.ndarray:
+    """Concatenate the folds' arrays, without copying an only one."""
+    return by_fold[0] if len(by_fold) == 1 else np.concatenate(by_fold)
+
+
+def _events(
+    model: Predictor, target: Target, metric: Metric, pos_label: Label
+) -> list[Event]:
+    """Return the events to judge: one or two, however many classes there are."""
+    by_fold = [stored.by_method.get("predict_proba") for stored in model.responses]
+    if not all(isinstance(proba, np.ndarray) for proba in by_fold):
+        return []
+    proba = _joined([np.asarray(proba) for proba in by_fold])
+    if not (proba.min() >= 0 and proba.max() <= 1):  # a user's scorer may take these
+        return []
+
+    if target.kind == "multilabel":
+        proba = per_label(proba, target)
+        label = _most_off(proba, target)
+        name = target.outputs[label] if target.outputs else label
+        occurred = target.y[:, label] == 1
+        return [
+            Event(f"label {brief(name)}", proba[:, label], occurred, proba.shape[1])
+        ]
+
+    def event_of_class(code: int, n_candidates: int = 1) -> Event:
+        name = brief(target.classes[0].tolist()[code])
+        return Event(f"class {name}", proba[:, code], target.y == code, n_candidates)
+
+    if target.kind == "binary":
+        positive = metric.definition.positive if metric.definition else None
+        if positive is None:
+            positive = target.position(pos_label)
+        return [event_of_class(positive)]
+
+    # The first shows a model that is too sure, and the second one that favours a class.
+    likeliest = proba.argmax(axis=1)
+    confidence = proba[np.arange(len(proba)), likeliest]
+    return [
+        Event("the likeliest class", confidence, target.y == likeliest),
+        event_of_class(_most_off(proba, target), n_candidates=target.n_classes),
+    ]
+
+
+def _most_off(proba: np.ndarray, target: Target) -> int:
+    """Return the column whose mean is the most standard errors from its rate."""
+    weights = np.ones(len(target)) if target.weights is None else target.weights
+    means = np.clip(weights @ proba / weights.sum(), 0, 1)
+    # The arcsine gives every proportion the same standard error.
+    gaps = np.arcsin(np.sqrt(means)) - np.arcsin(np.sqrt(target.frequencies))
+    return int(np.abs(gaps).argmax())
+
+
+class _CellSums(NamedTuple):
+    """The fields of `Cells` that have the same names."""
+
+    weights: np.ndarray
+    predicted: np.ndarray
+    occurred: np.ndarray
+    least_probability: float
+
+
+def _sum_cells(
+    event: Event, weights: np.ndarray | None, part_of_entry: np.ndarray, n_parts: int
+) -> _CellSums:
+    """Sum an event's entries by part, and by equal steps of their logit."""
+    least = min(least_probability(event.proba), least_probability(1 - event.proba))
+    # Single precision is ample for choosing a cell, and its logarithm is far faster.
+    odds_for = np.maximum(event.proba, least, dtype=np.float32)
+    odds_against = np.maximum(1 - event.proba, least, dtype=np.float32)
+    logits = np.log(odds_for / odds_against)
+
+    n_cells = _tuning.CALIBRATION_CELLS
+    cell = _step_of(logits, logits.min(), logits.max(), n_cells)
+    place = part_of_entry * n_cells + cell
+
+    def sum_by_place(values: np.ndarray | None) -> np.ndarray:
+        sums = np.bincount(place, values, minlength=n_parts * n_cells)
+        return sums.reshape(n_parts, n_cells)
+
+    totals = sum_by_place(weights)
+    predicted = sum_by_place(event.proba if weights is None else weights * event.proba)
+    occurred = sum_by_place(
+        event.occurred if weights is None else weights * event.occurred
+    )
+    is_used = totals.any(axis=0)
+    return _CellSums(
+        totals[:, is_used], predicted[:, is_used], occurred[:, is_used], least
+    )
+
+
+def _step_of(values: np.ndarray, low: float, high: float, n_steps: int) -> np.ndarray:
+    """Return the step of each value, among `n_steps` equal ones from low to high."""
+    if low == high:
+        return np.zeros(len(values), dtype=np.intp)
+    steps = ((values - low) / (high - low) * n_steps).astype(np.intp)
+    return np.minimum(steps, n_steps - 1, out=steps)
+
+
+def _spread(proba: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Return the share of the weight in equal steps from 0 to the highest `proba`."""
+    n_steps = _tuning.SPREAD_STEPS
+    steps = _step_of(proba, 0.0, proba.max(), n_steps)
+    sums = np.bincount(steps, weights, minlength=n_steps)
+    return sums / sums.sum()
