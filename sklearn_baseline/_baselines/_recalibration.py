@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from .. import _tuning
+from .._metrics._responses import least_probability
 
 
 class Recalibration(NamedTuple):
@@ -26,17 +26,6 @@ class Recalibration(NamedTuple):
     def apply(self, log_proba: np.ndarray) -> np.ndarray:
         """Return the (rows, classes) recalibrated probabilities."""
         return softmax(self.slope * log_proba + self.shifts, axis=1)
-
-
-def least_probability(proba: np.ndarray) -> float:
-    """Return what stands for a probability of zero, which has no logarithm.
-
-    A forest of 100 trees says 0 where it means "less than 0.01". So it is half of the
-    least positive value that the model gives, within fixed limits.
-    """
-    least_positive = float(proba.min(where=proba > 0, initial=1))
-    lowest, highest = _tuning.ZERO_PROBABILITY_LIMITS
-    return float(np.clip(least_positive / 2, lowest, highest))
 
 
 def log_probabilities(proba: np.ndarray) -> np.ndarray:

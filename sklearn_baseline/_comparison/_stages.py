@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._inference._calibration import Assessment
 from .._inference._estimates import Estimates
 from .._inference._family import Subfamily, decide_family
-from .._inference._replicates import Criterion
+from .._inference._replicates import Criterion, Replicates
 from .._inference._rounding import with_exact_perfect_scores
 from .._predictions._predictions import Predictions, segment_predictions
 from .._predictions._quantiles import shares_below
@@ -77,16 +77,7 @@ def _confirm(suspects: Sequence[Suspect], options: Options) -> tuple[Slice, ...]
 def estimate(predictions: Predictions, options: Options) -> Evidence:
     """Resample each metric, for all the models and baselines at once."""
     resampling = resample(predictions, options)
-    by_metric = []
-    for replicates in resampling.by_metric:
-        criterion = Criterion(
-            tail=(1 - options.confidence_level) / 2,
-            method=options.method,
-            rule=options.rule,
-            margin=options.margin_of(replicates.metric.name),
-        )
-        by_metric.append(Estimates(with_exact_perfect_scores(replicates), criterion))
-
+    by_metric = [estimates_of(each, options) for each in resampling.by_metric]
     shares = [
         [
             shares_below(model, predictions.folds, metric.levels)
@@ -96,6 +87,17 @@ def estimate(predictions: Predictions, options: Options) -> Evidence:
     ]
     calibration = assess_calibration(predictions, resampling.layout, options)
     return Evidence(by_metric, resampling.procedure, shares, calibration)
+
+
+def estimates_of(replicates: Replicates, options: Options) -> Estimates:
+    """Return one metric's estimates, to be judged by the user's criterion."""
+    criterion = Criterion(
+        tail=(1 - options.confidence_level) / 2,
+        method=options.method,
+        rule=options.rule,
+        margin=options.margin_of(replicates.metric.name),
+    )
+    return Estimates(with_exact_perfect_scores(replicates), criterion)
 
 
 def judge(

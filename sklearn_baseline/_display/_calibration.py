@@ -94,8 +94,8 @@ def calibration_tables(comparison: Comparison) -> list[Table]:
         "Calibrated probabilities have an intercept of 0 and a slope of 1. A lower "
         "intercept means too high, and a lower slope too extreme.",
         f'Against {calibration.rival}, "worse" means that recalibrating would improve '
-        'the score. "Better" means only that there is nothing to gain: recalibrating '
-        "adds noise. Neither says that the model is useful.",
+        'the score. "Better" means only that there is nothing to gain from a new '
+        "intercept and slope, which add noise. Neither says that the model is useful.",
     ]
     header = ("Probability of", "Mean", "Rate", "Intercept", "Slope")
     return [Table(header=header, rows=rows, align="lrrll", footers=footers)]

@@ -30,10 +30,13 @@ def as_subject(model_name: str) -> str:
 
 def baseline_in_words(name: str) -> str:
     """Return a baseline's name for a sentence: "the median" for "median = 140.5"."""
-    if name == "recalibrated":
-        return "its recalibration"
     # In a sentence, that number would read as another score.
-    return _MEAN_OR_MEDIAN.sub(r"the \1", name)
+    return _MEAN_OR_MEDIAN.sub(r"the \1", rival_in_words(name))
+
+
+def rival_in_words(name: str) -> str:
+    """Return a rival's name for a sentence. Only "recalibrated" is no noun."""
+    return "its recalibration" if name == "recalibrated" else name
 
 
 def metric_label(result: MetricResult, among: Sequence[MetricResult]) -> str:
@@ -69,10 +72,10 @@ def opponent_of(result: MetricResult) -> str:
     if result._has_note("baseline_unbeaten"):
         return "every baseline"
     if result._strongest_is_rival:
-        return baseline_in_words(result.strongest.name)
+        return rival_in_words(result.strongest.name)
     if result.verdict == "better":
         # A win is over the weaker rivals too, and their owners will want to know.
-        return listed(["the baseline", *map(baseline_in_words, result.rivals)])
+        return listed(["the baseline", *map(rival_in_words, result.rivals)])
     return "the baseline"
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from .._results._note import Note
 from ._comparison import claims_in_words
 from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import format_exact
@@ -42,6 +43,9 @@ if TYPE_CHECKING:
 
 # In characters: about two lines. `Ranking.failed` has the whole of each error.
 _LONGEST_ERROR = 160
+_ALSO_MISCALIBRATED = Note(
+    "The probabilities are off too: see ranking[name].calibration.", "miscalibrated"
+)
 
 
 def ranking_report(ranking: Ranking) -> Report:
@@ -269,13 +273,21 @@ def _method(ranking: Ranking) -> str:
 
 def _notes(ranking: Ranking) -> list[str]:
     """Return the ranking's notes, some errors, and the models' notes, each once."""
-    notes_by_model = {}
+    notes_by_model: dict[str, list[str]] = {}
+    has_miscalibrated_model = False
     for comparison in ranking.comparisons:
         notes = [note for result in comparison.results for note in result.notes]
         # The method line says that verdicts allow for the choice.
-        notes_by_model[comparison.model_name] = [
-            note for note in notes if note.code != "allows_for_choice"
-        ]
+        notes = [note for note in notes if note.code != "allows_for_choice"]
+        # Each such note has figures of its own, so only the best model's is printed.
+        if has_miscalibrated_model:
+            notes = [
+                _ALSO_MISCALIBRATED if note.code == "miscalibrated" else note
+                for note in notes
+            ]
+        elif any(note.code == "miscalibrated" for note in notes):
+            has_miscalibrated_model = True
+        notes_by_model[comparison.model_name] = list(notes)
 
     lines = [
         *ranking.notes,

@@ -175,7 +175,12 @@ def _slope(cells: Cells, tail: float) -> _Slope:
     calibrated = np.array([mean_logit, 1.0])
     precisions = np.array([_INTERCEPT_PRECISION, _SLOPE_PRECISION])
 
-    # From a calibrated start, the steps would diverge for a model that is far too sure.
+    def loss(coefficients: np.ndarray) -> float:
+        logits = design @ coefficients
+        log_loss = cells.sizes @ np.logaddexp(0, logits) - cells.events @ logits
+        return log_loss + precisions @ (coefficients - calibrated) ** 2 / 2
+
+    # A calibrated start would be a poor one for a model that is far too sure.
     coefficients = np.zeros(2)
     for _ in range(_MOST_NEWTON_STEPS):
         fitted = expit(design @ coefficients)
@@ -185,8 +190,11 @@ def _slope(cells: Cells, tail: float) -> _Slope:
         information = (design.T * variances) @ design + np.diag(precisions)
         covariance = np.linalg.inv(information)
         step = covariance @ gradient
-        if np.abs(step).max() < 1e-8:
+        if step @ gradient < 1e-8:  # it is under 1e-4 standard errors
             break
+        # Far from the solution, a whole step can overshoot.
+        while step @ gradient > 1e-3 and loss(coefficients + step) > loss(coefficients):
+            step /= 2
         coefficients += step
 
     if len(cells.sizes) == 1:

@@ -19,6 +19,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import _tuning
 from .._utils._calls import call
 from .._utils._inputs import as_array, check_length, count_rows, read_targets
 from .._utils._types import Estimator, UserData
@@ -164,6 +165,19 @@ def per_label(scores: np.ndarray, target: Target) -> np.ndarray:
         return scores
     # Each label has two columns: for lacking it, then for having it.
     return scores[:, 1::2]
+
+
+def least_probability(proba: np.ndarray) -> float:
+    """Return what stands for a probability of zero, which has no logarithm.
+
+    A forest of 100 trees says 0 where it means "less than 0.01". So it is half of the
+    least positive value that the model gives, within fixed limits.
+    """
+    least_positive = proba.min()
+    if least_positive <= 0:
+        least_positive = proba[proba > 0].min(initial=1)
+    lowest, highest = _tuning.ZERO_PROBABILITY_LIMITS
+    return float(np.clip(float(least_positive) / 2, lowest, highest))
 
 
 def read_predicted(

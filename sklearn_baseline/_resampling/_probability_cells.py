@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _streams, _tuning
-from .._baselines._recalibration import least_probability
 from .._inference._calibration import Cells
 from .._metrics._lookup import Metric
-from .._metrics._responses import Predictor, per_label
+from .._metrics._responses import Predictor, least_probability, per_label
 from .._metrics._target import ONE_OUTPUT_OR_MULTILABEL, Target
 from .._predictions._predictions import Predictions
 from .._utils._options import Options
@@ -49,11 +48,13 @@ def probability_cells(
     folds = predictions.folds
     target = folds[0].target
     if len(folds) > 1:
-        target = predictions.data.target.take(np.concatenate([f.rows for f in folds]))
+        rows = np.concatenate([fold.rows for fold in folds])
+        target = predictions.data.target.take(rows)
     partition = scheme.partition(_streams.jackknife_parts(options.seed))
-    part_of_entry = partition.parts
+    part_of_unit = partition.parts.astype(np.int32)  # narrow, for speed
+    part_of_entry = part_of_unit
     if layout.fold_units[0] is not None:
-        part_of_entry = _joined([partition.parts[units] for units in layout.fold_units])
+        part_of_entry = _joined([part_of_unit[units] for units in layout.fold_units])
 
     size = scheme.effective_size(metrics[0])
     n_rows = effective_count(scheme.target)
@@ -147,42 +148,44 @@ def _sum_cells(
     event: Event, weights: np.ndarray | None, part_of_entry: np.ndarray, n_parts: int
 ) -> _CellSums:
     """Sum an event's entries by part, and by equal steps of their logit."""
-    least = min(least_probability(event.proba), least_probability(1 - event.proba))
+    proba = event.proba
+    complement = 1 - proba
+    least = min(least_probability(proba), least_probability(complement))
     # Single precision is ample for choosing a cell, and its logarithm is far faster.
-    odds_for = np.maximum(event.proba, least, dtype=np.float32)
-    odds_against = np.maximum(1 - event.proba, least, dtype=np.float32)
-    logits = np.log(odds_for / odds_against)
+    odds = np.maximum(proba, least, dtype=np.float32)
+    odds /= np.maximum(complement, least, dtype=np.float32)
+    logits = np.log(odds, out=odds)
 
     n_cells = _tuning.CALIBRATION_CELLS
     cell = _step_of(logits, logits.min(), logits.max(), n_cells)
-    place = part_of_entry * n_cells + cell
+    shape = (n_parts, n_cells, 2)  # the last is whether the event occurred
+    place = (part_of_entry * n_cells + cell) * 2 + event.occurred
 
     def sum_by_place(values: np.ndarray | None) -> np.ndarray:
-        sums = np.bincount(place, values, minlength=n_parts * n_cells)
-        return sums.reshape(n_parts, n_cells)
+        return np.bincount(place, values, minlength=np.prod(shape)).reshape(shape)
 
-    totals = sum_by_place(weights)
-    predicted = sum_by_place(event.proba if weights is None else weights * event.proba)
-    occurred = sum_by_place(
-        event.occurred if weights is None else weights * event.occurred
-    )
+    counts = sum_by_place(weights)
+    sums = sum_by_place(proba if weights is None else weights * proba)
+    totals = counts[..., 0] + counts[..., 1]
+    predicted = sums[..., 0] + sums[..., 1]
     is_used = totals.any(axis=0)
     return _CellSums(
-        totals[:, is_used], predicted[:, is_used], occurred[:, is_used], least
+        totals[:, is_used], predicted[:, is_used], counts[:, is_used, 1], least
     )
 
 
 def _step_of(values: np.ndarray, low: float, high: float, n_steps: int) -> np.ndarray:
     """Return the step of each value, among `n_steps` equal ones from low to high."""
     if low == high:
-        return np.zeros(len(values), dtype=np.intp)
-    steps = ((values - low) / (high - low) * n_steps).astype(np.intp)
+        return np.zeros(len(values), dtype=np.int16)
+    steps = ((values - low) / (high - low) * n_steps).astype(np.int16)
     return np.minimum(steps, n_steps - 1, out=steps)
 
 
 def _spread(proba: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """Return the share of the weight in equal steps from 0 to the highest `proba`."""
     n_steps = _tuning.SPREAD_STEPS
+    proba = proba.astype(np.float32)
     steps = _step_of(proba, 0.0, proba.max(), n_steps)
     sums = np.bincount(steps, weights, minlength=n_steps)
     return sums / sums.sum()

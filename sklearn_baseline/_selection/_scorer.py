@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._baselines._option import describe, read_baselines
 from .._comparison._comparator import BaselineComparator
-from .._comparison._stages import estimate, warn_of
+from .._comparison._stages import estimates_of, warn_of
 from .._inference._estimates import Estimates
 from .._inference._notes import limiting_notes
 from .._inference._verdicts import lead_over
@@ -28,6 +28,7 @@ from .._predictions._fitting import store_responses
 from .._predictions._hindsight import without_hindsight
 from .._predictions._predictions import Predictions
 from .._predictions._task import holds_forward_splitter, make_task
+from .._resampling._resample import resample
 from .._utils._inputs import check_option, is_integer
 from .._utils._layers import innermost, innermost_input, is_search
 from .._utils._options import Options, read_options
@@ -152,7 +153,8 @@ class BaselineScorer(Versioned):
 
     def _measure(self, predictions: Predictions, options: Options) -> float:
         """Return the statistic of the only model, on the only metric."""
-        (estimates,) = estimate(predictions, options).by_metric
+        (replicates,) = resample(predictions, options).by_metric
+        estimates = estimates_of(replicates, options)
         model = 0
         baseline = estimates.strongest
         if self.statistic == "low":
