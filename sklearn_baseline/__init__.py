@@ -5,6 +5,7 @@ from ._baselines._simple import SimpleClassifier, SimpleRegressor
 from ._comparison._comparator import BaselineComparator
 from ._comparison._compare_predictions import compare_predictions
 from ._comparison._compare_scores import compare_scores
+from ._metrics._net_benefit import NetBenefit
 from ._metrics._quantile_loss import QuantileLoss
 from ._metrics._scaled import ScaledError
 from ._reference._background import background
@@ -40,6 +41,7 @@ __all__ = [
     "Interval",
     "LaggedTarget",
     "MetricResult",
+    "NetBenefit",
     "Note",
     "OneStandardError",
     "Probability",

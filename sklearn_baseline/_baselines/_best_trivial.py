@@ -46,6 +46,11 @@ def trivial_baselines(metric: Metric, target: Target, X: UserData) -> TrivialBas
     if metric.levels:  # the standard Dummy has no quantiles
         quantiles = _trivial.Quantiles(metric.levels)(target)
         return TrivialBaselines(quantiles, quantiles)
+    if metric.decision is not None:
+        # Any constant probability comes to one of these, so the better is the best.
+        # They keep this order on any rows, so that each fold's match by position.
+        decision = metric.decision
+        return TrivialBaselines(decision.treat_all(target), decision.treat_none(target))
 
     standard = _trivial.standard(target, labels=reads_only_predict(metric))
     if metric.definition:

@@ -55,7 +55,8 @@ def fit_constants(
         standard = _with_free_name(automatic.standard, baselines)
         fitted = [best, standard, *requested]
         # Its quantiles would widen with the horizon, so `_naive.py` makes those.
-        if last_value is not None and not metric.levels:
+        # As a decision, it would only repeat "treat all" or "treat none".
+        if last_value is not None and not metric.levels and metric.decision is None:
             # The standard baseline is random only where no constant has a score. The
             # last value then has none either.
             fitted.append(standard if _is_random(standard, target) else last_value)
@@ -101,6 +102,8 @@ def with_best_for(
     for metric in metrics:
         fitted = list(constants[metric.name])
         best = trivial_baselines(metric, target, X).best
+        if metric.decision is not None:
+            best = metric.decision.best_policy(target)
         # Unlike "class frequencies", a name such as "always 1" says all about the
         # baseline, so another of that name would only repeat it.
         is_one_class = bool(target.classes) and best.dummy.strategy == "constant"

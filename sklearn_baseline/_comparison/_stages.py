@@ -6,19 +6,22 @@ from functools import partial
 from typing import NamedTuple
 
 from .._inference._estimates import Estimates
-from .._inference._family import Subfamily, decide_family
+from .._inference._family import Subfamily, along_curve, decide_family
 from .._inference._replicates import Criterion
 from .._inference._rounding import with_exact_perfect_scores
+from .._metrics._lookup import with_curve_margins
 from .._predictions._predictions import Predictions, segment_predictions
 from .._predictions._quantiles import shares_below
 from .._resampling._resample import resample
 from .._results._comparison import Comparison
+from .._results._curves import curve_key_of, group_by_curve
 from .._results._note import WARNS, Note
 from .._results._slice import Slice
 from .._results._values import MetricResult, Procedure
 from .._utils._options import Options
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
+from ._curves import at_rate_of_positives, metrics_to_search
 from ._one_column import one_column_notes
 from ._rivals import uninformative_rival_notes
 from ._slice_search import Suspect, search_slices
@@ -39,8 +42,13 @@ def compare(predictions: Predictions, options: Options) -> Comparison:
     (comparison,) = judge(predictions, evidence, options, models=[0])
     if predictions.slices is None:
         return comparison
-    search = search_slices(predictions, predictions.slices, options)
-    slices = _confirm(search.suspects, options)
+    searched = replace(predictions, metrics=metrics_to_search(predictions.metrics))
+    search = search_slices(searched, predictions.slices, options)
+    suspects = []
+    for suspect in search.suspects:
+        confirming = replace(suspect.confirming, metrics=predictions.metrics)
+        suspects.append(suspect._replace(confirming=confirming))
+    slices = _confirm(suspects, options)
     return replace(comparison, slice_results=slices, n_rules_searched=search.n_rules)
 
 
@@ -73,6 +81,7 @@ def _confirm(suspects: Sequence[Suspect], options: Options) -> tuple[Slice, ...]
 
 def estimate(predictions: Predictions, options: Options) -> Evidence:
     """Resample each metric, for all the models and baselines at once."""
+    options = with_curve_margins(options, predictions.metrics)
     resampling = resample(predictions, options)
     by_metric = []
     for replicates in resampling.by_metric:
@@ -159,13 +168,15 @@ def _decide(
 ) -> list[list[Comparison]]:
     """Return, for each set of rows, the comparison of each member of its subfamily.
 
-    All of them are one family, and each metric is corrected by itself.
+    All of them are one family, and each metric is corrected by itself. The thresholds
+    of a decision curve count as one metric.
     """
+    subfamilies = [_subfamilies(evidence, subfamily_of) for evidence in row_sets]
     # results[row set][member's place] gathers a result for each metric.
     results: list[dict[int, list[MetricResult]]] = [{} for _ in row_sets]
     model_names = {}  # by the member's place
     for metric in range(len(row_sets[0].by_metric)):
-        family = [subfamily_of(evidence.by_metric[metric]) for evidence in row_sets]
+        family = [by_metric[metric] for by_metric in subfamilies]
         for row_set, by_member in enumerate(decide_family(family, noun)):
             shares_by_model = row_sets[row_set].shares_below[metric]
             for place, result in enumerate(by_member):
@@ -186,6 +197,23 @@ def _decide(
     return comparisons
 
 
+def _subfamilies(
+    evidence: Evidence, subfamily_of: Callable[[Estimates], Subfamily]
+) -> dict[int, Subfamily]:
+    """Return the subfamily of each metric on one set of rows, by its position."""
+    by_position: dict[int, Subfamily] = {}
+    for positions in _curves(evidence):
+        curve = [subfamily_of(evidence.by_metric[position]) for position in positions]
+        by_position.update(zip(positions, along_curve(curve), strict=True))
+    return by_position
+
+
+def _curves(evidence: Evidence) -> list[list[int]]:
+    """Return the positions of each curve's metrics. Any other metric stands alone."""
+    metrics = [estimates.metric for estimates in evidence.by_metric]
+    return group_by_curve(curve_key_of(each.name, each.threshold) for each in metrics)
+
+
 def _with_rival_notes(
     comparisons: Sequence[Comparison],
     predictions: Predictions,
@@ -194,17 +222,24 @@ def _with_rival_notes(
     models: Sequence[int],
 ) -> list[Comparison]:
     """Add to each result the notes on rivals that are too weak or too good."""
-    notes_by_metric = []
-    for metric, estimates in zip(predictions.metrics, evidence.by_metric, strict=True):
+    notes_by_metric: dict[int, dict[int, list[Note]]] = {}
+    for positions in _curves(evidence):
+        metric = predictions.metrics[positions[0]]
+        estimates = evidence.by_metric[positions[0]]
+        if metric.decision is not None and predictions.rivals:
+            at_rate = at_rate_of_positives(predictions, metric)
+            (metric,) = at_rate.metrics
+            (estimates,) = estimate(at_rate, replace(options, verbose=0)).by_metric
         arguments = (predictions, metric, estimates, models, options)
         notes = uninformative_rival_notes(*arguments)
         for model, note in one_column_notes(*arguments).items():
             notes.setdefault(model, []).append(note)
-        notes_by_metric.append(notes)
+        notes_by_metric.update(dict.fromkeys(positions, notes))
     with_notes = []
     for model, comparison in zip(models, comparisons, strict=True):
         results = []
-        for result, notes in zip(comparison.results, notes_by_metric, strict=True):
+        for position, result in enumerate(comparison.results):
+            notes = notes_by_metric[position]
             # They come first, as they can make the whole verdict meaningless.
             all_notes = (*notes.get(model, ()), *result.notes)
             results.append(replace(result, notes=all_notes))

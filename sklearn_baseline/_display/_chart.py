@@ -118,6 +118,15 @@ class Polyline(Mark):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Ribbon(Mark):
+    """A pale area between two lines, which pass through `lows` and `highs`."""
+
+    xs: Sequence[float]
+    lows: Sequence[float]
+    highs: Sequence[float]
+
+
+@dataclass(frozen=True, kw_only=True)
 class EdgeText(Mark):
     """Text at the left or right edge of a row, for what cannot be drawn there."""
 

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ._curves import curve_label, curve_of, ranges_table
 from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import Rounding, format_exact
 from ._phrases import (
@@ -35,10 +36,15 @@ _SAID_ELSEWHERE = ("allows_for_features", "features_overlap")
 
 def features_report(features: FeatureComparison) -> Report:
     """Return the report on the features, with a table for each metric."""
-    n_metrics = len(features.comparisons[0].results)
+    tables = []
+    for positions in features.comparisons[0]._metric_groups:
+        if len(positions) == 1:
+            tables.append(_table(features, positions[0]))
+        else:
+            tables.append(_curve_table(features, positions))
     report = Report(
         answer=_answer(features),
-        tables=[_table(features, position) for position in range(n_metrics)],
+        tables=tables,
         method=_method(features),
         notes=_notes(features),
     )
@@ -95,6 +101,9 @@ def _useful_sentence(features: FeatureComparison) -> str:
     first = features.comparisons[0]
     result = first.results[0]
     what = f"the {metric_label(result, first.results)} of {first.model_name}"
+    if len(first._leading_results) > 1:
+        what = f"the {curve_label(first._leading_results)} of {first.model_name}"
+        what += f" at one or more of {len(first._leading_results)} thresholds"
     if result.margin > 0:
         what += f" by more than the margin of {format_exact(result.margin)}"
 
@@ -118,7 +127,7 @@ def _segments_sentence(features: FeatureComparison) -> str:
         segments = [
             segment_name
             for segment_name, segment in comparison.segment_results
-            if segment.beats_baseline
+            if segment._wins_anywhere
         ]
         if segments and name not in useful:
             helping.append(f"{name}, in {_some_of(segments, 'and')}")
@@ -180,6 +189,19 @@ def _table(features: FeatureComparison, metric_position: int) -> Table:
     )
 
 
+def _curve_table(features: FeatureComparison, positions: Sequence[int]) -> Table:
+    """Return the thresholds of a curve at which each feature helps or harms."""
+    shown_names = starred_names(features)
+    curves = {
+        shown_names[name]: curve_of(comparison, positions)
+        for name, comparison in features.feature_results
+    }
+    footer = "The model is compared with itself, refitted without each feature."
+    if features.overlaps:
+        footer += " A * marks the features that overlap."
+    return ranges_table("feature", curves, footer)
+
+
 def _shared_rounding(results: Sequence[MetricResult]) -> Rounding:
     """Return the rounding that suits the gain in the middle of the order."""
     middle = len(results) // 2
@@ -237,7 +259,7 @@ def _notes(features: FeatureComparison) -> list[str]:
     for name, comparison in features.feature_results:
         # Notes that differ only in the feature that they name are then merged.
         notes_by_feature[name] = [
-            note.replace(comparison.baseline_name, "the model without the feature")
+            note.replace(result.strongest.name, "the model without the feature")
             for result in comparison.results
             for note in result.notes
             if note.code not in _SAID_ELSEWHERE

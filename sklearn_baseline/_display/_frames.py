@@ -141,6 +141,8 @@ def _frame_row(
         "p_value": result.p_value,
         "verdict": result.verdict,
     }
+    if result.threshold is not None:
+        row["threshold"] = result.threshold
     if not is_strongest:
         # On the row of a weaker baseline, "worse" would seem to be about that one.
         row["verdict"] = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ._curve_conditions import with_thresholds_joined
 from ._english import counted
 from ._numbers import format_exact
 from ._phrases import as_subject
@@ -29,13 +30,15 @@ _MOST_PASSING_SEGMENTS = 5
 
 def gate_report(gate: Gate) -> Report:
     """Return the report on a gate, with its failures first."""
+    answer = _answer(gate)
+    gate = with_thresholds_joined(gate)
     findings = [
         Finding(False, _demand(alike, gate), _as_sentence(alike[0].evidence))
         for alike in _failures(gate)
     ]
     findings += _passing_findings(gate)
     return Report(
-        answer=_answer(gate),
+        answer=answer,
         # Every note of a gate casts doubt on its answer.
         doubts=gate.notes,
         findings=findings,
@@ -47,7 +50,7 @@ def gate_report(gate: Gate) -> Report:
 
 def failure_message(gate: Gate) -> str:
     """Return the message of a `RequirementError`: a heading, the misses, any notes."""
-    failures = _failures(gate)
+    failures = _failures(with_thresholds_joined(gate))
     subject = as_subject(gate.model_name)
     lines = [f"{subject} misses {counted(len(failures), 'requirement')}:"]
     lines += [

@@ -16,6 +16,7 @@ from ._chart import (
     EdgeText,
     Mark,
     Polyline,
+    Ribbon,
     UprightWhisker,
     VerticalLines,
     Whisker,
@@ -181,6 +182,11 @@ def _draw_mark(mark: Mark, ax: Axes) -> Artist:
             marker="." if mark.has_dots else "",
         )
         return line
+
+    if isinstance(mark, Ribbon):
+        return ax.fill_between(
+            mark.xs, mark.lows, mark.highs, color=color, alpha=0.18, linewidth=0
+        )
 
     if isinstance(mark, EdgeText):
         # With this transform, x runs from 0 at the left edge to 1 at the right.

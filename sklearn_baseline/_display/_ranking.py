@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ._comparison import claims_in_words
+from ._curves import curve_of, models_table, ranking_sentence, with_curves_cut
 from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import format_exact
 from ._phrases import (
@@ -48,15 +49,28 @@ def ranking_report(ranking: Ranking) -> Report:
     """Return the report on a ranking, with a table for each metric."""
     method = _method(ranking)
     ranking = with_short_names(ranking)
+    whole = ranking.comparisons
+    groups = whole[0]._metric_groups
+    # Of a decision curve, only a threshold that sets the order gets the usual table.
+    ranking = replace(ranking, comparisons=tuple(map(with_curves_cut, whole)))
     n_metrics = len(ranking.comparisons[0].results)
     tables = [_table(ranking, position) for position in range(n_metrics)]
+    sentences = [_answer(ranking)]
+    if len(groups[0]) > 1:
+        threshold = whole[0].results[0].threshold
+        sentences.append(f"That is at the threshold {threshold} alone.")
+    for positions in groups:
+        if len(positions) > 1:
+            curves = {each.model_name: curve_of(each, positions) for each in whole}
+            tables.append(models_table(curves))
+            sentences.append(ranking_sentence(whole[0]._on_metrics(positions)))
     report = Report(
-        answer=_answer(ranking),
+        answer=" ".join(sentences),
         tables=[*tables, *quantile_tables(ranking.comparisons)],
         method=method,
-        notes=_notes(ranking),
+        notes=_notes(replace(ranking, comparisons=whole)),
     )
-    return with_doubts_first(report, ranking.comparisons)
+    return with_doubts_first(report, whole)
 
 
 # The answer

@@ -125,7 +125,9 @@ def ranking_chart(ranking: Ranking) -> Chart:
     for comparison in ranking.comparisons:
         name = comparison.model_name
         style = leading if name in tied else behind
-        models.append(_ScoreRow(name, as_shown(comparison.model, best), style))
+        models.append(
+            _ScoreRow(name, as_shown(comparison.results[0].model, best), style)
+        )
     return _scores_chart(models, best, best.label, ranking.procedure)
 
 

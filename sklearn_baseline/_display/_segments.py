@@ -393,6 +393,9 @@ def _note_line(
         other_names = [name for name in other_names if name not in alike]
     labels = [item.metric_label for item in items if item.note == note]
     if len(labels) < len(comparison.results):
+        # A decision curve can have dozens of metrics.
+        if len(labels) > _MOST_UNFOLDED:
+            labels[1:] = [counted(len(labels) - 1, "other")]
         place += f", on {listed(labels)}"
 
     elsewhere = []

@@ -36,7 +36,7 @@ def with_slices(report: Report, comparison: Comparison) -> Report:
         report,
         answer=f"{report.answer} {search[0].upper()}{search[1:]}",
         tables=tables,
-        notes=[*report.notes, *_slice_notes(comparison)],
+        notes=[*report.notes, *slice_notes(comparison)],
     )
 
 
@@ -128,7 +128,7 @@ def _slice_rows(slices: Sequence[Slice], metric: str) -> list[Sequence[str]]:
     return rows
 
 
-def _slice_notes(comparison: Comparison) -> list[str]:
+def slice_notes(comparison: Comparison) -> list[str]:
     """Return the first note of each code that a slice has and the whole does not."""
     # The table's footer says that verdicts allow for the number of slices.
     known = {"allows_for_segments"}

@@ -18,6 +18,7 @@ from ._chart import (
     EdgeText,
     Mark,
     Polyline,
+    Ribbon,
     Tick,
     UprightWhisker,
     VerticalLines,
@@ -230,6 +231,8 @@ def _mark(mark: Mark, viewport: _Viewport) -> str:
         return _vertical_lines(mark, viewport)
     if isinstance(mark, Polyline):
         return _polyline(mark, viewport)
+    if isinstance(mark, Ribbon):
+        return _ribbon(mark, viewport)
     if isinstance(mark, EdgeText):
         return _edge_text(mark, viewport)
     raise TypeError(f"Cannot draw {mark!r}.")
@@ -281,6 +284,14 @@ def _polyline(mark: Polyline, viewport: _Viewport) -> str:
         for x, y in points:
             elements.append(f'<circle cx="{x}" cy="{y}" r="3" fill="{mark.color}"/>')
     return "".join(elements)
+
+
+def _ribbon(mark: Ribbon, viewport: _Viewport) -> str:
+    # One outline: along the lower line, and back along the upper one.
+    lower = list(zip(mark.xs, mark.lows, strict=True))
+    upper = list(zip(mark.xs, mark.highs, strict=True))
+    points = [f"{viewport.x(x)} {viewport.y(y)}" for x, y in [*lower, *upper[::-1]]]
+    return f'<path d="M{"L".join(points)}z" fill="{mark.color}" opacity=".18"/>'
 
 
 def _edge_text(mark: EdgeText, viewport: _Viewport) -> str:

@@ -156,6 +156,10 @@ class Estimates:
         gap = self.gap(baseline)
         if not 0 < gap < np.inf:
             return Interval(np.nan, np.nan, np.nan)
+        if self.metric.threshold is not None:
+            # A perfect net benefit is the rate of positives, which differs from one
+            # resample to the next. So the gap is taken as the sample has it.
+            return Interval(*(min(value / gap, 1.0) for value in difference))
 
         def formula(scores: np.ndarray) -> np.ndarray:
             gaps = self.metric.perfect - scores[baseline]
@@ -367,9 +371,13 @@ class Estimates:
             ranks_rows=metric.reads == "scores" and not traits.is_trivial,
         )
 
-    def _difference_floor(self, model: int, baseline: int) -> DifferenceFloor:
+    def _difference_floor(self, model: int, baseline: int) -> Floor:
         """Return how far rows unlike any in the sample could move a difference."""
         replicates = self.replicates
+        if replicates.treatments is not None:
+            is_trivial = replicates.predictors[baseline].is_trivial
+            return replicates.treatments.floor(model, baseline, is_trivial=is_trivial)
+
         added = [self._unshared_floor(model, other=baseline)]
         subtracted = [self._unshared_floor(baseline, other=model)]
 

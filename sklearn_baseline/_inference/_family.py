@@ -8,11 +8,13 @@ rows, and that has a verdict for each member:
     features           one set of rows, one model against each of many rivals apart
     segments           many sets of rows, with any of those on each
     slices             a few sets of rows, one model
+    a decision curve   any of those, at each of several thresholds
 
 The sets of rows share the tail equally (Bonferroni). The members on one set share its
 part according to how alike they are (max-T). Where the fold factor is measured, which
 it never is in a segment, n tests among models count as 2 n - 1. That can be stricter
-than Bonferroni; `max_t_correction` gives the reason.
+than Bonferroni; `_count_tests` gives the reason. A member's thresholds count as
+the tests that they amount to (max-T again), which multiplies the number of the others.
 """
 
 from collections.abc import Sequence
@@ -32,6 +34,15 @@ from ._verdicts import Correction, decide
 
 # The number of tests is simulated at these tails of one test, and interpolated between.
 _TAILS = np.array([1e-9, 1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.5, 0.8])
+# Net benefits are shares of the rows, and within this they differ by rounding alone.
+_SAME_NET_BENEFIT = 1e-12
+
+
+class ThresholdTests(NamedTuple):
+    """What the thresholds of a decision curve add to a family, on one set of rows."""
+
+    n_thresholds: int
+    by_member: Sequence[np.ndarray]  # the tests that they amount to, at each of _TAILS
 
 
 class Member(NamedTuple):
@@ -52,6 +63,7 @@ class Subfamily:
         counts as an independent test.
     rivals_apart : Whether the only model gets a verdict against each baseline, in the
         order of the predictors, instead of one against them all.
+    thresholds : On a decision curve, the tests that each member has along it.
     """
 
     estimates: Estimates
@@ -59,6 +71,7 @@ class Subfamily:
     n_unscored: int
     seed: int
     rivals_apart: bool = False
+    thresholds: ThresholdTests | None = None
 
     @cached_property
     def members(self) -> list[Member]:
@@ -95,37 +108,86 @@ def decide_family(
     n_segments = sum(_has_a_verdict(subfamily) for subfamily in family)
     results = []
     for subfamily in family:
-        correct = _correction(subfamily, max(n_segments, 1))
+        corrections = _corrections(subfamily, max(n_segments, 1))
         notes = _allowance_notes(subfamily, n_segments, row_sets)
         subfamily_results = []
-        for estimates, model in subfamily.members:
-            result = _decide_member(estimates, model, correct)
+        for member, correct in zip(subfamily.members, corrections, strict=True):
+            result = _decide_member(member.estimates, member.model, correct)
             subfamily_results.append(replace(result, notes=(*result.notes, *notes)))
         results.append(subfamily_results)
     return results
+
+
+def along_curve(by_threshold: Sequence[Subfamily]) -> list[Subfamily]:
+    """Return one set of rows' subfamily at each threshold, allowing for the others."""
+    if len(by_threshold) == 1:
+        return list(by_threshold)
+    seed = by_threshold[0].seed
+    by_member = []
+    for place in range(len(by_threshold[0].members)):
+        curve = [subfamily.members[place] for subfamily in by_threshold]
+        by_member.append(_tests_among_thresholds(curve, seed))
+    tests = ThresholdTests(len(by_threshold), by_member)
+    return [replace(subfamily, thresholds=tests) for subfamily in by_threshold]
+
+
+def _tests_among_thresholds(curve: Sequence[Member], seed: int) -> np.ndarray:
+    """Return how many tests one member's thresholds amount to, at each of `_TAILS`.
+
+    A win at a threshold needs one over its strongest baseline, so those leads count.
+    """
+    leads = []
+    for estimates, model in curve:
+        resampled = estimates.replicates.scores.resampled
+        lead = resampled[model] - resampled[estimates.strongest]
+        # Where the two treat the same rows, there can be no win and no loss.
+        if (np.abs(lead) > _SAME_NET_BENEFIT).any():
+            leads.append(lead)
+    if len(leads) <= 1:
+        return np.ones(len(_TAILS))
+    # The leads take the place of scores, against a baseline that always scores zero.
+    max_t = MaxT(np.vstack([*leads, np.zeros_like(leads[0])]), seed)
+    return max_t.n_tests(list(range(len(leads))), len(leads), _TAILS)
 
 
 def _has_a_verdict(subfamily: Subfamily) -> bool:
     return not all(is_withheld(*member) for member in subfamily.members)
 
 
-def _correction(subfamily: Subfamily, n_segments: int) -> Correction:
-    """Return the function from the whole family's tail to that of one model here."""
+def _corrections(subfamily: Subfamily, n_segments: int) -> list[Correction]:
+    """Return for each member the function from the whole family's tail to its own."""
+    if subfamily.n_candidates == 1 and subfamily.thresholds is None:
+        return [lambda tail: tail / n_segments]
+
+    def divide_by(n_tests: np.ndarray) -> Correction:
+        within_segment = _dividing_by(n_tests)
+        return lambda tail: within_segment(tail / n_segments)
+
+    among_members = _tests_among_members(subfamily)
+    if subfamily.thresholds is None:
+        return [divide_by(among_members)] * len(subfamily.members)
+    return [
+        divide_by(among_members * among_thresholds)
+        for among_thresholds in subfamily.thresholds.by_member
+    ]
+
+
+def _tests_among_members(subfamily: Subfamily) -> np.ndarray:
+    """Return how many tests the candidates amount to, at each of `_TAILS`."""
     if subfamily.n_candidates == 1:
-        return lambda tail: tail / n_segments
+        return np.ones(len(_TAILS))
     tested, shared = subfamily.models, subfamily.estimates.baselines
     if subfamily.rivals_apart:
         # The leads share the model, as a ranking's share the baseline. Changing all
         # their signs leaves their correlations as they are.
         tested, shared = sorted(shared), list(tested)
-    among_models = max_t_correction(
+    return _count_tests(
         subfamily.max_t,
         tested,
         shared,
         subfamily.n_unscored,
         uses_thirds=subfamily.estimates.replicates.thirds is not None,
     )
-    return lambda tail: among_models(tail / n_segments)
 
 
 def max_t_correction(
@@ -140,6 +202,20 @@ def max_t_correction(
 
     That number depends on the tail: correlated tests part ways in the far tails.
     """
+    return _dividing_by(
+        _count_tests(max_t, models, baselines, n_unscored, uses_thirds=uses_thirds)
+    )
+
+
+def _count_tests(
+    max_t: MaxT,
+    models: Sequence[int],
+    baselines: Sequence[int],
+    n_unscored: int,
+    *,
+    uses_thirds: bool,
+) -> np.ndarray:
+    """Return how many tests the models amount to, at each of `_TAILS`."""
     # False wins are over the truly strongest baseline, whichever that is.
     by_baseline = [max_t.n_tests(models, baseline, _TAILS) for baseline in baselines]
     n_tests = np.max(by_baseline, axis=0) + n_unscored
@@ -149,6 +225,11 @@ def max_t_correction(
         # with a large fold factor. But the largest of many chance correlations shows
         # in every third, so the model that has it looks stable, and does not pay.
         n_tests = 2 * n_tests - 1
+    return n_tests
+
+
+def _dividing_by(n_tests: np.ndarray) -> Correction:
+    """Return the correction for this number of tests at each of `_TAILS`."""
     # Noise in the simulation must not let a larger tail give a smaller one.
     family_tails = np.maximum.accumulate(_TAILS * n_tests)
     log_family_tails = np.log(family_tails)
@@ -220,6 +301,10 @@ def _allowance_notes(
             f"{n_candidates:,} candidates."
         )
         notes.append(Note(text, "allows_for_choice"))
+    if subfamily.thresholds is not None:
+        n_thresholds = subfamily.thresholds.n_thresholds
+        text = f"Differences and verdicts allow for testing {n_thresholds} thresholds."
+        notes.append(Note(text, "allows_for_thresholds"))
     if n_segments > 1:
         text = f"Differences and verdicts allow for testing {n_segments:,} {row_sets}."
         notes.append(Note(text, "allows_for_segments"))

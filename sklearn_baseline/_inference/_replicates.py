@@ -12,6 +12,7 @@ import numpy as np
 
 from .._results._note import Note
 from ._effective_size import EffectiveSize
+from ._treatments import Treatments
 
 
 class Scores(NamedTuple):
@@ -39,6 +40,7 @@ class MetricTraits:
     is_explained_share : Whether it is a share of the best constant's loss, as R² is.
     is_ranking : Whether it is an area under a curve.
     caveat : Why no interval for it can be trusted, if that is so.
+    threshold : That of a net benefit, whose `perfect` score is the rate of positives.
     """
 
     name: str
@@ -54,6 +56,7 @@ class MetricTraits:
     is_explained_share: bool = False
     is_ranking: bool = False
     caveat: str | None = None
+    threshold: float | None = None
 
     @property
     def is_unbounded(self) -> bool:
@@ -147,6 +150,7 @@ class Replicates:
     seed_trials : What shows the luck of fixed seeds, if others were tried.
     time_parts : The parts of the jackknife, if they follow one another in time.
     notes : Those on the rows and the splits, which hold for every model.
+    treatments : For a net benefit, whom each predictor treats.
     """
 
     metric: MetricTraits
@@ -167,6 +171,7 @@ class Replicates:
     seed_trials: SeedTrials | None
     time_parts: Sequence[TimePart]
     notes: Sequence[Note]
+    treatments: Treatments | None = None
 
     @property
     def n_resamples(self) -> int:
@@ -186,6 +191,9 @@ class Replicates:
         seed_trials = self.seed_trials
         if seed_trials is not None:
             seed_trials = SeedTrials(*(changes[pair] for changes in seed_trials))
+        treatments = self.treatments
+        if treatments is not None:
+            treatments = treatments.of_pair(model, baseline)
         return replace(
             self,
             predictors=[self.predictors[model], self.predictors[baseline]],
@@ -199,6 +207,7 @@ class Replicates:
             thirds=None if self.thirds is None else self.thirds[:, pair],
             between_folds=between_folds,
             seed_trials=seed_trials,
+            treatments=treatments,
         )
 
 

@@ -118,6 +118,7 @@ def decide(estimates: Estimates, model: int, correct: Correction) -> MetricResul
         cumulative=_cumulative_lead(main_difference.bootstrap, replicates.time_parts),
         worse_than=judgement.worse_than,
         perfect_score=float(best) if np.isfinite(best) else None,
+        threshold=estimates.metric.threshold,
     )
 
 

@@ -13,6 +13,7 @@ family of definitions has a module:
 - predicted quantiles: `_quantile_loss.py`;
 - predicted labels: `_labels.py`, `_kappa.py` and `_precision_recall.py`;
 - probabilities and class scores: `_probabilities.py` and `_ranking.py`;
+- decisions at a threshold: `_net_benefit.py`, with `_decision.py`;
 - ranked items: `_queries.py`;
 - scores that the user gives: `_item_scores.py`.
 """

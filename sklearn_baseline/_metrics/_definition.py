@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _streams, _tuning
+from ._decision import Decision
 from ._kernel import Kernel
 from ._levels import Levels
 from ._responses import Guess, Response, repeat, with_certainty
@@ -138,6 +139,9 @@ class Definition:
     levels : tuple of float
         The levels of the quantiles that it scores, if it does. ``predict`` then has a
         column for each, and the naive forecasts get quantiles of their own.
+    decision : Decision or None
+        For a net benefit, whom it treats. Its baselines are then to treat all and none,
+        its perfect value is the rate of positives, and a difference has its own floor.
     guess_kernel : callable or None
         ``guess_kernel(target, guess)`` returns the `Kernel` of a random `Guess`. None
         means that the terms of `kernel` are averaged over what may be guessed, which
@@ -165,6 +169,7 @@ class Definition:
     heavy_tailed: bool = False
     error_scale: ErrorScale | None = None
     levels: Levels = ()
+    decision: Decision | None = None
     guess_kernel: Callable[[Target, Guess], Kernel] | None = None
     caveat: str | None = None
     may_be_reversed: bool = False

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import Parameter, signature
 
 import numpy as np
 from sklearn.metrics import check_scoring, get_scorer, make_scorer
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+from .._results._curves import curve_key_of, spread_over_curves
+from .._utils._options import Options
 from .._utils._types import Estimator, Label, Metadata, Scorer, ScoringOption, UserData
 from .._utils._warn import brief
 from .._utils._wrapper import routing_enabled
@@ -28,8 +30,10 @@ from . import (  # noqa: F401
     _regression,
     _scaled,
 )
+from ._decision import Decision
 from ._definition import Definition, ErrorScale, Kind, NoKernel
 from ._levels import Levels
+from ._net_benefit import NetBenefit, with_each_threshold
 from ._own_score import own_scoring, own_weights_request, plain_scoring
 from ._registry import Compares, compared_by_function, declaration_of
 from ._responses import METHODS
@@ -67,8 +71,8 @@ class Metric:
         of those values in `Target.metadata`.
     keywords : What is routed to the scorer whole, and not row by row.
     reads_given_y : Whether the scorer needs `y` as the user's series or frame.
-    is_stock : Whether the user gave one of the scorers that scikit-learn has a name
-        for, whose kernels are tested. The key that the user gave it plays no part.
+    is_stock : Whether the user gave a `NetBenefit`, or a scorer that scikit-learn has a
+        name for. Their kernels are tested. The key that the user gave it plays no part.
     """
 
     name: str
@@ -106,6 +110,21 @@ class Metric:
         return self.definition.levels if self.definition else ()
 
     @property
+    def decision(self) -> Decision | None:
+        """Whom it treats, if it is a net benefit."""
+        return self.definition.decision if self.definition else None
+
+    @property
+    def threshold(self) -> float | None:
+        """The threshold of a net benefit."""
+        return self.decision.threshold if self.decision else None
+
+    @property
+    def curve_key(self) -> str | None:
+        """The key of the decision curve that it lies on, if there is one."""
+        return curve_key_of(self.name, self.threshold)
+
+    @property
     def sign(self) -> int:
         """-1 if the scorer negates a loss, else 1."""
         return self.scorer_parts.sign if self.scorer_parts else 1
@@ -123,7 +142,8 @@ class Metric:
         ``has(method)`` says whether the predictor, called `name`, has that method.
         """
         wanted = self.scorer_parts.methods if self.scorer_parts else METHODS
-        available = [method for method in wanted if has(method)]
+        fallbacks = self.scorer_parts.fallbacks if self.scorer_parts else ()
+        available = [method for method in (*wanted, *fallbacks) if has(method)]
         if not available:
             raise ValueError(
                 f"The metric {self.name!r} needs {' or '.join(wanted)}, which {name} "
@@ -150,6 +170,15 @@ def levels_of(metrics: Iterable[Metric]) -> Levels:
     return next((metric.levels for metric in metrics if metric.levels), ())
 
 
+def with_curve_margins(options: Options, metrics: Sequence[Metric]) -> Options:
+    """Return the options, with any margin of a curve given to each of its metrics."""
+    if not isinstance(options.margin, Mapping):
+        return options
+    keys = [metric.name for metric in metrics]
+    curve_keys = [metric.curve_key for metric in metrics]
+    return replace(options, margin=spread_over_curves(options.margin, keys, curve_keys))
+
+
 # From `scoring` to scorers
 
 
@@ -163,7 +192,7 @@ def named_scorers(
     if scoring is None:
         scorers = named_scorers(own_scoring(estimator), estimator)
         return with_weights_alias(scorers, own_weights_request(estimator))
-    scoring = plain_scoring(scoring, estimator)
+    scoring = with_each_threshold(plain_scoring(scoring, estimator))
     if isinstance(scoring, str):
         return {scoring: get_scorer(scoring)}
     if callable(scoring):
@@ -242,7 +271,7 @@ def find_metrics(
     for name, scorer in scorers.items():
         # Read these first, as a scorer that is remade for `pos_label` loses both.
         routes = _routes(scorer)
-        is_stock = is_stock_scorer(scorer)
+        is_stock = isinstance(scorer, NetBenefit) or is_stock_scorer(scorer)
         if pos_label is not None:
             scorer = _with_positive_class(name, scorer, target, pos_label)
 
@@ -284,6 +313,8 @@ def _with_positive_class(
     parts = scorer_parts(scorer)
     if parts is None or "pos_label" in parts.keywords:
         return scorer
+    if isinstance(scorer, NetBenefit):
+        return replace(scorer, pos_label=pos_label)
     if "pos_label" in signature(parts.function).parameters:
         return make_scorer(
             parts.function,

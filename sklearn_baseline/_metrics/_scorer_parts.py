@@ -21,6 +21,7 @@ class ScorerParts(NamedTuple):
     sign: int  # -1 if the scorer negates a loss, else 1
     keywords: Keywords  # passed on to the function
     methods: tuple[str, ...]  # it reads the first of these that the model has
+    fallbacks: tuple[str, ...] = ()  # what our own scorer reads if it has none of them
 
 
 def scorer_parts(scorer: Scorer) -> ScorerParts | None:

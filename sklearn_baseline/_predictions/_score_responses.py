@@ -205,6 +205,11 @@ def _check_no_probabilities_needed(
 ) -> None:
     """Refuse a metric that needs probabilities, which a `fault` shows these are not."""
     for metric in context.metrics:
+        if metric.decision is not None:
+            raise ValueError(
+                f"NetBenefit needs probabilities, but {name} {fault}. Pass "
+                "probabilities, or else only the yes or no of a rule, as labels."
+            )
         if metric.scorer_parts is not None and metric.scorer_parts.methods == (
             "predict_proba",
         ):

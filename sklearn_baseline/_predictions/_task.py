@@ -18,7 +18,13 @@ from .._baselines._origins import Origins
 from .._baselines._simple import SimpleModel, strategy_of
 from .._baselines._timeline import Timeline
 from .._metrics._definition import ErrorScale
-from .._metrics._lookup import Metric, find_metrics, levels_of, requested_metadata
+from .._metrics._lookup import (
+    Metric,
+    find_metrics,
+    levels_of,
+    requested_metadata,
+    with_curve_margins,
+)
 from .._metrics._row_values import with_row_values
 from .._metrics._scorers import split_dict_scorers
 from .._results._note import Note
@@ -166,6 +172,7 @@ def make_task(
     data = replace(data, target=target)
     # A scorer that returns a dict becomes a metric for each key.
     metrics = split_dict_scorers(metrics, data.X, target)
+    options = with_curve_margins(options, metrics)
     options.check_margins([metric.name for metric in metrics])
 
     declares_order = declares_time_order(

@@ -1,5 +1,6 @@
 """Scoring every model and baseline on the same resamples, for inference to judge."""
 
+from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -15,18 +16,21 @@ from .._inference._replicates import (
     Scores,
     TimePart,
 )
+from .._inference._treatments import Treatments
 from .._metrics._definition import Kind
 from .._metrics._lookup import Metric
 from .._metrics._responses import Guess
 from .._metrics._target import Target
 from .._predictions._design import Evaluation
 from .._predictions._predictions import Predictions
+from .._results._curves import group_by_curve
 from .._results._values import Procedure
 from .._utils._options import Options
 from .._utils._version import __version__
 from .._utils._warn import brief
 from ._between_folds import jackknife_folds
 from ._blocks import Blocks
+from ._decisions import decision_notes, find_treatments
 from ._folds import response_for
 from ._layout import Layout, lay_out
 from ._notes import is_one_constant, model_notes, previous_value_note
@@ -35,7 +39,7 @@ from ._refits import score_seed_trials, score_thirds, with_same_models
 from ._schemes import RatioChoice, Scheme
 from ._scoring import (
     PreparedMetric,
-    bootstrap,
+    bootstrap_together,
     observed_scores,
     prepare_metric,
     row_losses,
@@ -53,10 +57,13 @@ class Resampling(NamedTuple):
 def resample(predictions: Predictions, options: Options) -> Resampling:
     """Resample every metric, by one scheme."""
     layout = lay_out(predictions, options)
-    by_metric = [
-        _resample_metric(predictions, metric, layout, options)
-        for metric in predictions.metrics
-    ]
+    metrics = predictions.metrics
+    by_position: dict[int, Replicates] = {}
+    for positions in group_by_curve(metric.curve_key for metric in metrics):
+        together = [metrics[position] for position in positions]
+        replicates = _resample_together(predictions, together, layout, options)
+        by_position.update(zip(positions, replicates, strict=True))
+    by_metric = [by_position[position] for position in range(len(metrics))]
     return Resampling(by_metric, _procedure(predictions, layout.scheme, options))
 
 
@@ -68,23 +75,38 @@ def best_baseline_score(predictions: Predictions, options: Options) -> float:
     return float(np.fmax.reduce(scores))
 
 
-def _resample_metric(
-    predictions: Predictions, metric: Metric, layout: Layout, options: Options
-) -> Replicates:
-    """Resample one metric for all the predictors at once."""
+def _resample_together(
+    predictions: Predictions,
+    metrics: Sequence[Metric],
+    layout: Layout,
+    options: Options,
+) -> list[Replicates]:
+    """Resample one metric, or a curve's thresholds, for all the predictors at once."""
     scheme = layout.scheme
-    n_models = len(predictions.models)
-    fold_factor = predictions.design.fold_factor
-
-    prepared = prepare_metric(predictions, metric, layout)
-    label = prepared.metric.label
+    prepared = [prepare_metric(predictions, metric, layout) for metric in metrics]
+    label = prepared[0].metric.label if len(metrics) == 1 else "net benefit"
     options.announce(f"Scoring {label} on {options.n_resamples:,} resamples")
     # The jackknife gives the skewness, and in time the course of the lead.
     wants_jackknife = options.method in ("auto", "bca") or scheme.needs_time_order
-    scores = bootstrap(
-        prepared, options, options.n_resamples, wants_jackknife=wants_jackknife
-    )
+    scores = bootstrap_together(prepared, options, wants_jackknife=wants_jackknife)
+    treatments = find_treatments(prepared)
+    return [
+        _replicates(predictions, *of_metric, scheme, options)
+        for of_metric in zip(prepared, scores, treatments, strict=True)
+    ]
 
+
+def _replicates(
+    predictions: Predictions,
+    prepared: PreparedMetric,
+    scores: Scores,
+    treatments: Treatments | None,
+    scheme: Scheme,
+    options: Options,
+) -> Replicates:
+    """Join one metric's resampled scores with all that inference must know of them."""
+    n_models = len(predictions.models)
+    fold_factor = predictions.design.fold_factor
     effective_size = scheme.effective_size(prepared.metric)
     ratio = _choose_ratio(prepared, scheme, scores, n_models)
     # Luck in fitting counts only between two fitted models.
@@ -96,6 +118,7 @@ def _resample_metric(
     across_periods = []
     if cosine_periods is not None and options.method == "auto":
         across_periods = cross_jackknives(predictions, prepared, cosine_periods)
+    notes = [*predictions.notes, *scheme.notes(), *prepared.notes, *ratio.notes]
     return Replicates(
         metric=_metric_traits(prepared),
         predictors=_predictor_traits(predictions, prepared, effective_size, options),
@@ -114,7 +137,8 @@ def _resample_metric(
         between_folds=between_folds,
         seed_trials=score_seed_trials(predictions, prepared, options),
         time_parts=_time_parts(predictions, scheme, scores.jackknifed.shape[1]),
-        notes=[*predictions.notes, *scheme.notes(), *prepared.notes, *ratio.notes],
+        notes=decision_notes(prepared, notes),
+        treatments=treatments,
     )
 
 
@@ -144,6 +168,7 @@ def _metric_traits(prepared: PreparedMetric) -> MetricTraits:
         is_explained_share=definition.kind is Kind.EXPLAINED,
         is_ranking=definition.kind is Kind.RANKING,
         caveat=definition.caveat,
+        threshold=metric.threshold,
     )
 
 

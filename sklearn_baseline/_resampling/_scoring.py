@@ -1,5 +1,6 @@
 """One metric's statistic: the score of every predictor, on any batch of resamples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,6 +102,9 @@ def prepare_metric(
         kernels = list(kernels_by_position.values())
         statistic = fold_kernels(metric, scheme, quick_folds, kernels)
         perfect = metric.sign * metric.definition.best
+        if metric.decision is not None:
+            rates = [metric.decision.rate(fold.target) for fold in folds]
+            perfect = float(np.mean(rates))
 
     for position, predictor in enumerate(predictors):
         if position not in kept:
@@ -153,6 +157,33 @@ def bootstrap(
         return bootstrap_scorer(statistic, scheme, partition, n_resamples, engine)
     resampled, jackknifed = engine.run(statistic, scheme.draw, n_resamples, partition)
     return Scores(observed_scores(prepared), resampled, jackknifed)
+
+
+def bootstrap_together(
+    curve: Sequence[PreparedMetric], options: Options, *, wants_jackknife: bool
+) -> list[Scores]:
+    """Return the `bootstrap` of one metric, or of each threshold of a decision curve.
+
+    The thresholds have the same folds and scheme, so each resample is drawn only once.
+    """
+    joint = curve[0]
+    if len(curve) > 1:
+        assert isinstance(joint.statistic, FoldKernels)
+        kernels = [by_fold for prepared in curve for by_fold in prepared.kernels]
+        folds = joint.statistic.folds
+        statistic = fold_kernels(joint.metric, joint.scheme, folds, kernels)
+        joint = replace(joint, statistic=statistic)
+    scores = bootstrap(
+        joint, options, options.n_resamples, wants_jackknife=wants_jackknife
+    )
+
+    by_metric = []
+    start = 0
+    for prepared in curve:
+        stop = start + len(prepared.predictors)
+        by_metric.append(Scores(*(of_all[start:stop] for of_all in scores)))
+        start = stop
+    return by_metric
 
 
 def row_losses(prepared: PreparedMetric, predictor: int) -> np.ndarray | None:

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from .._metrics._definition import Kind
 from .._metrics._kernel import Kernel
+from .._metrics._lookup import with_curve_margins
 from .._metrics._responses import Guess, Response
 from .._metrics._tally import Tally
 from .._metrics._target import Target
@@ -34,6 +35,7 @@ def worst_shortfall(predictions: Predictions, options: Options) -> float:
     prepared = _prepare(predictions, options)
     scores = observed_scores(prepared)
     best = np.fmax.reduce(scores[_opponents(predictions, prepared)])
+    options = with_curve_margins(options, predictions.metrics)
     return float(best - scores[0] - options.margin_of(prepared.metric.name))
 
 

@@ -1,12 +1,13 @@
 """`Comparison`: a model against its baselines, on one metric or several."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 
 from .._display._chart import Chart
-from .._display._comparison import comparison_report
+from .._display._curves import report_with_curves
+from .._display._decision_chart import decision_chart
 from .._display._frames import comparison_frame
 from .._display._gate import failure_message
 from .._display._horizons import has_only_horizons
@@ -14,11 +15,11 @@ from .._display._matplotlib import draw
 from .._display._outputs import ReportMixin
 from .._display._report import Report, visible
 from .._display._score_charts import comparison_charts
-from .._display._slices import with_slices
 from .._utils._inputs import check_option
 from .._utils._state import Migrations, Versioned
 from .._utils._warn import brief, warn
 from ..exceptions import RequirementError, WeakEvidenceWarning
+from ._curves import group_by_curve
 from ._gate import Gate
 from ._json import check_loaded_comparison, dump, load
 from ._migrations import complete_the_results, record_the_losses
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 _NEEDED_BY_PLOT = {
     "segments": "segments. Pass segments= to fit, compare or compare_predictions.",
     "horizons": "horizons. Pass cutoffs= to compare_predictions or rank_predictions.",
+    "decision": "net benefit. Pass scoring=NetBenefit(thresholds).",
     "time": "periods. Pass periods= to fit, compare or compare_predictions.",
 }
 
@@ -74,6 +76,11 @@ class Comparison(ReportMixin, Versioned):
     :attr:`non_inferior` and :attr:`worse_segments`, which cover every metric, as
     :meth:`require` does. Scores keep scikit-learn's sign, so a positive difference
     always favours the model.
+
+    If the first metric is a :class:`NetBenefit` of several thresholds, :attr:`verdict`
+    and :attr:`p_value` are about all of them. A score or a difference is then an error,
+    as each has its own: use ``comparison["net_benefit@0.2"]``, or :meth:`to_frame`.
+    ``comparison["net_benefit"]`` is the whole curve.
 
     Attributes
     ----------
@@ -114,19 +121,32 @@ class Comparison(ReportMixin, Versioned):
     _migrations: ClassVar[Migrations] = {1: complete_the_results, 2: record_the_losses}
 
     def __getitem__(self, metric: str) -> "Comparison":
-        if metric not in self.metrics:
+        if metric in self.metrics:
+            return self._on_metrics([self.metrics.index(metric)])
+        on_curve = [
+            position
+            for position, result in enumerate(self.results)
+            if metric is not None and result._curve_key == metric
+        ]
+        if not on_curve:
             raise KeyError(
                 f"No metric {metric!r} here. Use one of {list(self.metrics)}."
             )
-        result = self.results[self.metrics.index(metric)]
-        segments = [(name, segment[metric]) for name, segment in self.segment_results]
+        return self._on_metrics(on_curve)
+
+    def _on_metrics(self, positions: Sequence[int]) -> "Comparison":
+        """Return the comparison on the metrics at these positions."""
+        segments = [
+            (name, segment._on_metrics(positions))
+            for name, segment in self.segment_results
+        ]
         slices = [
-            replace(each, comparison=each.comparison[metric])
+            replace(each, comparison=each.comparison._on_metrics(positions))
             for each in self.slice_results
         ]
         return replace(
             self,
-            results=(result,),
+            results=tuple(self.results[position] for position in positions),
             segment_results=tuple(segments),
             slice_results=tuple(slices),
         )
@@ -142,6 +162,32 @@ class Comparison(ReportMixin, Versioned):
         raise TypeError("A Comparison is neither true nor false: use .beats_baseline.")
 
     @property
+    def _metric_groups(self) -> list[list[int]]:
+        """The positions of each curve's metrics. Any other metric stands alone."""
+        return group_by_curve(result._curve_key for result in self.results)
+
+    @property
+    def _leading_results(self) -> list[MetricResult]:
+        """The result of the first metric, or those at each threshold of its curve."""
+        return [self.results[position] for position in self._metric_groups[0]]
+
+    @property
+    def _wins_anywhere(self) -> bool:
+        """Whether it is better on the first metric, or anywhere on its curve."""
+        return any(result.verdict == "better" for result in self._leading_results)
+
+    def _only_result(self, attribute: str) -> MetricResult:
+        """Return the first result, unless it would stand for a whole curve."""
+        first, *others = self._leading_results
+        if others:
+            raise ValueError(
+                f"Each of these {len(others) + 1} thresholds has its own {attribute}. "
+                f"Pick one, as in comparison[{first.metric!r}].{attribute}, or see "
+                "them all in to_frame()."
+            )
+        return first
+
+    @property
     def metrics(self) -> tuple[str, ...]:
         """The keys of the metrics, in order."""
         return tuple(result.metric for result in self.results)
@@ -154,41 +200,41 @@ class Comparison(ReportMixin, Versioned):
     @property
     def model(self) -> Interval:
         """The model's score."""
-        return self.results[0].model
+        return self._only_result("model").model
 
     @property
     def baseline_name(self) -> str:
         """The name of the strongest baseline."""
-        return self.results[0].strongest.name
+        return self._only_result("baseline_name").strongest.name
 
     @property
     def baseline(self) -> Interval:
         """The strongest baseline's score."""
-        return self.results[0].strongest.score
+        return self._only_result("baseline").strongest.score
 
     @property
     def difference(self) -> Interval:
         """The model's score minus the strongest baseline's."""
-        return self.results[0].strongest.difference
+        return self._only_result("difference").strongest.difference
 
     @property
     def baselines(self) -> Mapping[str, Interval]:
         """Every baseline's score, by name."""
-        against = self.results[0].against
+        against = self._only_result("baselines").against
         scores = {baseline.name: baseline.score for baseline in against}
         return MappingProxyType(scores)
 
     @property
     def differences(self) -> Mapping[str, Interval]:
         """The model's score minus each baseline's, by name."""
-        against = self.results[0].against
+        against = self._only_result("differences").against
         differences = {baseline.name: baseline.difference for baseline in against}
         return MappingProxyType(differences)
 
     @property
     def skill(self) -> Interval:
         """The share of the gap from the baseline to a perfect score that is closed."""
-        return self.results[0].skill
+        return self._only_result("skill").skill
 
     @property
     def shares_below(self) -> Mapping[float, float]:
@@ -206,8 +252,13 @@ class Comparison(ReportMixin, Versioned):
 
     @property
     def verdict(self) -> str:
-        """``"better"``, ``"worse"``, ``"equivalent"`` or ``"inconclusive"``."""
-        return self.results[0].verdict
+        """``"better"``, ``"worse"``, ``"equivalent"`` or ``"inconclusive"``.
+
+        On a decision curve it is the verdict that every threshold has, or else
+        ``"inconclusive"``.
+        """
+        verdicts = {result.verdict for result in self._leading_results}
+        return verdicts.pop() if len(verdicts) == 1 else "inconclusive"
 
     @property
     def beats_baseline(self) -> bool:
@@ -227,12 +278,15 @@ class Comparison(ReportMixin, Versioned):
     @property
     def p_value(self) -> float:
         """One-sided; below ``(1 - confidence_level) / 2`` exactly when "better"."""
-        return self.results[0].p_value
+        return max(result.p_value for result in self._leading_results)
 
     @property
     def notes(self) -> tuple[Note, ...]:
         """Plain sentences on whatever limits the verdict, each with its code."""
-        return self.results[0].notes
+        first, *others = self._leading_results
+        further = [note for result in others for note in result.notes]
+        unseen = [note for note in dict.fromkeys(further) if note not in first.notes]
+        return (*first.notes, *unseen)
 
     @property
     def n_undefined(self) -> int:
@@ -289,7 +343,8 @@ class Comparison(ReportMixin, Versioned):
         ----------
         requirement : {"better", "non_inferior"} or dict, default="better"
             What must be shown on every metric; or on those that a dict names. Each is
-            judged with its own margin, against every baseline.
+            judged with its own margin, against every baseline. The key of a decision
+            curve, such as ``"net_benefit"``, names every one of its thresholds.
         segments : {"not_worse", "non_inferior", "better"}, default=None
             What must also hold in every segment, on the same metrics. ``"not_worse"``
             fails a segment that clearly loses to any baseline. It also fails one that
@@ -412,15 +467,18 @@ class Comparison(ReportMixin, Versioned):
         >>> comparison.verdict, comparison.rows_needed(0.05) > 1000
         ('inconclusive', True)
         """
-        return self.results[0].rows_needed(difference, power=power)
+        return self._only_result("rows_needed").rows_needed(difference, power=power)
 
     def _report(self) -> Report:
-        return with_slices(comparison_report(self), self)
+        return report_with_curves(self)
 
     def _charts(self) -> list[Chart]:
         charts: list[Chart] = []
-        for metric_position in range(len(self.results)):
-            by_kind = comparison_charts(self, metric_position)
+        for positions in self._metric_groups:
+            if len(positions) > 1:
+                charts.append(decision_chart(self._on_metrics(positions)))
+                continue
+            by_kind = comparison_charts(self, positions[0])
             if has_only_horizons(self):
                 del by_kind["segments"]  # it would show the same leads again
             charts += by_kind.values()
@@ -442,7 +500,8 @@ class Comparison(ReportMixin, Versioned):
             ``baseline_score``, ``difference`` and ``skill``, each followed by its
             ``_low`` and ``_high``; then ``margin``, ``p_value`` and ``verdict``.
             With segments, their rows follow, and two more columns: ``segment``, which
-            is missing on the rows of the whole, and ``n_rows``.
+            is missing on the rows of the whole, and ``n_rows``. A :class:`NetBenefit`
+            has a row for each threshold, and adds the column ``threshold``.
         """
         return comparison_frame(self, all_baselines=all_baselines)
 
@@ -453,21 +512,26 @@ class Comparison(ReportMixin, Versioned):
         ----------
         ax : matplotlib.axes.Axes, default=None
             The axes to draw on. By default, those of a new figure.
-        kind : {"scores", "difference", "segments", "horizons", "time"}, \
+        kind : {"scores", "difference", "segments", "horizons", "time", "decision"}, \
 default="scores"
             The model and the baselines with their intervals; the resampled
             difference from the strongest baseline, with zero and the margin; that
             difference in each segment; the scores and the difference at each horizon
             of a rolling backtest; or how it was gathered over ordered rows.
+            ``"decision"`` draws the first :class:`NetBenefit` against its thresholds,
+            above the corrected difference from the strongest baseline at each.
 
         Returns
         -------
         matplotlib.axes.Axes
-            The axes drawn on. ``"horizons"`` draws the scores on them, and gives the
-            lower half of their place to new axes for the difference.
+            The axes drawn on. ``"horizons"`` and ``"decision"`` draw the scores on
+            them, and give the lower half of their place to new axes for the difference.
         """
         check_option("kind", kind, ("scores", "difference", *_NEEDED_BY_PLOT))
         charts = comparison_charts(self, metric_position=0)
+        for positions in self._metric_groups:
+            if kind == "decision" and self.results[positions[0]].threshold is not None:
+                return draw(decision_chart(self._on_metrics(positions)), ax)
         if kind not in charts:
             raise ValueError(
                 f"kind={kind!r} has nothing to draw, as this comparison holds no "

@@ -102,11 +102,14 @@ class FeatureComparison(ReportMixin, Versioned):
 
     @property
     def useful(self) -> tuple[str, ...]:
-        """The features shown to gain more than the margin, on the first metric."""
+        """The features shown to gain more than the margin, on the first metric.
+
+        On a decision curve, a gain at any one of its thresholds counts.
+        """
         return tuple(
             name
             for name, comparison in self.feature_results
-            if comparison.beats_baseline
+            if comparison._wins_anywhere
         )
 
     @property
@@ -142,8 +145,8 @@ class FeatureComparison(ReportMixin, Versioned):
         return features_report(self)
 
     def _charts(self) -> list[Chart]:
-        n_metrics = len(self.comparisons[0].results)
-        return [features_chart(self, position) for position in range(n_metrics)]
+        groups = self.comparisons[0]._metric_groups
+        return [features_chart(self, positions[0]) for positions in groups]
 
     def to_frame(self) -> "DataFrame":
         """Return a row of figures for each feature and metric, largest gain first.

@@ -342,6 +342,8 @@ def _check_metric_result(result: MetricResult, path: str) -> None:
         raise _damage_error(f"{path}.worse_than", "names of its baselines")
     if not all(0 <= value <= 1 for pair in result.shares_below for value in pair):
         raise _damage_error(f"{path}.shares_below", "levels and shares from 0 to 1")
+    if result.threshold is not None and not 0 < result.threshold < 1:
+        raise _damage_error(f"{path}.threshold", "between 0 and 1")
     if not 0 <= result.p_value <= 1:
         raise _damage_error(f"{path}.p_value", "from 0 to 1")
     if not 0 <= result.margin < math.inf:

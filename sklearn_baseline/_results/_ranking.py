@@ -41,6 +41,7 @@ class Ranking(ReportMixin, Versioned):
     A ranking is immutable. ``ranking["name"]`` is one model's :class:`Comparison`,
     with its difference, verdict and p-value corrected for the number of models tried.
     Iterating gives the names, best first. With several metrics, the first ranks.
+    Of a :class:`NetBenefit`'s thresholds, that is the first alone.
 
     Attributes
     ----------
@@ -126,7 +127,10 @@ class Ranking(ReportMixin, Versioned):
 
     @property
     def beating_baseline(self) -> tuple[str, ...]:
-        """The names of the models that beat every baseline, best first."""
+        """The names of the models that beat every baseline, best first.
+
+        On a decision curve, they do so at every threshold.
+        """
         return tuple(
             comparison.model_name
             for comparison in self.comparisons

@@ -14,6 +14,7 @@ from .._display._phrases import clear_loss_sentences, format_lead, rounding_of
 from .._display._slices import search_in_words
 from .._utils._inputs import check_option
 from .._utils._warn import brief
+from ._curves import spread_over_curves
 from ._gate import Gate, GateCondition
 from ._note import FAILS_GATE, SHOWN_BY_GATE, UNDERSTATES, Note
 from ._values import BaselineResult, MetricResult
@@ -33,6 +34,13 @@ def run_gate(
     allow: str | Iterable[str],
 ) -> Gate:
     """Hold `comparison` to the arguments of `Comparison.check`."""
+    keys = comparison.metrics
+    curve_keys = [result._curve_key for result in comparison.results]
+    if isinstance(requirement, Mapping):
+        requirement = spread_over_curves(requirement, keys, curve_keys)
+    if isinstance(at_least, Mapping):
+        at_least = spread_over_curves(at_least, keys, curve_keys)
+
     floors = _floor_by_metric(at_least, comparison)
     requirements = _requirement_by_metric(requirement, comparison.metrics)
     # Floors can stand alone, but segments are held only on the required metrics.
@@ -206,9 +214,20 @@ def _cautions(comparison: Comparison, metrics: Sequence[str]) -> tuple[Note, ...
             if matters and note.code in SHOWN_BY_GATE:
                 metrics_by_note.setdefault(note, []).append(metric)
     return tuple(
-        Note(f"({', '.join(names)}) {note}", note.code)
+        Note(f"({', '.join(_with_whole_curves(names, comparison))}) {note}", note.code)
         for note, names in metrics_by_note.items()
     )
+
+
+def _with_whole_curves(metrics: Sequence[str], comparison: Comparison) -> list[str]:
+    """Return the `metrics`, with a curve's key in place of all of its thresholds."""
+    names = []
+    for positions in comparison._metric_groups:
+        results = [comparison.results[position] for position in positions]
+        keys = [result.metric for result in results if result.metric in metrics]
+        is_whole_curve = len(keys) == len(results) > 1
+        names += [str(results[0]._curve_key)] if is_whole_curve else keys
+    return names
 
 
 def _ungated_notes(comparison: Comparison, segments: str | None) -> list[Note]:

@@ -108,6 +108,7 @@ _ADDED_IN_3: Schema = {
         "worse_than": [str],
         "shares_below": [(float, float)],
         "perfect_score": {float, None},
+        "threshold": {float, None},
     },
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._display._numbers import format_interval
 from .._utils._state import Migrations, State, Versioned
+from ._curves import curve_key_of
 from ._migrations import add_note_codes, as_notes, record_the_release
 from ._note import SAW_SCORED_ROWS, UNDERSTATES, WITHHOLDS, Note, has_any_code
 from ._power import USUAL_POWER, detectable_difference, rows_needed
@@ -231,6 +232,8 @@ class MetricResult(Versioned):
     perfect_score : float or None
         The best possible score, if it is known. Results from before it was recorded
         lack it, so it plays no part in equality.
+    threshold : float or None
+        For a :class:`NetBenefit`, the probability from which a row is treated.
 
     Examples
     --------
@@ -262,6 +265,7 @@ class MetricResult(Versioned):
     worse_than: tuple[str, ...] = ()
     shares_below: tuple[tuple[float, float], ...] = ()
     perfect_score: float | None = field(default=None, compare=False)
+    threshold: float | None = None
 
     _migrations: ClassVar[Migrations] = {
         1: add_note_codes,
@@ -312,6 +316,11 @@ class MetricResult(Versioned):
             The number of rows to score in all.
         """
         return rows_needed(self, difference, power)
+
+    @property
+    def _curve_key(self) -> str | None:
+        """The key of the decision curve that it lies on, if there is one."""
+        return curve_key_of(self.metric, self.threshold)
 
     def _has_note(self, code: str) -> bool:
         """Return whether one of the notes has this code."""

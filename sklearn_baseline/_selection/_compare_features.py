@@ -305,7 +305,7 @@ def _judge_each_rival(
             with_rivals(predictions, others), options, errors | refused
         )
     comparisons = judge(predictions, evidence, options, [0], rivals_apart=True)
-    return {each.baseline_name: each for each in comparisons}, errors
+    return {each.results[0].strongest.name: each for each in comparisons}, errors
 
 
 def _require_a_rival(predictions: Predictions, errors: Mapping[str, Exception]) -> None:
@@ -345,7 +345,7 @@ def _gather(
     notes = _failure_notes(errors)
 
     # Features that are each shown to help do not stand in for each other.
-    in_doubt = [name for name, each in comparisons.items() if not each.beats_baseline]
+    in_doubt = [name for name, each in comparisons.items() if not each._wins_anywhere]
     overlaps = find_overlaps(predictions.data.X, features, in_doubt)
     for overlap in overlaps:
         note = overlap_note(overlap, features)
@@ -367,7 +367,11 @@ def _gather(
         }
 
     def gain(name: str) -> float:
-        estimate = comparisons[name].difference.estimate
+        # On a decision curve, it is the mean over the thresholds.
+        results = comparisons[name]._leading_results
+        estimate = float(
+            np.mean([each.strongest.difference.estimate for each in results])
+        )
         return -np.inf if np.isnan(estimate) else estimate
 
     order = sorted(comparisons, key=gain, reverse=True)

@@ -204,7 +204,7 @@ def _unused_option_notes(
 def _search_score_notes(search: Search, best_row: int, ranking: Ranking) -> list[Note]:
     """Return a note if the search scored the best candidate unlike this ranking."""
     search_score = search.results[f"mean_test_{search.metric}"][best_row]
-    if not is_outside(search_score, ranking[ranking.best].model):
+    if not is_outside(search_score, ranking[ranking.best].results[0].model):
         return []
     text = (
         "The search gave the best candidate a score outside its interval here. "

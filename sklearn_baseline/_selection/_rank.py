@@ -1,6 +1,6 @@
 """From the stored predictions of many models to their `Ranking`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from math import isclose
@@ -22,12 +22,14 @@ from .._inference._ranking import (
     tied_with_best,
 )
 from .._predictions._predictions import Predictions
+from .._results._comparison import Comparison
 from .._results._note import Note
 from .._results._ranking import Ranking
 from .._results._values import Interval
 from .._utils._inputs import is_integer
 from .._utils._options import Options
 from .._utils._warn import brief, warn
+from ..exceptions import WeakEvidenceWarning
 
 _MOST_CANDIDATES = 1_000_000
 
@@ -76,6 +78,7 @@ def rank(
     beaten = [model for model in order if model not in tied]
     pairs = pair_intervals(estimates, order)
     notes = [
+        *_threshold_notes(comparisons),
         *_ranking_notes(len(order), errors),
         *withheld_end_notes(chain.from_iterable(pairs)),
         *_seed_notes(estimates, order[0], beaten),
@@ -121,6 +124,33 @@ def _ranking_notes(n_ranked: int, errors: Mapping[str, Exception]) -> list[Note]
         )
         notes.append(Note(text, "approximate_pairs"))
     return notes
+
+
+def _threshold_notes(comparisons: Sequence[Comparison]) -> list[Note]:
+    """Say that one threshold has set the order, and warn if another has a new best."""
+    best = comparisons[0]
+    first, *others = best._leading_results
+    if not others or len(comparisons) == 1:
+        return []
+    text = (
+        "The order, the ties and the adjusted score are those at the first threshold, "
+        f"{first.threshold}. To rank by another, list it first."
+    )
+    scores = np.array(
+        [
+            [result.model.estimate for result in comparison._leading_results]
+            for comparison in comparisons
+        ]
+    )
+    is_outscored = (scores > scores[0]) & ~np.isclose(scores, scores[0], atol=1e-12)
+    n_outscored = int(is_outscored.any(axis=0).sum())
+    if n_outscored:
+        text += (
+            f" At {n_outscored} of the {len(others) + 1}, another model scores above "
+            f"{best.model_name}."
+        )
+        warn(text, WeakEvidenceWarning)
+    return [Note(text, "ranked_at_one_threshold")]
 
 
 def _seed_notes(estimates: Estimates, best: int, beaten: list[int]) -> list[Note]:

@@ -21,6 +21,7 @@ from .._metrics._lookup import (
     score_request,
     with_weights_alias,
 )
+from .._metrics._net_benefit import NetBenefit
 from .._metrics._responses import Predictor
 from .._predictions._assembly import assemble_held_out
 from .._predictions._data import are_classifiers, read_data
@@ -69,6 +70,8 @@ class BaselineScorer(Versioned):
                 f"scoring={brief(scoring)} is not one metric. Make a scorer for "
                 "each metric, and pass them in a dict."
             )
+        if isinstance(scoring, NetBenefit):
+            scoring._only_threshold()  # raises if it has several
         if scoring is not None:
             check_scoring(scoring=scoring)
         self.scoring = scoring
@@ -135,6 +138,8 @@ class BaselineScorer(Versioned):
             estimator = getattr(comparator, "estimator_", comparator.estimator)
             if scoring is None:
                 scoring = comparator.scoring
+        if isinstance(scoring, NetBenefit):
+            scoring._only_threshold()  # the first must not stand for a whole curve
         name, scorer = next(iter(named_scorers(scoring, estimator).items()))
         return with_weights_alias({name: scorer}, self._requests["sample_weight"])
 
