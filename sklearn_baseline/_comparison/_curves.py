@@ -12,6 +12,8 @@ from .._results._curves import group_by_curve
 
 # Slices are sought at the thresholds that lie these shares of the way along a curve.
 _SEARCHED_AT = (0.25, 0.5, 0.75)
+# A rate is rounded to this many decimals, so that one just short of 1 counts as 1.
+_RATE_DECIMALS = 9
 
 
 def metrics_to_search(metrics: Sequence[Metric]) -> list[Metric]:
@@ -34,9 +36,10 @@ def at_rate_of_positives(predictions: Predictions, metric: Metric) -> Prediction
     from it even a sound rule does not, which would be no sign of a fault in the rival.
     """
     assert metric.decision is not None and isinstance(metric.scorer, NetBenefit)
-    rate = np.mean([metric.decision.rate(fold.target) for fold in predictions.folds])
-    if 0 < round(rate, 6) < 1:
+    rates = [metric.decision.rate(fold.target) for fold in predictions.folds]
+    rate = round(float(np.mean(rates)), _RATE_DECIMALS)
+    if 0 < rate < 1:
         # It keeps its key, and so its baselines.
-        scorers = {metric.name: replace(metric.scorer, thresholds=round(rate, 6))}
+        scorers = {metric.name: replace(metric.scorer, thresholds=rate)}
         (metric,) = find_metrics(scorers, predictions.data.target)
     return replace(predictions, metrics=[metric], seed_trials=None)

@@ -27,8 +27,9 @@ def with_thresholds_joined(gate: Gate) -> Gate:
             groups[position] = [condition]
             continue
         thresholds_by_curve.setdefault(key["curve"], set()).add(_threshold(condition))
-        demand = (condition.requirement, condition.segment, condition.threshold)
-        group = (key["curve"], *demand, condition.passed)
+        demand = (condition.requirement, condition.threshold)
+        place = (condition.segment, condition.n_rows)
+        group = (key["curve"], demand, place, condition.passed)
         groups.setdefault(group, []).append(condition)
 
     conditions = []
@@ -57,5 +58,7 @@ def _joined(
         worst = min(alike, key=lambda condition: condition.figure.high)
     else:
         worst = min(alike, key=lambda condition: condition.figure.low)
-    evidence = f"at {_threshold(worst)}, where it fares worst, {worst.evidence}"
+    evidence = worst.evidence
+    if any(condition.evidence != evidence for condition in alike):
+        evidence = f"at {_threshold(worst)}, where it fares worst, {evidence}"
     return replace(worst, metric=f"{curve} at {ranges}", evidence=evidence)

@@ -14,6 +14,7 @@ from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import format_exact
 from ._phrases import (
     as_subject,
+    curve_label,
     format_lead,
     format_score,
     interval_heading,
@@ -48,12 +49,6 @@ def curve_of(comparison: Comparison, positions: Sequence[int] | None = None) -> 
     if positions is not None:
         results = [results[position] for position in positions]
     return sorted(results, key=lambda result: result.threshold or 0.0)
-
-
-def curve_label(curve: Curve) -> str:
-    """Return "net benefit", with the curve's key if the user chose that."""
-    key = curve[0]._curve_key
-    return "net benefit" if key in (None, "net_benefit") else f"net benefit ({key})"
 
 
 def with_curves_cut(comparison: Comparison) -> Comparison:
@@ -115,7 +110,7 @@ def _losses(curve: Curve) -> list[str]:
 # Sentences
 
 
-def _curve_sentences(curve: Curve, subject: str) -> list[str]:
+def curve_sentences(curve: Curve, subject: str) -> list[str]:
     """Return where the model is better, where it is worse, and where neither shows."""
     names = sorted(
         {baseline.name for result in curve for baseline in result.against},
@@ -162,14 +157,6 @@ def _curve_sentences(curve: Curve, subject: str) -> list[str]:
 
 def _is_non_inferior_alone(result: MetricResult) -> bool:
     return result.verdict == "inconclusive" and is_only_non_inferior(result)
-
-
-def ranking_sentence(best: Comparison) -> str:
-    """Return how the first model of a ranking fares on a curve, its only metrics."""
-    sentences = _curve_sentences(curve_of(best), "The first")
-    if best.segments:
-        sentences.append(_segments_sentence(best))
-    return " ".join(sentences)
 
 
 def _segments_sentence(comparison: Comparison) -> str:
@@ -349,7 +336,7 @@ def report_with_curves(comparison: Comparison) -> Report:
 def _curve_answer(comparison: Comparison) -> str:
     """Return the sentences on a comparison whose metrics are one curve."""
     subject = as_subject(comparison.model_name)
-    sentences = _curve_sentences(curve_of(comparison), subject)
+    sentences = curve_sentences(curve_of(comparison), subject)
     if comparison.segments:
         sentences.append(_segments_sentence(comparison))
     if comparison.n_rules_searched is not None:

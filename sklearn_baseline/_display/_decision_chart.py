@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,9 +26,9 @@ from ._chart import (
     is_drawable,
     limits_around,
 )
-from ._curves import Curve, curve_label, curve_of
+from ._curves import Curve, curve_of
 from ._numbers import format_exact
-from ._phrases import interval_heading, lead_rows
+from ._phrases import curve_label, interval_heading, lead_rows
 from ._styles import verdict_style
 
 if TYPE_CHECKING:
@@ -156,11 +156,30 @@ def _band(
     xs = [x for x, each in intervals.items() if not np.isnan(tuple(each)).any()]
     if not xs:
         return []
-    lows = np.clip([intervals[x].low for x in xs], *limits).tolist()
-    highs = np.clip([intervals[x].high for x in xs], *limits).tolist()
+    # A withheld end is infinite, and is drawn at the edge.
+    ends = np.array([(intervals[x].low, intervals[x].high) for x in xs])
+    lows, highs = np.nan_to_num(ends.T, neginf=limits.low, posinf=limits.high)
     if len(xs) == 1:  # a band would have no width
-        return [Polyline(xs=xs * 2, ys=[*lows, *highs], color=color)]
-    return [Ribbon(xs=xs, lows=lows, highs=highs, color=color)]
+        ys = np.clip([*lows, *highs], *limits).tolist()
+        return [Polyline(xs=xs * 2, ys=ys, color=color)]
+
+    # With a corner wherever an edge leaves the axis, cutting it keeps its slope.
+    corners = set(xs)
+    for edge, level in product((lows, highs), limits):
+        corners.update(_crossings(xs, edge, level))
+    at = sorted(corners)
+    lows, highs = (np.clip(np.interp(at, xs, edge), *limits) for edge in (lows, highs))
+    return [Ribbon(xs=at, lows=lows.tolist(), highs=highs.tolist(), color=color)]
+
+
+def _crossings(xs: Sequence[float], ys: np.ndarray, level: float) -> list[float]:
+    """Return each x at which the line through these points passes a level."""
+    crossings = []
+    for (left_x, left_y), (right_x, right_y) in pairwise(zip(xs, ys, strict=True)):
+        if (left_y < level) != (right_y < level):
+            share = (level - left_y) / (right_y - left_y)
+            crossings.append(float(left_x + share * (right_x - left_x)))
+    return crossings
 
 
 def _line(
@@ -172,21 +191,15 @@ def _line(
     dashed: bool = False,
 ) -> list[Polyline]:
     """Return the pieces of a line through these scores that lie on the axis."""
-    points = [
-        (x, each.estimate) for x, each in scores.items() if is_drawable(each.estimate)
-    ]
-    foot = limits.low
-    pieces = [[point for point in points[:1] if point[1] >= foot]]
-    for (left_x, left_y), (right_x, right_y) in pairwise(points):
-        if (left_y < foot) != (right_y < foot):
-            share = (foot - left_y) / (right_y - left_y)
-            if left_y < foot:  # the line comes back, as a new piece
-                pieces.append([])
-            pieces[-1].append((left_x + share * (right_x - left_x), foot))
-        if right_y >= foot:
-            pieces[-1].append((right_x, right_y))
+    xs = [x for x, score in scores.items() if is_drawable(score.estimate)]
+    ys = np.array([scores[x].estimate for x in xs])
+    points = list(zip(xs, ys.tolist(), strict=True))
+    points += [(x, limits.low) for x in _crossings(xs, ys, limits.low)]
+    runs = groupby(sorted(points), key=lambda point: point[1] >= limits.low)
+    pieces = [list(run) for is_on_axis, run in runs if is_on_axis]
 
-    if not any(pieces):
+    if not pieces:
+        pieces = [[]]  # it keeps its place in the legend
         legend += " (off the axis)"
     return [
         Polyline(
@@ -195,7 +208,7 @@ def _line(
             color=color,
             legend=legend,
             dashed=dashed,
-            has_dots=len(points) == 1,
+            has_dots=len(xs) == 1,
         )
         for piece in pieces
     ]

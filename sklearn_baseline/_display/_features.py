@@ -6,10 +6,11 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ._curves import curve_label, curve_of, ranges_table
+from ._curves import curve_of, ranges_table
 from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import Rounding, format_exact
 from ._phrases import (
+    curve_label,
     format_lead,
     format_score,
     interval_heading,

@@ -42,6 +42,12 @@ def metric_label(result: MetricResult, among: Sequence[MetricResult]) -> str:
     return result.label
 
 
+def curve_label(curve: Sequence[MetricResult]) -> str:
+    """Return "net benefit", with the curve's key if the user chose that."""
+    key = curve[0]._curve_key
+    return "net benefit" if key in (None, "net_benefit") else f"net benefit ({key})"
+
+
 def metric_heading(result: MetricResult, label: str) -> str:
     """Return the metric's label, with "(lower is better)" for a loss."""
     return f"{label} (lower is better)" if result.is_loss else label

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ._comparison import claims_in_words
-from ._curves import curve_of, models_table, ranking_sentence, with_curves_cut
+from ._curves import curve_of, curve_sentences, models_table, with_curves_cut
 from ._english import MOST_NAMED, counted, first_few, listed
 from ._numbers import format_exact
 from ._phrases import (
@@ -49,43 +49,45 @@ def ranking_report(ranking: Ranking) -> Report:
     """Return the report on a ranking, with a table for each metric."""
     method = _method(ranking)
     ranking = with_short_names(ranking)
-    whole = ranking.comparisons
-    groups = whole[0]._metric_groups
     # Of a decision curve, only a threshold that sets the order gets the usual table.
-    ranking = replace(ranking, comparisons=tuple(map(with_curves_cut, whole)))
-    n_metrics = len(ranking.comparisons[0].results)
-    tables = [_table(ranking, position) for position in range(n_metrics)]
-    sentences = [_answer(ranking)]
-    if len(groups[0]) > 1:
-        threshold = whole[0].results[0].threshold
-        sentences.append(f"That is at the threshold {threshold} alone.")
-    for positions in groups:
+    cut = replace(ranking, comparisons=tuple(map(with_curves_cut, ranking.comparisons)))
+    n_metrics = len(cut.comparisons[0].results)
+    tables = [_table(cut, position) for position in range(n_metrics)]
+    for positions in ranking.comparisons[0]._metric_groups:
         if len(positions) > 1:
-            curves = {each.model_name: curve_of(each, positions) for each in whole}
+            curves = {
+                each.model_name: curve_of(each, positions)
+                for each in ranking.comparisons
+            }
             tables.append(models_table(curves))
-            sentences.append(ranking_sentence(whole[0]._on_metrics(positions)))
     report = Report(
-        answer=" ".join(sentences),
+        answer=_answer(ranking, cut),
         tables=[*tables, *quantile_tables(ranking.comparisons)],
         method=method,
-        notes=_notes(replace(ranking, comparisons=whole)),
+        notes=_notes(ranking),
     )
-    return with_doubts_first(report, whole)
+    return with_doubts_first(report, ranking.comparisons)
 
 
 # The answer
 
 
-def _answer(ranking: Ranking) -> str:
-    """Return the sentences that open the report."""
-    best_results = ranking.comparisons[0].results
-    sentences = [_ranking_sentence(ranking)]
+def _answer(ranking: Ranking, cut: Ranking) -> str:
+    """Return the sentences that open the report. `cut` is `with_curves_cut`."""
+    best = ranking.comparisons[0]
+    best_results = cut.comparisons[0].results
+    sentences = [_ranking_sentence(cut)]
+    if len(best._leading_results) > 1:
+        sentences.append(f"That is at the threshold {best.results[0].threshold} alone.")
     if len(best_results) > 1:
         claims = claims_in_words(best_results[1:], among=best_results)
         sentences.append(f"The first {claims}.")
     for result in best_results:
         label = metric_label(result, best_results)
         sentences += clear_loss_sentences(result, label, subject="The first")
+    for positions in best._metric_groups:
+        if len(positions) > 1:
+            sentences += curve_sentences(curve_of(best, positions), "The first")
     if any(comparison.segments for comparison in ranking.comparisons):
         sentences.append(ranking_segments_sentence(ranking))
     sentences += unbeatable_sentences(best_results)

@@ -11,6 +11,7 @@ from ._horizons import has_only_horizons, horizons_in_words, horizons_of
 from ._phrases import (
     LeadRow,
     baseline_in_words,
+    curve_label,
     format_lead,
     format_score,
     interval_heading,
@@ -124,14 +125,17 @@ def ranking_segments_sentence(ranking: Ranking) -> str:
     noun = _noun_for_segments(ranking.comparisons[0])
 
     clauses = []
-    for result in best_results:
-        tallies = _tallies_of_worse_segments(ranking, result.metric)
+    for positions in ranking.comparisons[0]._metric_groups:
+        tallies = _tallies_of_worse_segments(ranking, positions)
         if not tallies:
             continue
         verb = "is" if len(tallies) == 1 else "are"
         clause = f"{counted(len(tallies), 'model')} {verb} worse than a baseline"
-        if has_several_metrics:
-            clause += f" on {metric_label(result, best_results)}"
+        results = [best_results[position] for position in positions]
+        if len(results) > 1:
+            clause += f" on {curve_label(results)}, at some thresholds,"
+        elif has_several_metrics:
+            clause += f" on {metric_label(results[0], best_results)}"
         clause += f" {noun.preposition} some {noun.many}"
         clauses.append(f"{clause} ({first_few(tallies)})")
 
@@ -151,18 +155,19 @@ def ranking_segments_sentence(ranking: Ranking) -> str:
     return f"{text}; ranking[name].segments has the figures."
 
 
-def _tallies_of_worse_segments(ranking: Ranking, metric: str) -> list[str]:
-    """Return "Ridge in 1 of 6, against old" for each model that loses on `metric`."""
+def _tallies_of_worse_segments(ranking: Ranking, positions: Sequence[int]) -> list[str]:
+    """Return "Ridge in 1 of 6, against old" for each model that loses on them."""
     preposition = _noun_for_segments(ranking.comparisons[0]).preposition
     tallies = []
     for on_all_metrics in ranking.comparisons:
-        comparison = on_all_metrics[metric]
+        comparison = on_all_metrics._on_metrics(positions)
         segments = comparison.segments
-        worse = [segments[name].results[0] for name in comparison.worse_segments]
+        worse = comparison.worse_segments
+        results = [result for name in worse for result in segments[name].results]
         if worse:
             tallies.append(
                 f"{comparison.model_name} {preposition} {len(worse):,} of "
-                f"{len(segments):,}, against {losses_in_words(worse)}"
+                f"{len(segments):,}, against {losses_in_words(results)}"
             )
     return tallies
 

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._results._curves import key_at
+from .._results._curves import curve_key_of, key_at
 from .._utils._inputs import as_array, as_weights, check_length, to_numpy
 from .._utils._state import Versioned
 from .._utils._types import Estimator, Label, Scorer, ScoringOption, UserData
@@ -221,6 +221,22 @@ def _at_each_threshold(curve_key: str, curve: NetBenefit) -> dict[str, NetBenefi
         key_at(curve_key, threshold): replace(curve, thresholds=threshold)
         for threshold in curve._each_threshold
     }
+
+
+def check_is_no_curve(name: str, scorers: Mapping[str, Scorer]) -> None:
+    """Refuse to let the scorer called `name` stand for a curve that it lies on."""
+    curve_keys = {
+        key: curve_key_of(key, scorer._only_threshold())
+        for key, scorer in scorers.items()
+        if isinstance(scorer, NetBenefit)
+    }
+    curve_key = curve_keys.get(name)
+    n_thresholds = list(curve_keys.values()).count(curve_key)
+    if curve_key is not None and n_thresholds > 1:
+        raise ValueError(
+            f"A scorer gives one number, but {curve_key!r} has {n_thresholds} "
+            "thresholds. Pass a NetBenefit of one as the scorer's `scoring`."
+        )
 
 
 # The metric

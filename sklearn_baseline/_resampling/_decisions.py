@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._display._english import first_few
 from .._inference._treatments import Outcomes, Treatments
 from .._metrics._responses import Guess, concatenate
 from .._results._note import Note
@@ -85,10 +86,10 @@ def decision_notes(prepared: PreparedMetric, notes: Sequence[Note]) -> list[Note
         for predictor in prepared.predictors
         if "predict_proba" not in predictor.responses[0].by_method
     ]
-    for name in rules:
+    if rules:
         text = (
-            f"There are no probabilities from {name}, so its labels decide whom it "
-            "treats, whatever the threshold."
+            f"There are no probabilities from {first_few(rules)}, so the labels decide "
+            "who is treated, whatever the threshold."
         )
         kept.append(Note(text, "labels_as_decisions"))
     return kept

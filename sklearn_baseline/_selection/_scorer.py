@@ -21,7 +21,7 @@ from .._metrics._lookup import (
     score_request,
     with_weights_alias,
 )
-from .._metrics._net_benefit import NetBenefit
+from .._metrics._net_benefit import NetBenefit, check_is_no_curve
 from .._metrics._responses import Predictor
 from .._predictions._assembly import assemble_held_out
 from .._predictions._data import are_classifiers, read_data
@@ -138,9 +138,9 @@ class BaselineScorer(Versioned):
             estimator = getattr(comparator, "estimator_", comparator.estimator)
             if scoring is None:
                 scoring = comparator.scoring
-        if isinstance(scoring, NetBenefit):
-            scoring._only_threshold()  # the first must not stand for a whole curve
-        name, scorer = next(iter(named_scorers(scoring, estimator).items()))
+        scorers = named_scorers(scoring, estimator)
+        name, scorer = next(iter(scorers.items()))
+        check_is_no_curve(name, scorers)
         return with_weights_alias({name: scorer}, self._requests["sample_weight"])
 
     def _options(self, comparator: BaselineComparator | None) -> Options:
