@@ -27,7 +27,7 @@ STUDY_ROWS = sized([300, 3000], tiny=[300])
 NULL_STUDIES = sized(160, tiny=1)
 POWER_STUDIES = sized(25, tiny=1)
 N_RESAMPLES = sized(500, tiny=99)
-TIMED_ROWS = sized([1000, 10_000, 100_000, 1_000_000], tiny=[300])
+TIMED_ROWS = sized([300, 1000, 10_000, 100_000, 1_000_000], tiny=[300])
 MOST_PEER_ROWS = 100_000
 ROWS_PER_GROUP = 5
 INTERCEPT = -1.8

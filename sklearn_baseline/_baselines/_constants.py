@@ -12,7 +12,7 @@ from .._metrics._responses import Guess, Predictor, StoredResponses
 from .._metrics._target import Fold, Target
 from .._metrics._trivial import Trivial
 from .._utils._types import UserData
-from ._best_trivial import trivial_baselines
+from ._best_trivial import TrivialBaselines, trivial_baselines
 from ._option import Baselines
 
 # The trivial baselines that were fitted on one set of rows, by the name of the metric.
@@ -49,8 +49,18 @@ def fit_constants(
         last_value = _with_free_name(_fit_last_value(target), baselines)
 
     constants = {}
+    # Treating all or none is the same at any threshold, so each class is fitted once.
+    policies_by_class: dict[int, TrivialBaselines] = {}
     for metric in metrics:
-        automatic = trivial_baselines(metric, target, X)
+        if (
+            metric.decision is not None
+            and metric.decision.positive in policies_by_class
+        ):
+            automatic = policies_by_class[metric.decision.positive]
+        else:
+            automatic = trivial_baselines(metric, target, X)
+        if metric.decision is not None:
+            policies_by_class[metric.decision.positive] = automatic
         best = _with_free_name(automatic.best, baselines)
         standard = _with_free_name(automatic.standard, baselines)
         fitted = [best, standard, *requested]

@@ -32,6 +32,7 @@ from ._slices import search_in_words, slice_notes, with_slices
 
 if TYPE_CHECKING:
     from .._results._comparison import Comparison
+    from .._results._note import Note
     from .._results._values import MetricResult
 
 # The results at each threshold, from the lowest to the highest.
@@ -356,18 +357,40 @@ def _notes(comparison: Comparison) -> list[str]:
             notes_by_owner[label] = list(curve[0].notes)
             continue
         label = curve_label(curve)
-        thresholds = [result.threshold or 0.0 for result in curve]
-        notes_by_owner[label] = []
-        for note in dict.fromkeys(note for result in curve for note in result.notes):
-            has_note = [note in result.notes for result in curve]
-            if all(has_note):
-                notes_by_owner[label].append(note)
-            else:
-                ranges = ranges_in_words(thresholds, has_note)
-                in_places.append(f"({label} at {ranges}) {note}")
+        shared = [
+            note for note in curve[0].notes if all(note in each.notes for each in curve)
+        ]
+        notes_by_owner[label] = list(shared)
+        in_places += _notes_at_thresholds(curve, shared)
     return [
         *merge_notes(notes_by_owner),
         *in_places,
         *segment_notes(comparison),
         *slice_notes(comparison),
     ]
+
+
+def _notes_at_thresholds(curve: Curve, shared: Sequence[Note]) -> list[str]:
+    """Return a line for each code of the notes that are not `shared` by all thresholds.
+
+    Each threshold may word its own, so a line gives the first and names the others.
+    """
+    by_code: dict[str, dict[float, Note]] = {}
+    thresholds = [result.threshold or 0.0 for result in curve]
+    for threshold, result in zip(thresholds, curve, strict=True):
+        for note in result.notes:
+            if note not in shared:
+                by_code.setdefault(note.code, {}).setdefault(threshold, note)
+
+    lines = []
+    for by_threshold in by_code.values():
+        first = next(iter(by_threshold.values()))
+        is_same = [by_threshold.get(each) == first for each in thresholds]
+        is_alike = [by_threshold.get(each, first) != first for each in thresholds]
+        line = (
+            f"({curve_label(curve)} at {ranges_in_words(thresholds, is_same)}) {first}"
+        )
+        if any(is_alike):
+            line += f" Likewise at {ranges_in_words(thresholds, is_alike)}."
+        lines.append(line)
+    return lines

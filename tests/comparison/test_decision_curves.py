@@ -67,6 +67,22 @@ def test_the_report_gives_the_ranges_of_the_frame(mixed):
     assert mixed.to_html().count("<svg") == 1
 
 
+def test_a_note_that_each_threshold_words_anew_takes_one_line():
+    with pytest.warns(WeakEvidenceWarning):
+        comparison = on_curve(THRESHOLDS, y=np.zeros_like(Y))
+    assert words(comparison).count("already has a perfect") == 1
+    assert "Likewise at 0.15 to 0.8." in words(comparison)
+
+
+def test_a_ranking_tells_of_a_segment_that_loses_at_a_later_threshold():
+    scoring = NetBenefit([0.2, 0.7])
+    ranking = rank_predictions(
+        Y, {"a": TOO_HIGH}, scoring=scoring, segments=X[:, 1] > 0, **QUICK
+    )
+    assert not ranking["a"]["net_benefit@0.2"].worse_segments
+    assert "(a in 2 of 2, against treat none)" in words(ranking)
+
+
 def test_thresholds_count_as_the_tests_that_they_amount_to():
     def n_tests(comparison):
         return 0.025 / comparison.results[0].tail

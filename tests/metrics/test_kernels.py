@@ -20,7 +20,7 @@ SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 
 def scikit_learn(case, target, response):
     """Return the metric, or NaN where we deliberately call it undefined."""
-    function, _, keywords, methods = case.parts
+    function, _, keywords, methods, _ = case.parts
     name, keywords = function.__name__, dict(keywords)
     y, weights = target.decode(target.y), target.weights
     n_present = len(np.unique(y))
@@ -145,7 +145,7 @@ test_targets_near_a_billion.cases = lambda case: (
 
 def test_one_vs_one_equals_scikit_learn(case):
     target, response = case.data(np.random.default_rng(0), 200, ties=True)
-    function, _, keywords, _ = case.parts
+    function, keywords = case.parts.function, case.parts.keywords
     assert_allclose(
         case.kernel_scores(target, response),
         function(target.y, response, **keywords),
@@ -199,6 +199,7 @@ def test_every_kernel_is_tested_and_every_scorer_has_one(all_cases):
     elsewhere = {"neg_mase", "neg_rmsse"}  # they need training rows: see forecasts/
     elsewhere.add("mean_score")  # it has no truth: see test_item_scores.py
     elsewhere.add("quantile_loss")  # it has a column for each level, and its own tests
+    elsewhere.add("net_benefit")  # scikit-learn lacks it: see test_net_benefit.py
     with_kernel = {each.function for each in DECLARATIONS if each.builder}
     untested = {f.__name__ for f in with_kernel - tested} - elsewhere
     assert untested <= {"d2_log_loss_score"}
