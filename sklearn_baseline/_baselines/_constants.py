@@ -12,7 +12,7 @@ from .._metrics._responses import Guess, Predictor, StoredResponses
 from .._metrics._target import Fold, Target
 from .._metrics._trivial import Trivial
 from .._utils._types import UserData
-from ._best_trivial import trivial_baselines
+from ._best_trivial import TrivialBaselines, trivial_baselines
 from ._option import Baselines
 
 # The trivial baselines that were fitted on one set of rows, by the name of the metric.
@@ -49,13 +49,22 @@ def fit_constants(
         last_value = _with_free_name(_fit_last_value(target), baselines)
 
     constants = {}
+    # Treating all or none is the same at any threshold, so each class is fitted once.
+    policies_by_class: dict[int, TrivialBaselines] = {}
     for metric in metrics:
-        automatic = trivial_baselines(metric, target, X)
+        if metric.decision is None:
+            automatic = trivial_baselines(metric, target, X)
+        else:
+            positive = metric.decision.positive
+            if positive not in policies_by_class:
+                policies_by_class[positive] = trivial_baselines(metric, target, X)
+            automatic = policies_by_class[positive]
         best = _with_free_name(automatic.best, baselines)
         standard = _with_free_name(automatic.standard, baselines)
         fitted = [best, standard, *requested]
         # Its quantiles would widen with the horizon, so `_naive.py` makes those.
-        if last_value is not None and not metric.levels:
+        # As a decision, it would only repeat "treat all" or "treat none".
+        if last_value is not None and not metric.levels and metric.decision is None:
             # The standard baseline is random only where no constant has a score. The
             # last value then has none either.
             fitted.append(standard if _is_random(standard, target) else last_value)
@@ -101,6 +110,8 @@ def with_best_for(
     for metric in metrics:
         fitted = list(constants[metric.name])
         best = trivial_baselines(metric, target, X).best
+        if metric.decision is not None:
+            best = metric.decision.best_policy(target)
         # Unlike "class frequencies", a name such as "always 1" says all about the
         # baseline, so another of that name would only repeat it.
         is_one_class = bool(target.classes) and best.dummy.strategy == "constant"

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing, get_tags, parallel  # all documented a
 
 from .._baselines._simple import strategy_of
 from .._metrics._lookup import Metric, levels_of, methods_needed
+from .._metrics._net_benefit import check_scores_are_probabilities
 from .._metrics._responses import Predictor, StoredResponses, collect_responses
 from .._metrics._scorers import check_stored
 from .._metrics._target import Split, Target
@@ -49,7 +50,13 @@ class _Recipe(NamedTuple):
     removal: Removal | None = None  # the feature that it is fitted without
 
 
-def check_methods(metrics: Sequence[Metric], estimator: Estimator, name: str) -> None:
+def check_methods(
+    metrics: Sequence[Metric],
+    estimator: Estimator,
+    name: str,
+    *,
+    is_rival: bool = False,
+) -> None:
     """Refuse, before it is fitted, an estimator that cannot supply some metric."""
     # A stack gains its methods by fitting, and a search may pick a model with more.
     if not hasattr(estimator, "predict"):
@@ -57,6 +64,8 @@ def check_methods(metrics: Sequence[Metric], estimator: Estimator, name: str) ->
     if any(is_search(part) for part in components(estimator)):
         return
     methods_needed(metrics, estimator, name)  # raises if one is missing
+    if not is_rival and any(metric.decision is not None for metric in metrics):
+        check_scores_are_probabilities(estimator, name)
 
 
 def store_responses(

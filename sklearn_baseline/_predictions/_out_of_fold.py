@@ -56,7 +56,7 @@ def predict_out_of_fold(
             "fitted already. Pass the estimators themselves, or leave reseed out."
         )
     for name, rival in task.baselines.models.items():
-        check_methods(task.metrics, rival, name)
+        check_methods(task.metrics, rival, name, is_rival=True)
     if not may_fail:
         for name, model in models.items():
             check_methods(task.metrics, model, name)

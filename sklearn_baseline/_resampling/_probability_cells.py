@@ -61,7 +61,7 @@ def probability_cells(
     by_model = []
     for model in predictions.models:
         cells = []
-        for event in _events(model, target, metrics[0], options.pos_label):
+        for event in _events(model, target, metrics, options.pos_label):
             sums = _sum_cells(event, target.weights, part_of_entry, partition.n_parts)
             cells.append(
                 Cells(
@@ -88,7 +88,7 @@ def _joined(by_fold: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _events(
-    model: Predictor, target: Target, metric: Metric, pos_label: Label
+    model: Predictor, target: Target, metrics: Sequence[Metric], pos_label: Label
 ) -> list[Event]:
     """Return the events to judge: one or two, however many classes there are."""
     by_fold = [stored.by_method.get("predict_proba") for stored in model.responses]
@@ -112,10 +112,7 @@ def _events(
         return Event(f"class {name}", proba[:, code], target.y == code, n_candidates)
 
     if target.kind == "binary":
-        positive = metric.definition.positive if metric.definition else None
-        if positive is None:
-            positive = target.position(pos_label)
-        return [event_of_class(positive)]
+        return [event_of_class(_positive_class(metrics, target, pos_label))]
 
     # The first shows a model that is too sure, and the second one that favours a class.
     likeliest = proba.argmax(axis=1)
@@ -124,6 +121,14 @@ def _events(
         Event("the likeliest class", confidence, target.y == likeliest),
         event_of_class(_most_off(proba, target), n_candidates=target.n_classes),
     ]
+
+
+def _positive_class(metrics: Sequence[Metric], target: Target, pos_label: Label) -> int:
+    """Return the code of the class that is treated, or else of the positive class."""
+    for metric in metrics:
+        if metric.decision is not None:
+            return metric.decision.positive
+    return target.position(pos_label)
 
 
 def _most_off(proba: np.ndarray, target: Target) -> int:

@@ -18,6 +18,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn_baseline import (
     BaselineComparator,
     Comparison,
+    NetBenefit,
     compare_models,
     compare_predictions,
     rank_predictions,
@@ -220,6 +221,20 @@ def test_several_classes_and_a_scorer_of_the_user():
     assert comparison["own"].verdict == comparison["stock"].verdict == "worse"
     lead = comparison["stock"].difference.estimate
     assert comparison["own"].difference.estimate == pytest.approx(lead)
+
+
+def test_net_benefit_shows_the_thresholds_at_which_recalibrating_pays():
+    labels = np.where(Y, "churn", "stay")
+    too_high = expit(logit(RISK) + 1.5)
+    options = AGAINST | {"scoring": NetBenefit([0.001, 0.3, 0.5], pos_label="churn")}
+    proba = np.column_stack([too_high, 1 - too_high])
+    curve = compare_predictions(labels, y_score=proba, **options)
+    assert [curve[key].verdict for key in curve] == ["inconclusive", "worse", "worse"]
+    text = " ".join(str(curve).split())
+    assert "worse than its recalibration at 0.3 to 0.5" in text
+    assert text.count("Intercept") == text.count("class 'churn' are too high") == 1
+    with pytest.raises(ValueError, match="needs probabilities, which the model"):
+        compare_predictions(labels, labels, **options)
 
 
 def highest_probability(model, X, y):
