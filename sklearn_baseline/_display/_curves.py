@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 Curve: TypeAlias = "Sequence[MetricResult]"
 
 # A table shows this many thresholds or segments, and folds away the others.
-_MOST_ROWS = 10
+_MOST_ROWS = 12
 # A list names this many ranges of thresholds, and counts the thresholds of the others.
 _MOST_RANGES = 4
 

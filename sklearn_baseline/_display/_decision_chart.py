@@ -55,12 +55,9 @@ def decision_chart(comparison: Comparison) -> Chart:
 
     interval = interval_heading(comparison.procedure)
     lead_marks, lead_limits = _lead_marks(curve, thresholds, x_limits)
-    x_label = f"Threshold probability, with {interval}s"
-    if len(curve) > 1:
-        x_label += "; the lower panel's are corrected"
     lead_panel = Chart(
         marks=lead_marks,
-        x_label=x_label,
+        x_label=f"Threshold probability, with {interval}s",
         x_limits=x_limits,
         least_row_height=_PANEL_HEIGHT,
         y_axis=ValueAxis("Lead over the best baseline", lead_limits),

@@ -61,7 +61,7 @@ def test_the_report_gives_the_ranges_of_the_frame(mixed):
     )
     assert f"worse than treat none at {worse.min()} to {worse.max()}." in words(mixed)
     assert len(str(mixed).splitlines()) < 30
-    assert len(str(mixed.check()).splitlines()) < 20
+    assert len(str(mixed.check()).splitlines()) < 25
     assert mixed.to_html().count("<svg") == 1
 
 
