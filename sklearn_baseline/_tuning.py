@@ -261,13 +261,13 @@ RECALIBRATION_STRETCHES = 20
 ZERO_PROBABILITY_LIMITS = (1e-12, 0.005)
 # So many steps of the logit give the intercept and slope of the rows to three digits.
 CALIBRATION_CELLS = 200
-# The reliability plot has this many bins of so many rows, and steps in its histogram.
+# The most bins in the reliability plot, their fewest rows, and its histogram's steps.
 RELIABILITY_BINS = 10
 FEWEST_ROWS_IN_BIN = 20
 SPREAD_STEPS = 40
 # The note needs a test at this level, and logits that are typically off by this much:
 # five points at a probability of a half, or a fifth of a small risk.
-MISCALIBRATED_ERROR_RATE = 0.02
+MISCALIBRATED_ERROR_RATE = 0.025
 MATERIAL_LOGIT_SHIFT = 0.2
 
 # Features that overlap

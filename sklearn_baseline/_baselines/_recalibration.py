@@ -45,6 +45,9 @@ def fit_recalibration(
         ((slope - 1)**2 + k / 2 * sum(shifts**2)) / 2
 
     The factor k / 2 keeps the noise of many shifts from hiding a wrong temperature.
+
+    The slope is never negative. Out of fold, a group with many events is predicted by a
+    fit that lacked them, so reversing the predictions would give its labels away.
     """
     n_rows, n_classes = log_proba.shape
     # The weights add up to Kish's effective number of rows, whatever their unit.
@@ -80,6 +83,11 @@ def fit_recalibration(
     # The default tolerances would stop early on a rare class, whose loss is tiny.
     tolerances = {"ftol": 1e-13, "gtol": 1e-3 / total}
     fit = minimize(
-        loss_and_gradient, identity, jac=True, method="L-BFGS-B", options=tolerances
+        loss_and_gradient,
+        identity,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(0, None)] + [(None, None)] * n_classes,
+        options=tolerances,
     )
     return Recalibration(slope=float(fit.x[0]), shifts=fit.x[1:])

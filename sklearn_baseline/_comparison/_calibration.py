@@ -1,4 +1,9 @@
-"""Giving a comparison its calibration, and the note on probabilities that are off."""
+"""Giving a comparison its calibration, and the note on probabilities that are off.
+
+`_resampling/_probability_cells.py` sums the rows, `_inference/_calibration.py` has the
+statistics, `_results/_calibration.py` the record, and `_display/_calibration.py` words.
+The baseline "recalibrated" is apart from all this, in `_predictions/_recalibrated.py`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -23,9 +23,9 @@ from .._utils._options import Options
 from .._utils._warn import brief, warn
 from ..exceptions import WeakEvidenceWarning
 from ._calibration import assess_calibration, with_calibration_note
-from ._curves import at_rate_of_positives, metrics_to_search
 from ._one_column import one_column_notes
 from ._rivals import uninformative_rival_notes
+from ._side_checks import at_rate_of_positives, metrics_to_search
 from ._slice_search import Suspect, search_slices
 
 

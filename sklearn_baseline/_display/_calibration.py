@@ -42,10 +42,15 @@ def miscalibrated_text(calibration: Calibration) -> str:
     )
     if not math.isnan(calibration.slope.estimate):
         figures += f", and their slope is {calibration.slope.estimate:.2f} (1 is right)"
+    fix = (
+        "Before acting on them, recalibrate the model on rows like these, as with "
+        "CalibratedClassifierCV."
+    )
+    if calibration.slope.high < 0:
+        fix = "Check that they are those of that class, and not of another."
     return (
         f"The probabilities of {calibration.event} are {_fault(calibration)}: "
-        f"{figures}. Before acting on them, recalibrate the model on rows like these, "
-        "as with CalibratedClassifierCV."
+        f"{figures}. {fix}"
     )
 
 
@@ -71,7 +76,9 @@ def _fault(calibration: Calibration) -> str:
         faults.append("too extreme")
     elif calibration.slope.low > 1:
         faults.append("too timid")
-    return " and ".join(faults) if faults else "miscalibrated"
+    if not faults:
+        return "off in places (see the reliability plot)"
+    return " and ".join(faults)
 
 
 def calibration_tables(comparison: Comparison) -> list[Table]:
@@ -94,8 +101,8 @@ def calibration_tables(comparison: Comparison) -> list[Table]:
         "Calibrated probabilities have an intercept of 0 and a slope of 1. A lower "
         "intercept means too high, and a lower slope too extreme.",
         f'Against {calibration.rival}, "worse" means that recalibrating would improve '
-        'the score. "Better" means only that there is nothing to gain from a new '
-        "intercept and slope, which add noise. Neither says that the model is useful.",
+        'the score. "Better" means only that there is nothing to gain by doing so '
+        "on these rows, as it adds noise. Neither says that the model is useful.",
     ]
     header = ("Probability of", "Mean", "Rate", "Intercept", "Slope")
     return [Table(header=header, rows=rows, align="lrrll", footers=footers)]

@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from .._results._values import Interval
 
 # Other baselines than the two policies take these in turn, and any more are grey.
-_BASELINE_COLORS = (ORANGE, GREEN, PURPLE)
-_POLICIES = ("treat all", "treat none")
+_BASELINE_COLORS = (ORANGE, GREEN)
+_POLICIES = {"treat all": PURPLE, "treat none": GREY}
 # The axis of net benefit reaches below zero by this share of its top. "Treat all" falls
 # without limit, and would otherwise flatten the rest.
 _DEPTH_BELOW_ZERO = 0.15
@@ -57,7 +57,7 @@ def decision_chart(comparison: Comparison) -> Chart:
     lead_marks, lead_limits = _lead_marks(curve, thresholds, x_limits)
     lead_panel = Chart(
         marks=lead_marks,
-        x_label=f"Threshold probability, with {interval}s",
+        x_label=f"Threshold probability (bands are {interval}s)",
         x_limits=x_limits,
         least_row_height=_PANEL_HEIGHT,
         y_axis=ValueAxis("Lead over the best baseline", lead_limits),
@@ -96,10 +96,10 @@ def _score_marks(
         if name in curve[0].rivals:
             marks += _band(by_baseline[name], color, limits)
         marks += _line(by_baseline[name], color, name, limits)
-    for name in _POLICIES:
+    for name, color in _POLICIES.items():
         if name in by_baseline:
             is_dashed = name == "treat all"
-            marks += _line(by_baseline[name], GREY, name, limits, dashed=is_dashed)
+            marks += _line(by_baseline[name], color, name, limits, dashed=is_dashed)
     marks += _band(model, BLUE, limits)
     marks += _line(model, BLUE, model_name, limits)
     return marks, limits

@@ -82,7 +82,7 @@ def _answer(ranking: Ranking, cut: Ranking) -> str:
     best_results = cut.comparisons[0].results
     sentences = [_ranking_sentence(cut)]
     if len(best._leading_results) > 1:
-        sentences.append(f"That is at the threshold {best.results[0].threshold} alone.")
+        sentences.insert(0, f"At the first threshold, {best.results[0].threshold}:")
     if len(best_results) > 1:
         claims = claims_in_words(best_results[1:], among=best_results)
         sentences.append(f"The first {claims}.")

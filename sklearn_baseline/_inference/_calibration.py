@@ -44,7 +44,8 @@ class Cells:
     n_candidates : The events among which it was picked for being most off.
     weights : (parts, cells) the weight of the rows, by the parts of the jackknife.
     predicted, occurred : The same weights, times the probability and times the event.
-    least_probability : What stands for a probability of zero in a logit.
+    limits : What stands for a probability of 0, and of 1, in a logit.
+    tilt : How far cross-validation alone lowers the slope's score, in weights.
     spread, highest_prediction : As in `Calibration`.
     n_rows, n_units : The effective number of rows, and of what is resampled.
     n_periods : Their number, if the parts follow one another in time.
@@ -55,7 +56,8 @@ class Cells:
     weights: np.ndarray
     predicted: np.ndarray
     occurred: np.ndarray
-    least_probability: float
+    limits: tuple[float, float]
+    tilt: float
     spread: np.ndarray
     highest_prediction: float
     n_rows: float
@@ -85,8 +87,7 @@ class Cells:
     @cached_property
     def logits(self) -> np.ndarray:
         """(cells,) the logit of each cell's mean probability."""
-        least = self.least_probability
-        return logit(np.clip(self.proba, least, 1 - least))
+        return logit(np.clip(self.proba, *self.limits))
 
     def surprises(self, expected: np.ndarray) -> np.ndarray:
         """Return (parts, cells) the events less those `expected` at (cells,) rates."""
@@ -97,9 +98,9 @@ class Cells:
 
         `variance` is the sum's, were the rows independent.
         """
-        without_each = by_part.sum() - by_part
-        # The jackknife is that of a mean, so the other parts make up for the one left.
-        without_each *= len(by_part) / max(len(by_part) - 1, 1)
+        # The sum as estimated without each part: n times the mean of the other parts.
+        n_parts = len(by_part)
+        without_each = n_parts * (by_part.sum() - by_part) / max(n_parts - 1, 1)
         if self.n_periods is None:
             error = jackknife_standard_error(without_each)
         else:
@@ -124,22 +125,23 @@ def assess(events: Sequence[Cells], tail: float, rival: str | None) -> list[Asse
     for cells in events:
         slope, fitted = _slope(cells, tail)
         every_cell = np.ones(len(cells.sizes), dtype=bool)
+        bins = _bins(cells)
         calibration = Calibration(
             event=cells.event,
             mean_prediction=_mean_prediction(cells, every_cell),
             rate=_rate(cells, every_cell, tail),
             intercept=_intercept(cells, tail),
             slope=slope,
-            bins=_bins(cells, tail),
+            bins=tuple(
+                (_mean_prediction(cells, each), _rate(cells, each, tail))
+                for each in bins
+            ),
             spread=tuple(cells.spread.tolist()),
             highest_prediction=cells.highest_prediction,
             rival=rival,
         )
-        # Each event has two tests of two sides, and they all share one error rate.
-        test_tail = _tuning.MISCALIBRATED_ERROR_RATE / (4 * len(events))
-        is_off = _is_materially_off(cells, fitted) and _is_clearly_off(
-            cells, test_tail / cells.n_candidates
-        )
+        error_rate = _tuning.MISCALIBRATED_ERROR_RATE / len(events) / cells.n_candidates
+        is_off = _is_off(cells, fitted, bins, error_rate)
         assessments.append(Assessment(calibration, is_off))
     return assessments
 
@@ -165,7 +167,7 @@ def _intercept(cells: Cells, tail: float) -> Interval:
 
 class _Slope(NamedTuple):
     interval: Interval
-    fitted: np.ndarray  # (cells,) the recalibrated probabilities
+    fitted: np.ndarray  # (cells,) the regression's own probabilities
 
 
 def _slope(cells: Cells, tail: float) -> _Slope:
@@ -202,24 +204,39 @@ def _slope(cells: Cells, tail: float) -> _Slope:
     slope = float(coefficients[1])
     moves = cells.surprises(fitted) @ (design @ covariance[1])
     half_width = cells.half_width(moves, covariance[1, 1], tail)
-    return _Slope(Interval(slope, slope - half_width, slope + half_width), fitted)
+    tilt = float(cells.tilt * cells.rows_per_weight * covariance[1, 1])
+    interval = Interval(slope, slope - half_width, slope + half_width + tilt)
+    return _Slope(interval, fitted)
 
 
 # The bins
 
 
-def _bins(cells: Cells, tail: float) -> tuple[tuple[float, Interval], ...]:
-    """Join the cells into bins of about equal weight, and give each one's figures."""
+def _bins(cells: Cells) -> list[np.ndarray]:
+    """Join the cells into bins, and return the (cells,) mask of each, lowest first.
+
+    Bins of equal weight would all lie near zero for a rare event, and bins of equal
+    width would be nearly empty. So these are equal steps of the mean of the two.
+    """
     most_bins = int(cells.n_rows / _tuning.FEWEST_ROWS_IN_BIN)
-    n_bins = int(np.clip(most_bins, 2, _tuning.RELIABILITY_BINS))
-    # A cell joins the bin in which its middle lies.
-    middles = (cells.sizes.cumsum() - cells.sizes / 2) / cells.sizes.sum()
-    bin_of_cell = np.minimum(middles * n_bins, n_bins - 1).astype(int)
+    n_steps = int(np.clip(most_bins, 2, _tuning.RELIABILITY_BINS))
+    by_weight = (cells.sizes.cumsum() - cells.sizes / 2) / cells.sizes.sum()
+    span = np.ptp(cells.proba)
+    by_width = (cells.proba - cells.proba.min()) / span if span > 0 else by_weight
+    step = np.minimum((by_weight + by_width) / 2 * n_steps, n_steps - 1).astype(int)
+
+    # From the top down, a step with too few rows joins the next.
     bins = []
-    for number in np.unique(bin_of_cell):
-        is_in_bin = bin_of_cell == number
-        bins.append((_mean_prediction(cells, is_in_bin), _rate(cells, is_in_bin, tail)))
-    return tuple(bins)
+    is_in_bin = np.zeros(len(step), dtype=bool)
+    for number in np.unique(step)[::-1]:
+        is_in_bin = is_in_bin | (step == number)
+        if round(cells.sizes @ is_in_bin) >= _tuning.FEWEST_ROWS_IN_BIN:
+            bins.append(is_in_bin)
+            is_in_bin = np.zeros(len(step), dtype=bool)
+    if not bins:
+        return [is_in_bin]
+    bins[-1] = bins[-1] | is_in_bin
+    return bins[::-1]
 
 
 def _mean_prediction(cells: Cells, is_included: np.ndarray) -> float:
@@ -259,36 +276,66 @@ def _rate(cells: Cells, is_included: np.ndarray, tail: float) -> Interval:
 # Whether the probabilities are off
 
 
-def _is_materially_off(cells: Cells, recalibrated: np.ndarray) -> bool:
-    """Return whether recalibrating moves the logits enough to matter.
+def _is_off(
+    cells: Cells, fitted: np.ndarray, bins: Sequence[np.ndarray], error_rate: float
+) -> bool:
+    """Return whether the probabilities are off, both clearly and materially.
 
-    A small shift s of the logit moves a probability by ``s p (1 - p)``. So the typical
-    shift is ``mean|recalibrated - p| / mean(p (1 - p))``, which suits rare events too.
-    """
-    change = cells.sizes @ np.abs(recalibrated - cells.proba)
-    variance = cells.sizes @ (cells.proba * (1 - cells.proba))
-    return bool(change > _tuning.MATERIAL_LOGIT_SHIFT * variance)
-
-
-def _is_clearly_off(cells: Cells, tail: float) -> bool:
-    """Return whether a score test rejects an intercept of 0, or a slope of 1.
-
-    Under calibration, both ``sum(y - p)`` and ``sum((y - p) (z - mean(z)))`` are zero
-    on average. Unlike the intervals, these tests hold where no event occurred.
+    A small shift s of the logit moves a probability by ``s p (1 - p)``. So errors
+    matter if they add up to a fixed share of ``sum(p (1 - p))``, which suits rare
+    events too. They are those from the regression's `fitted` probabilities, or else
+    those of the `bins` that are clearly off. The intercept, the slope and the bins each
+    get a third of the `error_rate`.
     """
     if cells.n_units < _tuning.NO_VERDICT_BELOW:
         return False
-    proba = expit(cells.logits)
-    variances = cells.sizes * proba * (1 - proba)
-    centred_logits = cells.logits - np.average(cells.logits, weights=variances)
-    contrasts = [np.ones(len(proba))]
-    if len(proba) > 1:
-        contrasts.append(centred_logits)
+    tail = error_rate / 3 / 2
+    variances = cells.sizes * cells.proba * (1 - cells.proba)
+    material = _tuning.MATERIAL_LOGIT_SHIFT * variances.sum()
 
-    surprises = cells.surprises(cells.proba)
-    for contrast in contrasts:
-        by_part = surprises @ contrast
-        half_width = cells.half_width(by_part, variances @ contrast**2, tail)
-        if abs(by_part.sum()) > half_width:
+    if cells.sizes @ np.abs(fitted - cells.proba) > material:
+        if _is_clearly_not_zero(cells, np.ones(len(fitted)), tail):
             return True
-    return False
+        if len(fitted) > 1 and _has_wrong_slope(cells, tail):
+            return True
+
+    surprises = cells.surprises(cells.proba).sum(axis=0)
+    errors = np.array([abs(surprises @ is_in_bin) for is_in_bin in bins])
+    # The folds' tilt would set bins apart too, where it is all that varies.
+    if errors.sum() <= material or _is_mostly_tilt(cells):
+        return False
+    is_clear = [_is_clearly_not_zero(cells, each, tail / len(bins)) for each in bins]
+    return bool(errors @ is_clear > material)
+
+
+def _has_wrong_slope(cells: Cells, tail: float) -> bool:
+    """Return whether ``sum((y - p) (z - mean(z)))`` is clearly not zero."""
+    contrast = cells.logits - np.average(cells.logits, weights=_null_variances(cells))
+    tilt = cells.tilt * cells.rows_per_weight
+    return _is_clearly_not_zero(cells, contrast, tail, lowered_by=tilt)
+
+
+def _is_mostly_tilt(cells: Cells) -> bool:
+    """Return whether the folds' tilt is as large as all that the logits explain."""
+    variances = _null_variances(cells)
+    contrast = cells.logits - np.average(cells.logits, weights=variances)
+    return bool(cells.tilt * cells.rows_per_weight > variances @ contrast**2)
+
+
+def _null_variances(cells: Cells) -> np.ndarray:
+    """Return (cells,) the variance of the events, were the probabilities right."""
+    proba = expit(cells.logits)  # never quite 0 or 1
+    return cells.sizes * proba * (1 - proba)
+
+
+def _is_clearly_not_zero(
+    cells: Cells, contrast: np.ndarray, tail: float, lowered_by: float = 0.0
+) -> bool:
+    """Return whether a score test rejects that ``sum((y - p) contrast)`` has mean zero.
+
+    `contrast` has a value for each cell. Unlike the intervals, such a test holds where
+    no event occurred. A sum may be negative by `lowered_by` without being wrong.
+    """
+    by_part = cells.surprises(cells.proba) @ contrast
+    half_width = cells.half_width(by_part, _null_variances(cells) @ contrast**2, tail)
+    return not -half_width - lowered_by <= by_part.sum() <= half_width

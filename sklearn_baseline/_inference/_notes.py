@@ -49,6 +49,8 @@ def interval_notes(
             )
             notes.append(Note(text, "scores_reversed"))
 
+    notes += _policy_notes(estimates, model)
+
     biased = [
         estimates.name(predictor)
         for predictor in (model, *estimates.baselines)
@@ -78,6 +80,25 @@ def interval_notes(
             )
             notes.append(Note(text, "long_memory"))
     return notes
+
+
+def _policy_notes(estimates: Estimates, model: int) -> list[Note]:
+    """Return a note if treating all or none is no baseline, but outscores the model."""
+    threshold = estimates.metric.threshold
+    predictors = estimates.replicates.predictors
+    names = {predictors[baseline].name for baseline in estimates.baselines}
+    if threshold is None or {"treat all", "treat none"} <= names:
+        return []
+    rate = estimates.metric.perfect
+    of_treating_all = (rate - threshold) / (1 - threshold)
+    score = estimates.scores[model].estimate
+    if score >= max(of_treating_all, 0) or np.isclose(score, max(of_treating_all, 0)):
+        return []
+    text = (
+        f"Treating {'all' if of_treating_all > 0 else 'none'} has a higher net benefit "
+        "than the model, but is not among the baselines. Add 'auto' to them."
+    )
+    return [Note(text, "policy_scores_higher")]
 
 
 def luck_notes(

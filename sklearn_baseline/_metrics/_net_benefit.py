@@ -35,19 +35,20 @@ class NetBenefit(Versioned):
 
     A row is treated if its probability ``p`` of the positive class is at least the
     threshold ``t``. The net benefit is ``TP / n - FP / n * t / (1 - t)`` [1]_. The
-    trivial baselines are "treat all" and "treat none". A rival without probabilities,
-    or a model that gives only labels, is a rule: it treats the same rows at every
-    threshold.
+    baselines of ``"auto"`` are "treat all" and "treat none". A rival without
+    probabilities, or a model that gives only labels, is a rule: it treats the same rows
+    at every threshold.
 
     Each threshold is a metric, with a key such as ``"net_benefit@0.2"``. Their verdicts
     are corrected for their number, and :attr:`Comparison.verdict` is "better" only if
-    it is at every one. The key ``"net_benefit"`` stands for them all. With one
-    threshold, this is also a scorer for scikit-learn's own tools.
+    it is at every one. The key ``"net_benefit"`` stands for them all. Entries of a dict
+    of metrics are judged apart, like any other metrics. With one threshold, this is
+    also a scorer for scikit-learn's own tools.
 
     Parameters
     ----------
     thresholds : float or sequence of float
-        The risks above which one would act, strictly between 0 and 1. A ranking orders
+        The risks from which one would act, strictly between 0 and 1. A ranking orders
         its models by the first.
     pos_label : label, default=None
         The class that treatment helps. By default it is the ``pos_label`` of the
@@ -174,7 +175,7 @@ def _read_thresholds(thresholds: UserData) -> tuple[float, ...]:
         if not 0 < threshold < 1:
             raise ValueError(
                 f"The threshold {threshold:g} is not strictly between 0 and 1. Give "
-                "the probability above which you would act, such as 0.2 for 20%."
+                "the probability from which you would act, such as 0.2 for 20%."
             )
     if len(set(rounded)) < len(rounded):
         raise ValueError(
@@ -191,6 +192,11 @@ def with_each_threshold(scoring: ScoringOption) -> ScoringOption:
 
     Those in one list lie on one curve. In a dict, each has a curve of its own.
     """
+    if isinstance(scoring, str) and scoring == _CURVE_KEY:
+        raise ValueError(
+            "Net benefit needs a threshold, so it has no name as a scoring. Pass one, "
+            "as in scoring=NetBenefit(0.2)."
+        )
     if isinstance(scoring, NetBenefit):
         scoring = [scoring]
     if isinstance(scoring, Mapping):
@@ -336,7 +342,7 @@ def _net_benefit(
         kind=Kind.MEAN,
         kernel=kernel,
         trivial=decision.best_policy,
-        best=1.0,
+        best=1.0,  # a limit; the perfect score is the rate of positives
         worst=-decision.harm,
         reads="probabilities",
         decision=decision,

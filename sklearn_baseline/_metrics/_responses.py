@@ -168,16 +168,19 @@ def per_label(scores: np.ndarray, target: Target) -> np.ndarray:
 
 
 def least_probability(proba: np.ndarray) -> float:
-    """Return what stands for a probability of zero, which has no logarithm.
+    """Return the floor that gives these probabilities finite logarithms.
 
-    A forest of 100 trees says 0 where it means "less than 0.01". So it is half of the
-    least positive value that the model gives, within fixed limits.
+    A forest of 100 trees says 0 where it means "less than 0.01". So where there are
+    zeros, it is half of the least usual value: the first percentile of the others.
     """
-    least_positive = proba.min()
-    if least_positive <= 0:
-        least_positive = proba[proba > 0].min(initial=1)
     lowest, highest = _tuning.ZERO_PROBABILITY_LIMITS
-    return float(np.clip(float(least_positive) / 2, lowest, highest))
+    if proba.min() > 0:
+        return lowest
+    positive = proba[proba > 0]
+    if not len(positive):
+        return highest
+    least_usual = float(np.quantile(positive, 0.01, method="higher"))
+    return float(np.clip(least_usual / 2, lowest, highest))
 
 
 def read_predicted(

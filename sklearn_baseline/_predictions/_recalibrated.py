@@ -112,7 +112,9 @@ def _splits_in_time(rows: np.ndarray, task: Task) -> list[Split]:
         period = task.time_of_rows[rows]
         last_known = period - 1
     else:
-        period = origins.known.periods[origins.truths[rows]]
+        # Both count the periods of all that is known, which includes any history.
+        place_of_truth = origins.truths[rows]
+        period = origins.known.periods[place_of_truth]
         last_known = origins.cutoffs[origins.of_forecast[rows]]
 
     moments = np.unique(last_known)

@@ -71,6 +71,7 @@ def read_predictors(
 
         if stored.y_pred is not None:
             pred_name = f"y_pred{stored.whose}"
+            _check_yes_is_clear(pred_name, stored.y_pred, context)
             responses["predict"] = read_predicted(
                 pred_name, stored.y_pred, context.target, levels
             )
@@ -89,6 +90,19 @@ def read_predictors(
         predictors.append(Predictor(stored.name, [StoredResponses(responses)]))
     # Each note says which class a score was read as, so the last stands for all.
     return ReadPredictors(predictors, notes[-1:])
+
+
+def _check_yes_is_clear(name: str, y_pred: np.ndarray, context: ScoreContext) -> None:
+    """Refuse booleans whose True could mean "treat", or else the class 1."""
+    decisions = [metric.decision for metric in context.metrics if metric.decision]
+    if not decisions or y_pred.dtype != bool:
+        return
+    classes = context.target.classes[0]
+    if classes.dtype != bool and any(classes[each.positive] == 0 for each in decisions):
+        raise ValueError(
+            f"{name} holds booleans, but the class to treat is 0. So True could mean "
+            "'treat' or the class 1. Pass labels, as in np.where(is_treated, 0, 1)."
+        )
 
 
 def _read_scores(name: str, y_score: UserData, context: ScoreContext) -> _ReadScores:

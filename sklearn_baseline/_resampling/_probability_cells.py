@@ -15,6 +15,7 @@ from .._inference._calibration import Cells
 from .._metrics._lookup import Metric
 from .._metrics._responses import Predictor, least_probability, per_label
 from .._metrics._target import ONE_OUTPUT_OR_MULTILABEL, Target
+from .._predictions._design import Evaluation
 from .._predictions._predictions import Predictions
 from .._utils._options import Options
 from .._utils._types import Label
@@ -70,7 +71,10 @@ def probability_cells(
                     weights=sums.weights,
                     predicted=sums.predicted,
                     occurred=sums.occurred,
-                    least_probability=sums.least_probability,
+                    limits=sums.limits,
+                    tilt=_tilt_of_folds(
+                        event, target.weights, predictions, len(scheme.target)
+                    ),
                     spread=_spread(event.proba, target.weights),
                     highest_prediction=float(event.proba.max()),
                     n_rows=n_rows,
@@ -146,7 +150,7 @@ class _CellSums(NamedTuple):
     weights: np.ndarray
     predicted: np.ndarray
     occurred: np.ndarray
-    least_probability: float
+    limits: tuple[float, float]
 
 
 def _sum_cells(
@@ -155,10 +159,11 @@ def _sum_cells(
     """Sum an event's entries by part, and by equal steps of their logit."""
     proba = event.proba
     complement = 1 - proba
-    least = min(least_probability(proba), least_probability(complement))
+    least = least_probability(proba)
+    least_complement = least_probability(complement)
     # Single precision is ample for choosing a cell, and its logarithm is far faster.
     odds = np.maximum(proba, least, dtype=np.float32)
-    odds /= np.maximum(complement, least, dtype=np.float32)
+    odds /= np.maximum(complement, least_complement, dtype=np.float32)
     logits = np.log(odds, out=odds)
 
     n_cells = _tuning.CALIBRATION_CELLS
@@ -175,8 +180,38 @@ def _sum_cells(
     predicted = sums[..., 0] + sums[..., 1]
     is_used = totals.any(axis=0)
     return _CellSums(
-        totals[:, is_used], predicted[:, is_used], counts[:, is_used, 1], least
+        weights=totals[:, is_used],
+        predicted=predicted[:, is_used],
+        occurred=counts[:, is_used, 1],
+        limits=(least, 1 - least_complement),
     )
+
+
+def _tilt_of_folds(
+    event: Event, weights: np.ndarray | None, predictions: Predictions, n_rows: int
+) -> float:
+    """Return how far cross-validation alone lowers ``sum((y - p) (z - mean(z)))``.
+
+    A fold with a surplus R of events is predicted by a fit that lacked that surplus.
+    So its logits z are lower by about R / I, where I is the other rows' sum of
+    ``p (1 - p)``. That tilts the slope down, by ``sum(R**2 / I)`` in the score. It
+    matters where folds are unlike groups, and the model has little else to go on.
+    `n_rows` counts each scored row once.
+    """
+    if predictions.design.evaluation is not Evaluation.FOLDS:
+        return 0.0
+    if weights is None:
+        weights = np.ones(len(event.proba))
+    proba = event.proba.astype(float, copy=False)
+    starts = np.cumsum([0, *(len(fold.rows) for fold in predictions.folds[:-1])])
+    residuals = event.occurred - proba
+    # An error that all the folds share is no tilt.
+    residuals -= np.average(residuals, weights=weights)
+    surpluses = np.add.reduceat(weights * residuals, starts)
+    variances = np.add.reduceat(weights * proba * (1 - proba), starts)
+    of_other_rows = variances.sum() * n_rows / len(proba) - variances
+    is_defined = of_other_rows > 0
+    return float(np.sum(surpluses[is_defined] ** 2 / of_other_rows[is_defined]))
 
 
 def _step_of(values: np.ndarray, low: float, high: float, n_steps: int) -> np.ndarray:

@@ -11,7 +11,8 @@ class Calibration(Versioned):
     """How a model's probabilities of one event compare with its observed rates.
 
     It holds bins, and never rows. Its intervals allow for groups and time, but they
-    only describe: for a verdict, use ``baselines="recalibrated"``.
+    only describe. A model that is "worse" against ``baselines="recalibrated"`` is shown
+    to gain by recalibrating.
 
     Attributes
     ----------
@@ -28,10 +29,10 @@ class Calibration(Versioned):
     slope : Interval
         The slope of a logistic regression of the event on the logits. It is 1 if they
         are calibrated, and below 1 if they are too extreme. It is NaN if they never
-        vary.
+        vary. Where they hardly do, a weak prior keeps it within about 4 of 1.
     bins : tuple of (float, Interval)
-        The mean prediction and the rate in each of at most ten bins of about equal
-        weight, from low predictions to high.
+        The mean prediction and the rate in each of at most ten bins, from low
+        predictions to high.
     spread : tuple of float
         The share of the weight in each of some equal steps, from a probability of zero
         to `highest_prediction`.

@@ -53,7 +53,11 @@ FAILS_GATE = frozenset(
 )
 
 # These cast doubt on the whole answer, so a report puts them right beneath it.
-DOUBTS_ANSWER = FAILS_GATE | {"one_column_suffices", "rival_uninformative"}
+DOUBTS_ANSWER = FAILS_GATE | {
+    "one_column_suffices",
+    "policy_scores_higher",
+    "rival_uninformative",
+}
 
 # These cast doubt on a pass, so `require` shows them, but does not fail on them.
 SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
@@ -63,6 +67,7 @@ SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
     "miscalibrated",
     "one_column_suffices",
     "one_window",
+    "policy_scores_higher",
     "rival_uninformative",
     "seed_luck",
 }

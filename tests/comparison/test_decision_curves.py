@@ -60,9 +60,21 @@ def test_the_report_gives_the_ranges_of_the_frame(mixed):
         mixed
     )
     assert f"worse than treat none at {worse.min()} to {worse.max()}." in words(mixed)
-    assert len(str(mixed).splitlines()) < 30
+    assert len(str(mixed).splitlines()) < 35
     assert len(str(mixed.check()).splitlines()) < 25
-    assert mixed.to_html().count("<svg") == 1
+    assert mixed.to_html().count("<svg") == 2  # with the reliability plot
+
+
+def test_a_win_over_a_rule_alone_says_if_treating_none_is_better_still():
+    y = np.arange(1000) % 10 == 0
+    options = {"scoring": NetBenefit(0.5), "n_resamples": 200, "random_state": 0}
+    risk = np.where(np.arange(1000) < 300, 0.6, 0.1)
+    baselines = {"rule": np.ones(1000, dtype=bool)}
+    comparison = compare_predictions(y, y_score=risk, baselines=baselines, **options)
+    assert comparison.verdict == "better"
+    assert "Treating none has a higher" in words(comparison.check())
+    sound = compare_predictions(y, y_score=y * 0.9, baselines=baselines, **options)
+    assert "policy_scores_higher" not in [note.code for note in sound.notes]
 
 
 def test_a_note_that_each_threshold_words_anew_takes_one_line():

@@ -91,7 +91,6 @@ def test_copies_of_rows_are_no_more_evidence(keyword):
         (logit(RISK) - 0.5, "too low:"),
         (2 * logit(RISK) + 0.5, "too extreme:"),
         (0.5 * logit(RISK) - 0.3, "too timid:"),
-        (-logit(RISK), "too high and reversed:"),
         (np.zeros(len(Y)), "too high:"),
     ],
 )
@@ -100,6 +99,33 @@ def test_the_note_names_the_fault_the_figures_and_the_fix(logits, fault):
     assert fault in note
     assert f"{expit(logits).mean():.3f} against a rate of {Y.mean():.3f}" in note
     assert "CalibratedClassifierCV" in note
+
+
+def test_the_other_class_is_not_to_be_recalibrated():
+    (note,) = notes_of(compare(Y, 1 - RISK))
+    assert "reversed" in note
+    assert "not of another" in note
+
+
+def test_a_curve_that_winds_about_the_diagonal_gets_the_note():
+    rng = np.random.default_rng(4)
+    proba = rng.uniform(0.2, 0.8, 5000)
+    y = rng.random(5000) < proba + 0.15 * np.cos(4 * np.pi * (proba - 0.2) / 0.6)
+    (note,) = notes_of(compare(y, proba))
+    assert "off in places" in note
+
+
+def test_one_tiny_probability_does_not_change_what_zeros_stand_for():
+    votes = np.random.default_rng(5).binomial(10, RISK) / 10
+    nudged = votes.copy()
+    nudged[np.flatnonzero((votes == 0) & ~Y)[0]] = 1e-12
+    assert compare(Y, nudged).calibration.slope == compare(Y, votes).calibration.slope
+
+
+def test_the_bins_of_a_rare_event_reach_its_higher_risks():
+    y, risk = draw(20_000, centre=-4.5)
+    predictions = [prediction for prediction, _ in compare(y, risk).calibration.bins]
+    assert sum(prediction > np.quantile(risk, 0.95) for prediction in predictions) >= 3
 
 
 def test_calibrated_models_seldom_get_the_note():
@@ -202,9 +228,9 @@ def test_the_plot_is_drawn_from_stored_bins():
     ax = Comparison.from_json(stored).plot(kind="reliability")
     diagonal, curve = ax.lines[:2]
     np.testing.assert_array_equal(diagonal.get_xdata(), diagonal.get_ydata())
-    deciles = np.array_split(np.argsort(TOO_HIGH), 10)
-    expected = [(TOO_HIGH[rows].mean(), Y[rows].mean()) for rows in deciles]
-    np.testing.assert_allclose(curve.get_xydata(), expected, atol=0.03)
+    predicted, observed = curve.get_xydata().T
+    assert len(predicted) == 10
+    np.testing.assert_allclose(observed, expit(logit(predicted) - 0.5), atol=0.07)
     pyplot.close(ax.figure)
 
     with pytest.raises(ValueError, match="no scored probabilities"):

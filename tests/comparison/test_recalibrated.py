@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, make_scorer
-from sklearn.model_selection import RepeatedKFold, TimeSeriesSplit
+from sklearn.model_selection import LeaveOneGroupOut, RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
 from sklearn_baseline import (
@@ -178,6 +178,22 @@ def test_text_labels_and_either_column_give_the_same_result():
 def test_an_estimator_with_balanced_weights_is_worse(cv):
     comparator = BaselineComparator(BALANCED, cv=cv, **AGAINST).fit(X_RARE, Y_RARE)
     assert comparator.comparison_.verdict == "worse"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_leaving_out_a_group_does_not_give_its_labels_away(seed):
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(20), 100)
+    y = rng.random(2000) < expit(rng.normal(size=20))[groups]
+    comparator = BaselineComparator(
+        LogisticRegression(), cv=LeaveOneGroupOut(), fold_factor=1, **AGAINST
+    )
+    comparison = comparator.fit(
+        rng.normal(size=(2000, 1)), y, groups=groups
+    ).comparison_
+    assert -comparison.baseline.estimate > 0.99 * y.var()
+    assert "miscalibrated" not in [note.code for note in comparison.notes]
+    assert comparison.calibration.slope.high > 1
 
 
 def test_held_out_frozen_and_stored_predictions_agree():

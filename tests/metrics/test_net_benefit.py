@@ -91,6 +91,10 @@ def test_any_labels_give_the_result_of_zeros_and_ones():
     assert results(WORDS, rule_in_words, plain, pos_label="ill") == expected
     assert results(WORDS, rule, NetBenefit(0.3, pos_label="ill")) == expected
     assert results(1 - Y, 1 - rule, NetBenefit(0.3, pos_label=0)) == expected
+    with pytest.raises(ValueError, match="True could mean 'treat' or the class 1"):
+        results(1 - Y, rule, NetBenefit(0.3, pos_label=0))
+    with pytest.raises(ValueError, match=r"scoring=NetBenefit\(0.2\)"):
+        results(Y, rule, "net_benefit")
 
 
 def test_a_model_with_a_bare_margin_is_refused():
