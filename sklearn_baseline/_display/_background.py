@@ -62,7 +62,9 @@ def background_report(
 
     population = "subgroup rows" if contextual else "rows"
     method = f"Chosen from {n_reference_rows:,} {population}"
-    if kernel is not None:
+    if bandwidth == np.inf:
+        method += "; the whole population, tilted to f0"
+    elif kernel is not None:
         method += f"; {kernel} kernel, bandwidth {bandwidth:.2g} sd"
         if widening > 1:
             method += f", widened {widening:.3g} times"

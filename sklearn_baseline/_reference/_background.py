@@ -57,7 +57,8 @@ def background(
         ``"calibrated"`` tilts those weights until their mean output is exactly `f0`.
     size : int, default=None
         For equal weights, the number of rows: by default 100, or fewer if the data
-        is small. For calibrated weights, an optional cap on the number of rows.
+        is small. For calibrated weights, a cap on the number of rows, which for the
+        whole population is 2,000 by default.
     sample_weight : array-like of shape (n_samples,), default=None
         How much of the population each row stands for. It multiplies kernel weights;
         with equal weights it sets a row's chance of being eligible.
@@ -69,6 +70,8 @@ def background(
     bandwidth : float, default=None
         The kernel's width, in standard deviations of the outputs. By default it
         shrinks as the rows grow. It is widened if `f0` cannot be reached within it.
+        With calibrated weights, ``float("inf")`` takes the whole population in place
+        of the cases near `f0`: every row, tilted just enough to average `f0`.
     random_state : int, RandomState, Generator or None, default=0
         Seeds the choice among tied rows.
 
@@ -189,9 +192,13 @@ def build_background(
 
     residual = _residual(whitened, output_matrix, f0_vector, rows, weights)
     squared_distances = squared_norms(whitened.points[rows])
+    has_kernel = options.weighting != "equal" and not options.takes_whole_population
     diagnostics = BackgroundDiagnostics(
         question=question.sentence(
-            f0_vector, whitened.inverse_spread, population.description
+            f0_vector,
+            whitened.inverse_spread,
+            population.description,
+            options.takes_whole_population,
         ),
         contextual=population.is_subgroup,
         weighting=options.weighting,
@@ -204,7 +211,7 @@ def build_background(
         effective_size=n_effective,
         max_weight=float(weights.max()),
         n_dimensions=whitened.points.shape[1],
-        kernel=None if options.weighting == "equal" else options.kernel,
+        kernel=options.kernel if has_kernel else None,
         bandwidth=chosen.bandwidth,
         widening=chosen.widening,
         seed=options.seed,

@@ -13,7 +13,7 @@ from . import _tuning
 from ._equal import equal_subset, subset_residual
 from ._geometry import length
 from ._options import BackgroundOptions
-from ._weighted import Neighbourhoods, WeightedRows, effective_size
+from ._weighted import Neighbourhoods, WeightedRows, effective_size, tilted_population
 
 
 def choose_rows(
@@ -23,19 +23,28 @@ def choose_rows(
     if options.weighting == "equal":
         return _choose_equal_rows(points, sample_weight, options)
 
+    chosen = _choose_weighted_rows(points, sample_weight, options)
+    return replace(chosen, problems=_problems_of_weights(points, chosen, options))
+
+
+def _choose_weighted_rows(
+    points: np.ndarray, sample_weight: np.ndarray | None, options: BackgroundOptions
+) -> WeightedRows:
+    """Return the whole population or a neighbourhood of f0, with its weights."""
+    rng = _streams.background_rows(options.seed)
+    if options.takes_whole_population:
+        return tilted_population(points, sample_weight, options.size, rng)
+
     neighbourhoods = Neighbourhoods(
         points, sample_weight, options.kernel, options.bandwidth
     )
     if options.weighting == "kernel":
-        chosen = neighbourhoods.kernel_weighted()
-    else:
-        rng = _streams.background_rows(options.seed)
-        chosen = neighbourhoods.calibrated(options.size, rng)
-    return replace(chosen, problems=_problems_of_weights(points, chosen, options.size))
+        return neighbourhoods.kernel_weighted()
+    return neighbourhoods.calibrated(options.size, rng)
 
 
 def _problems_of_weights(
-    points: np.ndarray, chosen: WeightedRows, size: int | None
+    points: np.ndarray, chosen: WeightedRows, options: BackgroundOptions
 ) -> tuple[Note, ...]:
     """Return a note if the weights miss f0 widely, and one if few rows hold them."""
     problems = []
@@ -48,14 +57,15 @@ def _problems_of_weights(
         problems.append(Note(text, "not_neutral"))
 
     # Where only a few rows were wanted or exist, a small effective size is no collapse.
-    most_rows = len(points) if size is None else size
+    most_rows = len(points) if options.size is None else options.size
     n_effective = effective_size(chosen.weights)
     if n_effective < min(_tuning.FEW_ROWS, most_rows / 2):
+        to_raise = "size" if options.takes_whole_population else "bandwidth or size"
         text = (
             "Weight has collapsed onto a few rows: the effective size is "
             f"{n_effective:.1f}, and one row holds {chosen.weights.max():.0%}. "
             "Explanations will reflect those rows' quirks. Use an f0 nearer the "
-            "bulk of the outputs, more rows, or a larger bandwidth or size."
+            f"bulk of the outputs, more rows, or a larger {to_raise}."
         )
         problems.append(Note(text, "weight_collapsed"))
     return tuple(problems)

@@ -78,12 +78,15 @@ class ReferenceBackground(Wrapper):
         ``"calibrated"`` tilts those weights until their mean output is exactly `f0`.
     size : int, default=None
         For equal weights, the number of rows: by default 100, or fewer if the data
-        is small. For calibrated weights, an optional cap on the number of rows.
+        is small. For calibrated weights, a cap on the number of rows, which for the
+        whole population is 2,000 by default.
     kernel : {"gaussian", "epanechnikov", "uniform"}, default="gaussian"
         How weight falls with distance. Equal weights use no kernel.
     bandwidth : float, default=None
         The kernel's width, in standard deviations of the outputs. By default it
         shrinks as the rows grow. It is widened if `f0` cannot be reached within it.
+        With calibrated weights, ``float("inf")`` takes the whole population in place
+        of the cases near `f0`: every row, tilted just enough to average `f0`.
     smoothing : float, default=None
         The number of rows added to each class when `f0` is estimated as class
         probabilities, so that a class that never occurs has a finite logit.

@@ -19,7 +19,7 @@ from .._utils._inputs import is_integer
 from .._utils._layers import layers
 from .._utils._tables import is_pandas
 from .._utils._types import Estimator, Label, UserData
-from .._utils._warn import brief
+from .._utils._warn import brief, warn
 from . import _tuning
 from ._options import check_count
 from ._outputs import (
@@ -64,6 +64,8 @@ class ExplainedModel:
         The reference prediction.
     output_names : tuple of str
         A name for each output, or none if each row has a single number.
+    is_whole_population : bool
+        Whether the background stands for every row, and not for those near `f0`.
 
     Attributes
     ----------
@@ -84,12 +86,14 @@ class ExplainedModel:
         background: BackgroundRows,
         f0: float | np.ndarray,
         output_names: tuple[str, ...],
+        is_whole_population: bool,
     ) -> None:
         self.model = model
         self.scale = scale
         self.background_rows = background.rows
         self.f0 = np.atleast_1d(f0)
         self.output_names = output_names
+        self.is_whole_population = is_whole_population
         self.explainers: dict[Features, Explainer] = {}
 
         if has_columns(background.rows):
@@ -206,6 +210,8 @@ class ExplainedModel:
                 self.table_background,
                 grouped,
             )
+            if explainer.exact is None and self.is_whole_population:
+                _warn_if_slow(len(self.table_background.weights))
             # The dict is replaced, not changed, as another thread may be reading it.
             entries = [*self.explainers.items(), (grouped, explainer)]
             self.explainers = dict(entries[-_KEPT_EXPLAINERS:])
@@ -242,6 +248,16 @@ class ExplainedModel:
             # The one output is the second class's, and the first's moves against it.
             return _OutputChoice(0, sign=-1 if position == 0 else 1)
         return _OutputChoice(position)
+
+
+def _warn_if_slow(n_background: int) -> None:
+    """Warn, before the wait, that a route which predicts mixtures has many rows."""
+    if n_background > _tuning.SLOW_ROUTE_MOST_ROWS:
+        warn(
+            "The model is explained by predicting mixtures with each of the "
+            f"{n_background:,} background rows, which is slow. With size=200 the "
+            "background still stands for the whole population, and is much quicker."
+        )
 
 
 def _position_of_label(wanted: Label, labels: Sequence[Label]) -> int | None:

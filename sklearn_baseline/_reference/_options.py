@@ -31,7 +31,14 @@ class BackgroundOptions:
         check_option("kernel", self.kernel, KERNELS)
         if self.size is not None:
             check_count("size", self.size)
-        check_positive_or_none("bandwidth", self.bandwidth)
+        if not self.takes_whole_population:
+            check_positive_or_none("bandwidth", self.bandwidth)
+        elif self.weighting != "calibrated":
+            raise ValueError(
+                "bandwidth=inf takes the whole population, whose mean output "
+                f"weighting={self.weighting!r} cannot move to f0. Use "
+                "weighting='calibrated'."
+            )
 
         if self.weighting == "kernel" and self.size is not None:
             raise ValueError(
@@ -43,6 +50,11 @@ class BackgroundOptions:
                 "bandwidth does not apply to weighting='equal'. Set size instead, or "
                 "use weighting='calibrated'."
             )
+
+    @property
+    def takes_whole_population(self) -> bool:
+        """Whether the reference is every row, and not the rows near f0."""
+        return isinstance(self.bandwidth, Real) and bool(self.bandwidth == np.inf)
 
     def check_size(self, n_rows: int) -> None:
         """Refuse an equally weighted background larger than its population."""

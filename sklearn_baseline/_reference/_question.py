@@ -1,7 +1,7 @@
 """The question that a background answers, in the user's terms.
 
-For example: "Why this logit of class 1 rather than a 30% chance of class 1 (-0.8473 on
-this scale), the logit of the chosen probability, among all 569 rows?"
+For example: "Why this logit of class 1 rather than cases near a 30% chance of class 1
+(-0.8473 on this scale), the logit of the chosen probability, among all 569 rows?"
 """
 
 import re
@@ -48,15 +48,20 @@ class Question(NamedTuple):
     advice: str
 
     def sentence(
-        self, f0: np.ndarray, inverse_spread: np.ndarray, population: str
+        self,
+        f0: np.ndarray,
+        inverse_spread: np.ndarray,
+        population: str,
+        is_whole_population: bool,
     ) -> str:
         """Return the question, with `f0` rounded to suit the outputs' spread."""
         reference = _format_f0(f0, inverse_spread)
         if self.f0_meaning:
             reference = f"{self.f0_meaning} ({reference} on this scale)"
+        rows = "the population, weighted to" if is_whole_population else "cases near"
         return (
-            f"Why this {self.output_noun} rather than {reference}, {self.rule}, among "
-            f"{population}?"
+            f"Why this {self.output_noun} rather than {rows} {reference}, {self.rule}, "
+            f"among {population}?"
         )
 
 

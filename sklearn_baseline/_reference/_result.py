@@ -34,7 +34,8 @@ class BackgroundDiagnostics(Versioned):
     Attributes
     ----------
     question : str
-        One sentence that names the population, the scale and the rule for `f0`.
+        One sentence that names the population, the scale and the rule for `f0`, and
+        says whether the reference is the cases near `f0` or the whole population.
     contextual : bool
         Whether the rows and the target came from a subgroup.
     weighting : {"equal", "kernel", "calibrated"}
@@ -56,9 +57,10 @@ class BackgroundDiagnostics(Versioned):
     n_dimensions : int
         The number of directions in which the outputs vary.
     kernel : str or None
-        The kernel, or None for equal weights.
+        The kernel, or None for equal weights and for the whole population.
     bandwidth : float or None
-        The kernel's final bandwidth, or None for equal weights.
+        The kernel's final bandwidth. It is infinite for the whole population, and None
+        for equal weights.
     widening : float
         The final bandwidth over the first one tried; 1 if it was not widened.
     seed : int
@@ -102,7 +104,7 @@ class BackgroundDiagnostics(Versioned):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Background(ReportMixin, Versioned):
-    """Observed rows whose outputs lie near a reference prediction and average to it.
+    """Observed rows whose outputs average to a reference prediction.
 
     Made by :func:`background` and :class:`ReferenceBackground`. The packages
     ``unifiedig`` and ``treeig`` accept it as a baseline just as it is.
@@ -231,7 +233,14 @@ class Background(ReportMixin, Versioned):
             scale = matching_scale(model, background, self.output_names)
         # Explanations of a single output have no axis for outputs, so it needs no name.
         output_names = self.output_names if self.outputs.ndim > 1 else ()
-        explained = ExplainedModel(model, scale, background, self.f0, output_names)
+        explained = ExplainedModel(
+            model,
+            scale,
+            background,
+            self.f0,
+            output_names,
+            is_whole_population=self.diagnostics.bandwidth == np.inf,
+        )
         vars(self)[_CACHE] = explained  # the class is frozen
         return explained
 

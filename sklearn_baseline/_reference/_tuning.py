@@ -163,6 +163,12 @@ NEIGHBOURS_PER_ROOT_ROW = 2
 # Ties and holes can draw most of the data into a default neighbourhood, so calibration
 # thins one that holds over this many times its usual count.
 MOST_SWELLING = 4
+# By default the whole population is thinned to this many rows. Their standard errors
+# are under a quarter of those of 100 rows, and boosted trees take under twice as long.
+POPULATION_MOST_ROWS = 2000
+# Predicting mixtures takes a time in proportion to the background's rows. Beyond this
+# many rows of a whole population, the user is told so before the wait.
+SLOW_ROUTE_MOST_ROWS = 500
 # The kernel reaches a little beyond the last row, which would otherwise get no weight.
 RADIUS_FACTOR = 1.001
 # The least radius, for rows that lie on f0 itself. Any rows within it are exact.

@@ -118,7 +118,11 @@ class Neighbourhoods:
 
         if size is None or len(calibrated.rows) <= size:
             return calibrated
-        thinned = _thin(self.points, calibrated, size, rng)
+        text = (
+            "The rows are a weighted draw from a neighbourhood of "
+            f"{len(calibrated.rows):,}."
+        )
+        thinned = _thin(self.points, calibrated, size, rng, text)
         return _calibrate(self.points, thinned)
 
     def _spread_weight(
@@ -170,8 +174,44 @@ class Neighbourhoods:
         )
 
 
+def tilted_population(
+    points: np.ndarray,
+    sample_weight: np.ndarray | None,
+    size: int | None,
+    rng: np.random.Generator,
+) -> WeightedRows:
+    """Return every row, with weights tilted just enough for their mean to be the origin.
+
+    This is calibration with an infinite bandwidth, at which every kernel is flat. If
+    there are more rows than `size`, or than a default, that many are drawn from them.
+    """
+    n_rows, n_dimensions = points.shape
+    prior = np.ones(n_rows) if sample_weight is None else sample_weight
+    every_row = WeightedRows(np.arange(n_rows), prior / prior.sum(), bandwidth=np.inf)
+    tilted = _calibrate(points, every_row)
+
+    if size is None:
+        for_dimensions = _tuning.NEIGHBOURS_PER_DIMENSION * n_dimensions
+        size = max(_tuning.POPULATION_MOST_ROWS, for_dimensions)
+    if len(tilted.rows) <= size:
+        return tilted
+
+    text = (
+        f"The rows are a weighted draw from the population of {n_rows:,}, which keeps "
+        "explanations quick. They still average to f0. Raise size to keep more."
+    )
+    # Simulated data often comes from this very seed. The lottery would then repeat a
+    # column, and keep the rows where that is smallest. So it draws from far ahead.
+    lottery = np.random.Generator(rng.bit_generator.jumped())  # type: ignore[attr-defined]
+    return _calibrate(points, _thin(points, tilted, size, lottery, text))
+
+
 def _thin(
-    points: np.ndarray, full: WeightedRows, size: int, rng: np.random.Generator
+    points: np.ndarray,
+    full: WeightedRows,
+    size: int,
+    rng: np.random.Generator,
+    note_text: str,
 ) -> WeightedRows:
     """Draw `size` rows that stand for `full` and still surround the origin.
 
@@ -197,12 +237,11 @@ def _thin(
         lottery_numbers[corners] = -1
         kept = positions_of_smallest(lottery_numbers, size, rng)
 
-    text = f"The rows are a weighted draw from a neighbourhood of {n_rows:,}."
     return replace(
         full,
         rows=full.rows[kept],
         weights=np.maximum(full.weights[kept], least_weight),
-        notes=(*full.notes, Note(text, "background_thinned")),
+        notes=(*full.notes, Note(note_text, "background_thinned")),
     )
 
 
