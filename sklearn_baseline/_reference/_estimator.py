@@ -1,5 +1,6 @@
 """The estimator that finds a model's scale, its reference and a neutral background."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -22,10 +23,12 @@ from .._utils._inputs import (
 from .._utils._layers import comes_from, innermost
 from .._utils._routing import check_taken, fit_params
 from .._utils._types import Estimator, Label, Seed, UserData
+from .._utils._warn import warn
 from .._utils._wrapper import Wrapper
 from ._background import build_background, warn_of_index_order
 from ._explain import ExplainedModel, reproduces_outputs
 from ._f0 import F0Resolver, check_f0
+from ._fixed import fixed_feature_notes
 from ._options import BackgroundOptions, check_positive_or_none
 from ._outputs import Scale, read_outputs
 from ._population import find_population
@@ -244,6 +247,10 @@ class ReferenceBackground(Wrapper):
             question=question_of_model(model, scale, population_outputs, f0, rule),
             notes=order_notes + scale_notes,
         )
+        predict = partial(read_outputs, model, scale=scale)
+        background = background._with_notes(
+            fixed_feature_notes(predict, X, outputs, population, background)
+        )
 
         # Nothing is stored before this, so an interrupted fit changes nothing.
         validate_data(self, X, skip_check_array=True)
@@ -411,6 +418,12 @@ class ReferenceBackground(Wrapper):
             The error covers the choice of the background's rows and any sampling, but
             not the fit of the model. It is NaN for a background of one row.
 
+        Warns
+        -----
+        UserWarning
+            With each ``feature_fixed`` note of the background: a feature matters to
+            the model, but hardly varies in the background, and so is understated.
+
         References
         ----------
         .. [1] P. Kott, "The delete-a-group jackknife", Journal of Official Statistics
@@ -426,7 +439,7 @@ class ReferenceBackground(Wrapper):
         >>> reference.reasons(X.head(1), top=2)["feature"].tolist()
         ['bmi', 's3']
         """
-        return self._explained_model().reasons(
+        frame = self._explained_model().reasons(
             X,
             features,
             top=top,
@@ -435,6 +448,10 @@ class ReferenceBackground(Wrapper):
             n_jobs=n_jobs,
             verbose=verbose,
         )
+        for note in self.background_.diagnostics.notes:
+            if note.code == "feature_fixed":
+                warn(str(note))
+        return frame
 
     def _explained_model(self) -> ExplainedModel:
         """Return the model, prepared for explaining. The background keeps the work."""

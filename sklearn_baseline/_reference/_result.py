@@ -1,7 +1,7 @@
 """A background and the figures that say how good it is."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -243,6 +243,11 @@ class Background(ReportMixin, Versioned):
         )
         vars(self)[_CACHE] = explained  # the class is frozen
         return explained
+
+    def _with_notes(self, notes: tuple[Note, ...]) -> Self:
+        """Return this background with further notes, after its own."""
+        all_notes = self.diagnostics.notes + notes
+        return replace(self, diagnostics=replace(self.diagnostics, notes=all_notes))
 
     def _for_attribution(self) -> BackgroundRows:
         """Return this background in the form that Shapley values are computed from."""

@@ -202,3 +202,25 @@ LARGEST_LOG_STEP = 30
 # this many halvings it is too short to matter.
 SUFFICIENT_DECREASE = 0.1
 MOST_HALVINGS = 40
+
+# Features that the background holds fixed. The three thresholds were chosen on the
+# tuning tables of `benchmarks/references.py`.
+
+# A column is suspect if the background keeps less than this share of its variation.
+FIXED_MOST_KEPT_VARIATION = 0.5
+# It matters if it makes up this share of the way from some rows to the population.
+FIXED_LEAST_SHARE = 0.15
+# It is hidden if, against the background, it keeps at most this much of that share.
+FIXED_MOST_KEPT_SHARE = 0.5
+# A share of a shorter way than this, in the donors' standard deviations, is noise.
+FIXED_LEAST_DISTANCE = 0.5
+# Columns are compared on this many rows, which gives a percentage to about 1.5 points.
+FIXED_SAMPLE_SIZE = 1000
+# These bound the model's work: 2 * 100 predictions for each suspect and side of f0.
+# The sample must hold a donor for every row of every side.
+FIXED_ROWS_PER_SIDE = 100
+FIXED_MOST_SUSPECTS = 6
+FIXED_MOST_SIDES = 6
+# Wider tables, such as counts of words, would be costly to make dense, and no one of
+# their columns is likely to hold a large share.
+FIXED_MOST_COLUMNS = 1000
