@@ -30,7 +30,7 @@ from ._explain import ExplainedModel, reproduces_outputs
 from ._f0 import F0Resolver, check_f0
 from ._fixed import fixed_feature_notes
 from ._options import BackgroundOptions, check_positive_or_none
-from ._outputs import Scale, read_outputs
+from ._outputs import Scale, read_outputs, scoring_model
 from ._population import find_population
 from ._question import output_labels, question_of_model, scale_noun
 from ._scales import check_scale, find_scale
@@ -42,6 +42,7 @@ from ._types import (
     ShapExplanation,
     ShapMasker,
 )
+from ._uncalibrated import find_link, warn_if_reversed
 
 
 class ReferenceBackground(Wrapper):
@@ -75,6 +76,9 @@ class ReferenceBackground(Wrapper):
         ``scale(estimator, X)``. ``"auto"`` is the response of a regressor. For a
         classifier it is the logit, verified against ``predict_proba``; the probability
         where logits are infinite, as for forests; or else the margin.
+        ``"uncalibrated"`` explains the one model inside a
+        :class:`~sklearn.calibration.CalibratedClassifierCV`, on its own usual scale.
+        Probabilities in `f0` are then calibrated ones, and are mapped back.
     weighting : {"equal", "kernel", "calibrated"}, default="equal"
         ``"equal"`` picks a subset, which any explainer accepts. ``"kernel"`` weights
         rows by their distance from `f0`, and is not neutral in general.
@@ -226,17 +230,21 @@ class ReferenceBackground(Wrapper):
         scale, scale_notes = find_scale(model, X, self.scale)
         outputs = read_outputs(model, X, scale)
         labels = output_labels(model, scale, outputs, X, y)
+        population_outputs = population.select(outputs)
+        link = None
+        if scale.uncalibrated:
+            link = find_link(model, X, outputs, population_outputs, scale)
+            scale_notes += warn_if_reversed(link)
 
         # Put f0 on the scale of those outputs, and choose rows that average to it.
         resolver = F0Resolver(
-            model, scale, X, y_array, outputs, population, self.smoothing
+            model, scale, X, y_array, outputs, population, self.smoothing, link
         )
-        f0, rule = resolver.resolve(self.f0, labels)
+        f0, rule, f0_notes = resolver.resolve(self.f0, labels)
         if labels:
             output_names = labels
         else:
             output_names = tuple(str(column) for column in range(outputs.shape[1]))
-        population_outputs = population.select(outputs)
         background = build_background(
             population_outputs,
             f0,
@@ -244,8 +252,10 @@ class ReferenceBackground(Wrapper):
             population,
             options,
             output_names=output_names,
-            question=question_of_model(model, scale, population_outputs, f0, rule),
-            notes=order_notes + scale_notes,
+            question=question_of_model(
+                model, scale, population_outputs, f0, rule, link
+            ),
+            notes=order_notes + scale_notes + f0_notes,
         )
         predict = partial(read_outputs, model, scale=scale)
         background = background._with_notes(
@@ -256,7 +266,7 @@ class ReferenceBackground(Wrapper):
         validate_data(self, X, skip_check_array=True)
         self.estimator_ = model
         self.background_ = background
-        self.scale_ = scale.name
+        self.scale_ = "uncalibrated" if scale.uncalibrated else scale.name
         self.f0_ = f0
         # A plain dict keeps private classes out of pickles.
         self._recipe = scale._asdict()
@@ -281,12 +291,14 @@ class ReferenceBackground(Wrapper):
             of ``classes_``; logits are centred, so that each row sums to zero.
         """
         model = self._fitted_model()
+        scale = self._fitted_scale()
         # scikit-learn checks the order of columns, but LightGBM or a function may not.
-        if callable(self.scale_) or comes_from("lightgbm", innermost(model)):
+        scorer = innermost(scoring_model(model, scale))
+        if callable(scale.name) or comes_from("lightgbm", scorer):
             fitted_columns = column_labels(self.background_.rows)
             if sorted(column_labels(X)) == sorted(fitted_columns):
                 X = select_columns(X, fitted_columns)
-        return read_outputs(model, X, self._fitted_scale()).astype(float)
+        return read_outputs(model, X, scale).astype(float)
 
     def transform(self, X: UserData) -> np.ndarray:
         """Return ``model_output(X) - f0_``, the differences that are explained.
@@ -463,6 +475,7 @@ class ReferenceBackground(Wrapper):
 
         Given bare rows, SHAP's explainers keep only 100, which moves the base value.
         Maskers take neither weights nor strings: for those, use :meth:`explain`.
+        A model that needs its pandas dtypes, such as integer categories, gets them.
 
         Returns
         -------
@@ -472,8 +485,11 @@ class ReferenceBackground(Wrapper):
         check_is_fitted(self)
         background = self.background_
 
-        def gives_same_outputs(dense_rows: np.ndarray) -> bool:
-            outputs = self.model_output(dense_rows)
+        def gives_same_outputs(rows: UserData) -> bool:
+            try:
+                outputs = self.model_output(rows)
+            except Exception:  # each library has its own error for a type of column
+                return False
             return reproduces_outputs(background._for_attribution(), outputs)
 
         return as_masker(background.rows, background.weights, gives_same_outputs)

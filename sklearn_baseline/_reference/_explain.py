@@ -16,7 +16,7 @@ from .._utils._calls import call
 from .._utils._extras import import_extra
 from .._utils._features import Features, define_features
 from .._utils._inputs import is_integer
-from .._utils._layers import layers
+from .._utils._layers import innermost, layers
 from .._utils._tables import is_pandas
 from .._utils._types import Estimator, Label, UserData
 from .._utils._warn import brief, warn
@@ -28,6 +28,7 @@ from ._outputs import (
     class_labels,
     outputs_are_of_classes,
     read_outputs,
+    scoring_model,
 )
 from ._scales import possible_scales
 from ._types import FeaturesOption, PandasFrame, PandasIndex, ShapExplanation
@@ -74,7 +75,8 @@ class ExplainedModel:
         this is the pipeline's first step, whose columns are explained.
     table_model, table_background
         What follows the vectoriser, and the background as it sees it. Without a
-        vectoriser they are the model and the background themselves.
+        vectoriser they are the model and the background themselves. On an uncalibrated
+        scale, that is the model inside the calibration.
     explainers : dict
         An `Explainer` for each recent choice of features, the oldest first.
     """
@@ -96,13 +98,15 @@ class ExplainedModel:
         self.is_whole_population = is_whole_population
         self.explainers: dict[Features, Explainer] = {}
 
+        scorer = scoring_model(model, scale)
+        self.innermost_scorer = innermost(scorer)
         if has_columns(background.rows):
             self.vectoriser = None
-            self.table_model = model
+            self.table_model = scorer
             self.table_background = background
             self.column_names = column_labels(background.rows)
         else:
-            pipeline = _vectorising_pipeline(model, scale)
+            pipeline = _vectorising_pipeline(scorer, scale)
             vectoriser = pipeline[0]
             table = call(vectoriser, "transform", background.rows)
             self.vectoriser = vectoriser
@@ -114,12 +118,17 @@ class ExplainedModel:
         """Return whether the work holds for `model`, on `scale` if one is given."""
         if model is not self.model:
             return False
+        if scale is not None and scale != self.scale:
+            return False
+        # A calibration that is fitted again holds a new model.
+        scorer = scoring_model(model, self.scale)
+        if self.scale.uncalibrated and innermost(scorer) is not self.innermost_scorer:
+            return False
         if scale is not None:
-            if scale != self.scale:
-                return False
             # Only `ReferenceBackground` gives a scale. Its model is a private clone,
             # which nobody can have fitted again, unless the user froze their own.
-            if not any(isinstance(layer, FrozenEstimator) for layer in layers(model)):
+            stack = [*layers(model), *layers(scorer)]
+            if not any(isinstance(layer, FrozenEstimator) for layer in stack):
                 return True
         return not any(explainer.is_stale() for explainer in self.explainers.values())
 
@@ -206,7 +215,7 @@ class ExplainedModel:
         if explainer is None:
             explainer = Explainer(
                 self.table_model,
-                _output_reader(self.scale),
+                _output_reader(self.scale._replace(uncalibrated=False)),
                 self.table_background,
                 grouped,
             )

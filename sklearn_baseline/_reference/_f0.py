@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from .._results._note import Note
 from .._utils._calls import call
 from .._utils._inputs import as_array, check_option
 from .._utils._state import Versioned
@@ -16,8 +17,9 @@ from . import _tuning
 from ._outputs import Scale, centre_logits, class_labels, predicts_classes
 from ._population import Population
 from ._question import scale_noun
-from ._threshold import output_at_threshold
+from ._threshold import output_at_threshold, uncalibrated_threshold
 from ._types import F0Option, ScaleOption
+from ._uncalibrated import CalibrationLink, plateau_notes
 
 _RULES = ("mean_score", "mean_outcome", "mean_probability", "threshold")
 # A Dummy never looks at X, so any one row gets its answer.
@@ -206,6 +208,7 @@ class ResolvedF0(NamedTuple):
 
     value: float | np.ndarray
     rule: str
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -213,7 +216,8 @@ class F0Resolver:
     """A fitted model with its data, from which any form of `f0` can be computed.
 
     `y` and `outputs` cover all the rows of `X`, but only the population's count towards
-    f0. `smoothing` is the number of rows to add to each class, if any.
+    f0. `smoothing` is the number of rows to add to each class, if any. `link` is the
+    calibration, if the outputs are those of the model inside one.
     """
 
     model: Estimator
@@ -223,6 +227,7 @@ class F0Resolver:
     outputs: np.ndarray
     population: Population
     smoothing: float | None
+    link: CalibrationLink | None
 
     def resolve(self, f0: F0Option, labels: tuple[str, ...]) -> ResolvedF0:
         """Return `f0` on the scale. `labels` name the outputs, if any are known."""
@@ -236,7 +241,7 @@ class F0Resolver:
                     f"{value.sum():.4g}. Subtract its mean, or pass a Probability."
                 )
             value = centre_logits(value)  # removes what the tolerance let through
-        return ResolvedF0(value, resolved.rule)
+        return resolved._replace(value=value)
 
     def _apply_rule(self, f0: F0Option) -> ResolvedF0:
         """Return `f0` on the scale, with its shape still unchecked."""
@@ -246,7 +251,11 @@ class F0Resolver:
             mean_output = self.population.mean(self.outputs)
             return ResolvedF0(mean_output, f"the mean {scale_noun(self.scale)}")
         if f0 == "threshold":
-            output = output_at_threshold(self.model, self.X, self.outputs, self.scale)
+            model, X, outputs = self.model, self.X, self.outputs
+            if self.link is None:
+                output = output_at_threshold(model, X, outputs, self.scale)
+            else:
+                output = uncalibrated_threshold(model, X, outputs, self.link)
             return ResolvedF0(output, "the model's decision threshold")
         if predicts_classes(self.model):
             return self._from_probabilities(f0)
@@ -298,7 +307,7 @@ class F0Resolver:
         self, f0: str | Probability | DummyClassifier
     ) -> ResolvedF0:
         """Return chosen or estimated class probabilities on a classifier's scale."""
-        if self.scale.name == "margin":
+        if self.scale.name == "margin" and self.link is None:
             raise ValueError(
                 f"f0={brief(f0)} is a probability, which means nothing on a bare "
                 "margin. Use f0='threshold', 'mean_score' or a number, or explain a "
@@ -321,6 +330,8 @@ class F0Resolver:
                 shares = counts / counts.sum()
                 rule = f"{rule} (smoothed)"
 
+        if self.link is not None:
+            return _through_calibration(shares, rule, self.link)
         if self.scale.name == "probability":
             return ResolvedF0(shares[1] if is_binary else shares, rule)
 
@@ -368,6 +379,18 @@ class F0Resolver:
         shares = np.zeros(len(classes))
         shares[positions] = fitted_dummy.predict_proba(_BLANK_ROW)[0]
         return shares
+
+
+def _through_calibration(
+    shares: np.ndarray, rule: str, link: CalibrationLink
+) -> ResolvedF0:
+    """Return the inner model's output for each class's calibrated probability."""
+    rule = f"the score behind {rule}"
+    if len(shares) > 2:
+        return ResolvedF0(link.output_for(shares), rule)
+    plateau = link.plateau_at(shares[1])
+    middle = (plateau.low + plateau.high) / 2
+    return ResolvedF0(middle, rule, plateau_notes(plateau, middle))
 
 
 def _name_of_estimate(f0: str | DummyClassifier) -> str:

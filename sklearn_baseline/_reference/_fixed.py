@@ -17,6 +17,7 @@ rows on either side of f0 differ from the background in it, and it keeps its sha
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -113,10 +114,9 @@ def _hidden_columns(
     outputs = outputs.reshape(len(outputs), -1)
     sides = _sides_of_f0(outputs - background.f0, population, rng)
     positions = [column.position for column in suspects]
-    in_population, in_background = (
-        _shares(predict, X, outputs, sides, donors, positions)
-        for donors in (population_rows, background_rows)
-    )
+    shares = partial(_shares, predict, X, outputs, sides, positions)
+    in_population = shares(population_rows, _tuning.FIXED_CLEAR_OF_POPULATION)
+    in_background = shares(background_rows, _tuning.FIXED_CLEAR_OF_BACKGROUND)
     matters = in_population >= _tuning.FIXED_LEAST_SHARE
     is_lost = in_background <= _tuning.FIXED_MOST_KEPT_SHARE * in_population
     is_hidden = (matters & is_lost).any(axis=1)
@@ -222,8 +222,9 @@ def _shares(
     X: UserData,
     outputs: np.ndarray,
     sides: list[_Side],
-    donors: np.ndarray,
     columns: list[int],
+    donors: np.ndarray,
+    least_distance: float,
 ) -> np.ndarray:
     """Return each column's share of the way from each side's rows to the donors.
 
@@ -232,7 +233,8 @@ def _shares(
         share = mean(f(x) - f(x with the column from d)) / (mean f(x) - mean f(d)).
 
     The shares of an additive model sum to one. The result has shape (n_columns,
-    n_sides), and is NaN for a side that does not stand clear of the donors.
+    n_sides), and is NaN for a side whose distance from the donors is under
+    `least_distance` of their standard deviations.
     """
     rows = np.concatenate([side.rows for side in sides])
     n_rows = len(rows)
@@ -252,7 +254,7 @@ def _shares(
     for number, side in enumerate(sides):
         donor_outputs = outputs[donors, side.output]
         distance = outputs[side.rows, side.output].mean() - donor_outputs.mean()
-        if abs(distance) > _tuning.FIXED_LEAST_DISTANCE * donor_outputs.std():
+        if abs(distance) > least_distance * donor_outputs.std():
             mean_changes = changes_by_side[number][..., side.output].mean(axis=1)
             shares[:, number] = mean_changes / distance
     return shares
@@ -267,8 +269,9 @@ def _note(name: str, column: _Column, is_whole_population: bool) -> Note:
         remedy = "Choose an f0 nearer the mean output"
     else:
         remedy = (
-            "To compare with the whole population, use weighting='calibrated' and "
-            "bandwidth=float('inf')"
+            "Compare with the whole population, by weighting='calibrated' and "
+            "bandwidth=float('inf'). If this note remains, choose an f0 nearer the "
+            "mean output"
         )
     text = (
         f"The feature {brief(name)} matters to the model, but hardly varies in the "

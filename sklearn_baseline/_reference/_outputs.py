@@ -15,6 +15,7 @@ from .._utils._inputs import as_array, check_length, count_rows
 from .._utils._layers import comes_from, estimator_type, innermost, innermost_input
 from .._utils._types import Estimator, UserData
 from . import _tuning
+from ._calibration import without_calibration
 from ._types import ScaleOption
 
 # How each boosting library's `predict` is asked for raw margins.
@@ -50,12 +51,15 @@ class Scale(NamedTuple):
         What the raw values are multiplied by to give logits.
     one_vs_rest : bool
         Whether each raw column is one class's own logit against the rest.
+    uncalibrated : bool
+        Whether all this applies to the model inside a calibration.
     """
 
     name: ScaleOption
     source: str
     factor: float = 1.0
     one_vs_rest: bool = False
+    uncalibrated: bool = False
 
 
 def predicts_classes(model: Estimator) -> bool:
@@ -84,6 +88,11 @@ def probe_rows(X: UserData) -> UserData:
     return rows_of(X, np.arange(n_rows))
 
 
+def scoring_model(model: Estimator, scale: Scale) -> Estimator:
+    """Return the model that gives the outputs: `model`, or that in its calibration."""
+    return without_calibration(model) if scale.uncalibrated else model
+
+
 def read_outputs(model: Estimator, X: UserData, scale: Scale) -> np.ndarray:
     """Return the model's finite outputs, of shape (n_rows,) or (n_rows, n_outputs)."""
     if callable(scale.name):
@@ -92,7 +101,7 @@ def read_outputs(model: Estimator, X: UserData, scale: Scale) -> np.ndarray:
         outputs = as_outputs("scale(estimator, X)", returned)
         check_length("scale(estimator, X)", outputs, count_rows(X))
     else:
-        raw = read_raw(model, X, scale.source)
+        raw = read_raw(scoring_model(model, scale), X, scale.source)
         outputs = as_outputs("the model's output", _put_on_scale(raw, scale))
 
     # A y of one column makes some models answer in a column, which is still one output.

@@ -13,6 +13,7 @@ from scipy.special import expit, softmax
 from .._attribution._tables import column_labels
 from .._utils._types import Estimator, UserData
 from ._outputs import Scale, class_labels, outputs_are_of_classes, probe_rows
+from ._uncalibrated import CalibrationLink
 
 # `exp` overflows a little above this.
 LARGEST_EXPONENT = 700
@@ -80,9 +81,16 @@ def question_of_model(
     outputs: np.ndarray,
     f0: float | np.ndarray,
     rule: str,
+    link: CalibrationLink | None,
 ) -> Question:
-    """Return the words for a model's question, given its population's `outputs`."""
-    f0_meaning = _f0_meaning(model, scale, f0)
+    """Return the words for a model's question, given its population's `outputs`.
+
+    `link` is the calibration, if the outputs are those of the model inside one.
+    """
+    if link is None:
+        f0_meaning = _f0_meaning(model, scale, f0)
+    else:
+        f0_meaning = _calibrated_meaning(model, link, f0)
     return Question(
         output_noun=_output_noun(model, scale, outputs),
         rule=rule,
@@ -98,6 +106,8 @@ def scale_noun(scale: Scale) -> str:
     """Return what one number on this scale is called, such as "prediction"."""
     if callable(scale.name):
         return "score"
+    if scale.uncalibrated:
+        return f"uncalibrated {scale.name}"
     nouns = {"response": "prediction", "log": "log prediction"}
     return nouns.get(scale.name, scale.name)
 
@@ -137,27 +147,37 @@ def output_labels(
 def _f0_meaning(model: Estimator, scale: Scale, f0: float | np.ndarray) -> str:
     """Describe logits as chances and a log as a prediction, or else say nothing."""
     if scale.name == "logit":
-        return _describe_chances(model, f0)
+        return _describe_chances(model, expit(f0) if np.ndim(f0) == 0 else softmax(f0))
     if scale.name == "log" and np.ndim(f0) == 0 and f0 < LARGEST_EXPONENT:
         return f"a prediction of {np.exp(f0):,.6g}"
     return ""
 
 
-def _describe_chances(model: Estimator, logits: float | np.ndarray) -> str:
-    """Describe log-odds, or a logit for each class, as the chances of the classes."""
+def _calibrated_meaning(
+    model: Estimator, link: CalibrationLink, f0: float | np.ndarray
+) -> str:
+    """Describe an inner model's output as calibrated chances, if it determines them."""
+    if not link.is_invertible:
+        return ""
+    (chances,) = link.probabilities(np.array([f0]))
+    return f"{_describe_chances(model, chances)} after calibration"
+
+
+def _describe_chances(model: Estimator, chances: float | np.ndarray) -> str:
+    """Describe the chance of the second of two classes, or the chance of each class."""
     class_names = [
         repr(label) if isinstance(label, str) else f"class {label}"
         for label in class_labels(model)
     ]
-    if np.ndim(logits) == 0:
-        percent = _format_percent(expit(logits))
+    if np.ndim(chances) == 0:
+        percent = _format_percent(float(chances))
         # Eight, eighty, eleven and eighteen start with a vowel.
         article = "an" if re.match(r"8|1[18]\D", percent) else "a"
         return f"{article} {percent} chance of {class_names[1]}"
 
     phrases = [
         f"{_format_percent(chance)} for {name}"
-        for chance, name in zip(softmax(logits), class_names, strict=True)
+        for chance, name in zip(np.asarray(chances), class_names, strict=True)
     ]
     if len(phrases) > _LONGEST_LIST:
         n_left_out = len(phrases) - _SHORTENED_LIST
@@ -207,6 +227,8 @@ def _advice_if_unreachable(
     context += f": {f0_meaning}." if f0_meaning else "."
     remedy = "Choose a reachable f0 ('mean_score' always is)"
 
+    if scale.uncalibrated:
+        return f"{context} {remedy}"
     if scale.name == "logit" and outputs.ndim == 1:
         low, high = expit([outputs.min(), outputs.max()])
         context += f" As probabilities, the range is {low:.4g} to {high:.4g}."

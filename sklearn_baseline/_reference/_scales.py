@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
@@ -19,6 +21,11 @@ from .._utils._inputs import check_option
 from .._utils._layers import estimator_type, innermost, layer_with_methods
 from .._utils._types import Estimator, UserData
 from . import _tuning
+from ._calibration import (
+    check_may_be_calibrated,
+    read_calibration,
+    without_calibration,
+)
 from ._outputs import (
     Scale,
     is_booster,
@@ -30,7 +37,7 @@ from ._outputs import (
 from ._types import ScaleOption
 
 _REGRESSOR_SCALES = ("response", "log")
-_CLASSIFIER_SCALES = ("logit", "probability", "margin")
+_CLASSIFIER_SCALES = ("logit", "probability", "margin", "uncalibrated")
 _PROBABILITY = Scale("probability", "predict_proba")
 
 # Their probabilities are shares of votes, with exact zeros and so no finite logit.
@@ -80,16 +87,40 @@ def check_scale(scale: ScaleOption, estimator: Estimator) -> None:
             f"scale={scale!r} does not apply to a {model_type}. Use 'auto' or one of "
             f"{', '.join(map(repr, allowed))}."
         )
+    if scale == "uncalibrated":
+        check_may_be_calibrated(estimator)
 
 
 def find_scale(model: Estimator, X: UserData, scale: ScaleOption) -> ScaleChoice:
     """Resolve the `scale` option for a fitted model, and verify the result on `X`."""
     if callable(scale):
         return ScaleChoice(Scale(scale, "callable"))
+    if scale == "uncalibrated":
+        return _find_uncalibrated_scale(model, X)
     if predicts_classes(model):
         return _find_classifier_scale(model, X, scale)
     name = "response" if scale == "auto" else scale
     return ScaleChoice(Scale(name, "predict"))
+
+
+def _find_uncalibrated_scale(model: Estimator, X: UserData) -> ScaleChoice:
+    """Return the scale on which to explain the model inside a calibration."""
+    inner_model = without_calibration(model)
+    if len(inner_model.classes_) != len(model.classes_):
+        raise ValueError(
+            f"The model inside the calibration knows {len(inner_model.classes_)} "
+            f"classes, but was calibrated on {len(model.classes_)}. Calibrate it on "
+            "rows of all its classes, and of no others."
+        )
+    scale, notes = _find_classifier_scale(inner_model, X, "auto")
+
+    # A calibration reads the decision function if there is one. The outputs must then
+    # be a multiple of that, as probabilities may have lost what the calibration sees.
+    reads_margins = not read_calibration(model).calibration.reads_probabilities
+    is_multiple = scale.source in ("decision_function", "booster")
+    if reads_margins and (scale.one_vs_rest or not is_multiple):
+        scale, notes = _margin_scale(inner_model), ()
+    return ScaleChoice(scale._replace(uncalibrated=True), notes)
 
 
 def _find_classifier_scale(model: Estimator, X: UserData, scale: str) -> ScaleChoice:
@@ -343,3 +374,8 @@ def possible_scales(model: Estimator, X: UserData) -> Iterator[Scale]:
         yield Scale("response", "predict")
         if (predictions > 0).all():
             yield Scale("log", "predict")
+
+    if isinstance(innermost(model), CalibratedClassifierCV):
+        # If it holds several models, no scale is left, which the caller reports.
+        with suppress(ValueError):
+            yield _find_uncalibrated_scale(model, X).scale

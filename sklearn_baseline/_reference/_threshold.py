@@ -12,6 +12,7 @@ from .._utils._types import Estimator, Label, UserData
 from . import _tuning
 from ._outputs import Scale
 from ._scales import find_logit_scale
+from ._uncalibrated import CalibrationLink
 
 
 class _DecisionThreshold(NamedTuple):
@@ -29,35 +30,72 @@ def output_at_threshold(
     The answer is checked against the model's predictions for `X`, whose `outputs` on
     the scale have shape (n_rows,).
     """
-    if len(model.classes_) != 2:
-        raise ValueError(
-            "f0='threshold' needs a binary classifier, but this one has "
-            f"{len(model.classes_)} classes. For the point where all classes tie, use "
-            "a Probability with equal shares."
-        )
-
-    wrappers = [
-        layer for layer in layers(model) if isinstance(layer, THRESHOLD_CLASSIFIERS)
-    ]
-    if wrappers:
-        # The outermost one has the last word.
-        threshold = _put_on_scale(_read_threshold(wrappers[0]), model, X, scale)
+    own_threshold = _own_threshold(model)
+    if own_threshold is not None:
+        threshold = _put_on_scale(own_threshold, model, X, scale)
     elif scale.name == "probability":
         threshold = 0.5
     else:
         threshold = 0.0
 
-    tolerance = _tuning.THRESHOLD_TOLERANCE * (1 + abs(threshold))
-    is_clear_of_threshold = np.abs(outputs - threshold) > tolerance
     predicts_second = np.asarray(call(model, "predict", X)) == model.classes_[1]
-    disagrees = predicts_second != (outputs > threshold)
-    if not np.isfinite(threshold) or disagrees[is_clear_of_threshold].any():
+    if not _separates(threshold, outputs, predicts_second):
         raise ValueError(
             f"f0='threshold' would be {threshold:.4g} on the {scale.name} scale, but "
             "the model's predictions do not change class there. Use the scale on which "
             "the model decides, or give f0 as a number or a Probability."
         )
     return float(threshold)
+
+
+def uncalibrated_threshold(
+    model: Estimator, X: UserData, outputs: np.ndarray, link: CalibrationLink
+) -> float:
+    """Return the output of the model inside a calibration at which the class changes.
+
+    A whole plateau of outputs may have the threshold's probability. They all get one
+    class, so the change is at one of its ends, and the predictions for `X` tell which.
+    """
+    # A calibrated classifier has no margins, so any threshold is a probability.
+    own_threshold = _own_threshold(model)
+    probability = 0.5 if own_threshold is None else own_threshold.value
+
+    is_above = np.asarray(call(model, "predict", X)) == model.classes_[1]
+    if link.steps().sum() < 0:
+        is_above = ~is_above
+    for threshold in link.plateau_at(probability):
+        if _separates(threshold, outputs, is_above):
+            return threshold
+    raise ValueError(
+        f"f0='threshold' would be a calibrated probability of {probability:.4g}, but "
+        "the model's predictions do not change class there. Give f0 as a number or a "
+        "Probability."
+    )
+
+
+def _separates(threshold: float, outputs: np.ndarray, is_above: np.ndarray) -> bool:
+    """Return whether just these outputs lie above `threshold`, but for rounding."""
+    if not np.isfinite(threshold):
+        return False
+    tolerance = _tuning.THRESHOLD_TOLERANCE * (1 + abs(threshold))
+    is_clear_of_threshold = np.abs(outputs - threshold) > tolerance
+    disagrees = is_above != (outputs > threshold)
+    return not disagrees[is_clear_of_threshold].any()
+
+
+def _own_threshold(model: Estimator) -> _DecisionThreshold | None:
+    """Return the threshold that a binary model was given, if it was given one."""
+    if len(model.classes_) != 2:
+        raise ValueError(
+            "f0='threshold' needs a binary classifier, but this one has "
+            f"{len(model.classes_)} classes. For the point where all classes tie, use "
+            "a Probability with equal shares."
+        )
+    # The outermost one has the last word.
+    for layer in layers(model):
+        if isinstance(layer, THRESHOLD_CLASSIFIERS):
+            return _read_threshold(layer)
+    return None
 
 
 def _read_threshold(

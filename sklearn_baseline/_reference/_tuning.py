@@ -51,6 +51,18 @@ STORED_LOGIT_TOLERANCE = 1e-4
 REPRODUCTION_SPREAD_TOLERANCE = 1e-5
 REPRODUCTION_SIZE_TOLERANCE = 2e-6
 
+# Calibrations
+
+# A calibration must give the model's own probabilities within this. A steep step of an
+# isotonic one magnifies the rounding of scores in single precision.
+CALIBRATION_TOLERANCE = 1e-3
+# Probabilities that differ by less than this, relative to their size, are the same.
+PLATEAU_TOLERANCE = 1e-12
+# A narrower run of outputs with one probability is rounding, and not a plateau.
+NARROWEST_PLATEAU = 1e-4
+# A step in probability below this share of the largest has no direction that counts.
+NEGLIGIBLE_STEP = 1e-4
+
 # Whitening, and the convex hull
 
 # An output has passed through several operations, so it may be off by this many
@@ -212,8 +224,10 @@ FIXED_MOST_KEPT_VARIATION = 0.5
 FIXED_LEAST_SHARE = 0.15
 # It is hidden if, against the background, it keeps at most this much of that share.
 FIXED_MOST_KEPT_SHARE = 0.5
-# A share of a shorter way than this, in the donors' standard deviations, is noise.
-FIXED_LEAST_DISTANCE = 0.5
+# A share of a shorter way than this, in the donors' standard deviations, is noise. A
+# side that holds most rows lies close to the population by its nature.
+FIXED_CLEAR_OF_POPULATION = 0.5
+FIXED_CLEAR_OF_BACKGROUND = 0.1
 # Columns are compared on this many rows, which gives a percentage to about 1.5 points.
 FIXED_SAMPLE_SIZE = 1000
 # These bound the model's work: 2 * 100 predictions for each suspect and side of f0.

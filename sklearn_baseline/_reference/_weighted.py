@@ -180,7 +180,7 @@ def tilted_population(
     size: int | None,
     rng: np.random.Generator,
 ) -> WeightedRows:
-    """Return every row, with weights tilted just enough for their mean to be the origin.
+    """Return every row, weighted just enough for the mean point to be the origin.
 
     This is calibration with an infinite bandwidth, at which every kernel is flat. If
     there are more rows than `size`, or than a default, that many are drawn from them.

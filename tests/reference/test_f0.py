@@ -187,12 +187,12 @@ def test_the_question_and_a_refusal_speak_the_users_terms():
 
     cautious = FixedThresholdClassifier(LogisticRegression(), threshold=0.3)
     assert (
-        "than a 30% chance of 'b' (-0.8473 on this scale)"
+        "near a 30% chance of 'b' (-0.8473 on this scale)"
         in diagnostics(cautious, X, y, "threshold").question
     )
     for unit, f0 in [(1, 2019.45), (50_000, 288_312)]:
         question = diagnostics(Ridge(), X, f0 + unit * X[:, 0], f0).question
-        assert f"rather than {f0}," in question
+        assert f"rather than cases near {f0}," in question
     assert "few rows" in background([1, 2, 3], 2, X[:3]).diagnostics.notes[0]
     with pytest.raises(ValueError, match=r"1e-10% chance.*As probabilities"):
         fit(LogisticRegression(), X, y, Probability(1e-12))

@@ -251,7 +251,7 @@ def test_outputs_on_a_doubtful_scale_are_noted(outputs, expected):
 @pytest.mark.parametrize(
     ("f0", "words"),
     [
-        (0.1, "logit of class 'b' rather than a 10% chance of 'b' (-2.197 on this"),
+        (0.1, "logit of class 'b' rather than cases near a 10% chance of 'b' (-2.197"),
         (0.8, "an 80% chance"),
         (0.18, "an 18% chance"),
         ([0.5, 0.3, 0.2], "chances of 50% for 'a', 30% for 'b' and 20% for 'c'"),

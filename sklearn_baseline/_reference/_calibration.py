@@ -1,0 +1,125 @@
+"""Taking a `CalibratedClassifierCV` apart: the model inside, and its calibration.
+
+scikit-learn documents `calibrated_classifiers_`, but not the classes in it. Only
+`read_calibration` looks into those, and `Calibration` is checked before it is used.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+
+from .._utils._inputs import is_integer
+from .._utils._layers import is_search, layers, with_last_step
+from .._utils._types import Estimator
+
+_NO_CALIBRATION = (
+    "scale='uncalibrated' explains the model inside a CalibratedClassifierCV, but this "
+    "{name} has none. Use scale='auto'."
+)
+_SEVERAL_MODELS = (
+    "scale='uncalibrated' explains the one model inside a calibration, but this "
+    "CalibratedClassifierCV averages several, each with its own calibration, so no one "
+    "score decides its probability. Fit it with ensemble=False, or around a "
+    "FrozenEstimator. To explain it as it is, more slowly, use scale='auto'."
+)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The function from a model's responses to calibrated probabilities.
+
+    Attributes
+    ----------
+    calibrators : list
+        For each fold, the calibrator of the second of two classes, or the one that all
+        classes share. Their probabilities are averaged.
+    inverse_temperatures : list of float
+        For temperature scaling, each fold's factor on the logits. Otherwise empty.
+    reads_probabilities : bool
+        Whether the response is the model's `predict_proba`, as it is if the model has
+        no `decision_function`.
+    """
+
+    calibrators: list[Estimator]
+    inverse_temperatures: list[float]
+    reads_probabilities: bool
+
+    def of_second_class(self, responses: np.ndarray) -> np.ndarray:
+        """Return the probabilities (n,) of the second of two classes, from its own."""
+        if not self.inverse_temperatures:
+            by_fold = [calibrator.predict(responses) for calibrator in self.calibrators]
+            return np.mean(by_fold, axis=0, dtype=float)
+        first_class = 1 - responses if self.reads_probabilities else -responses
+        return self.of_all_classes(np.column_stack([first_class, responses]))[:, 1]
+
+    def of_all_classes(self, responses: np.ndarray) -> np.ndarray:
+        """Return the probabilities (n, n_classes) under temperature scaling."""
+        by_fold = [calibrator.predict(responses) for calibrator in self.calibrators]
+        return np.mean(by_fold, axis=0, dtype=float)
+
+    def responses_for(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return responses (n_classes,) that one temperature turns into these."""
+        (inverse_temperature,) = self.inverse_temperatures
+        logits = np.log(probabilities) / inverse_temperature
+        return softmax(logits) if self.reads_probabilities else logits
+
+
+class CalibratedParts(NamedTuple):
+    """The fitted model inside a calibration, and that calibration."""
+
+    estimator: Estimator
+    calibration: Calibration
+
+
+def check_may_be_calibrated(estimator: Estimator) -> None:
+    """Refuse, before fitting, what is sure not to hold one calibrated model."""
+    stack = list(layers(estimator, fitted=False))
+    # A search may change any of this, and a frozen model is looked at in a moment.
+    if any(is_search(layer) or isinstance(layer, FrozenEstimator) for layer in stack):
+        return
+    calibrated = stack[-1]
+    if not isinstance(calibrated, CalibratedClassifierCV):
+        raise ValueError(_NO_CALIBRATION.format(name=type(estimator).__name__))
+
+    has_several_folds = calibrated.cv is None or is_integer(calibrated.cv)
+    is_refitted = not isinstance(calibrated.estimator, FrozenEstimator)
+    if calibrated.ensemble and has_several_folds and is_refitted:
+        raise ValueError(_SEVERAL_MODELS)
+
+
+def read_calibration(model: Estimator) -> CalibratedParts:
+    """Return the parts of the calibrated classifier in a fitted `model`, or raise."""
+    *_, calibrated = layers(model)
+    if not isinstance(calibrated, CalibratedClassifierCV):
+        raise ValueError(_NO_CALIBRATION.format(name=type(model).__name__))
+
+    try:
+        folds = calibrated.calibrated_classifiers_
+        estimators = [fold.estimator for fold in folds]
+        calibrators = [fold.calibrators[0] for fold in folds]
+        inverse_temperatures = []
+        if calibrated.method == "temperature":
+            inverse_temperatures = [float(each.beta_) for each in calibrators]
+    except AttributeError as error:
+        raise ValueError(
+            "This version of scikit-learn does not show the parts of a "
+            "CalibratedClassifierCV where they are expected. Use scale='auto'."
+        ) from error
+
+    # Every fold has the same frozen model, even if it was copied between processes.
+    estimator = estimators[0]
+    if len(folds) > 1 and not isinstance(calibrated.estimator, FrozenEstimator):
+        raise ValueError(_SEVERAL_MODELS)
+    reads_probabilities = not hasattr(estimator, "decision_function")
+    calibration = Calibration(calibrators, inverse_temperatures, reads_probabilities)
+    return CalibratedParts(estimator, calibration)
+
+
+def without_calibration(model: Estimator) -> Estimator:
+    """Return the model inside the calibration, behind any preprocessing outside it."""
+    *outer_layers, _ = layers(model)
+    return with_last_step(outer_layers, read_calibration(model).estimator)
