@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._utils._extras import import_extra
 from .._utils._features import Features
+from .._utils._tables import is_pandas
 from .._utils._types import UserData
 from . import _tuning
 from ._features import shown_values
@@ -160,12 +161,12 @@ def as_reasons(
 
 
 def as_masker(
-    rows: UserData, weights: np.ndarray, is_reproduced: Callable[[np.ndarray], bool]
+    rows: UserData, weights: np.ndarray, is_reproduced: Callable[[UserData], bool]
 ) -> object:
     """Return a SHAP masker that holds every one of these equally weighted rows.
 
-    ``is_reproduced(dense)`` says whether the model gives the background's outputs for
-    the same rows as a dense array.
+    ``is_reproduced(table)`` says whether the model gives the background's outputs for
+    the same rows in another form.
     """
     shap = import_extra("shap", extra="shap", needed_by="masker")
     if np.ptp(weights) > _tuning.EQUAL_WEIGHTS_ATOL:
@@ -184,7 +185,24 @@ def as_masker(
             "SHAP's maskers hold dense rows, which this model scores differently "
             "from sparse ones, as XGBoost does. Use explain, which keeps them sparse."
         )
+
+    # SHAP's mixtures are floats, whatever it is given.
+    floats = dense if dense.dtype.kind == "f" else dense.astype(float)
     if hasattr(rows, "columns"):
         pandas = import_extra("pandas", extra="shap", needed_by="masker")
-        dense = pandas.DataFrame(dense, columns=rows.columns)
-    return shap.maskers.Independent(dense, max_samples=len(weights))
+        floats = pandas.DataFrame(floats, columns=rows.columns)
+    # SHAP's TreeExplainer takes only SHAP's own class, so that is used where it can be.
+    if is_reproduced(floats):
+        return shap.maskers.Independent(floats, max_samples=len(weights))
+
+    if is_pandas(rows):
+        from ._masker import TypedMasker  # shap is optional, so not at the top
+
+        masker = TypedMasker(floats, rows)
+        if is_reproduced(masker.with_types(floats)):
+            return masker
+    raise ValueError(
+        "SHAP's maskers mix rows as floats, in an array or a pandas frame, and from "
+        "those this model does not give its outputs. Use explain, which keeps the rows "
+        "as they are."
+    )

@@ -11,7 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
@@ -159,3 +159,44 @@ def test_every_plot_draws_with_strings_and_missing_values(target):
         pyplot.close("all")
         assert any("town" in text for text in texts), plot
         assert plot != "scatter" or {"Ely", "missing"} <= set(texts)
+
+
+@pytest.mark.parametrize("dtype", ["category", "int64", "Int64"])
+def test_the_masker_keeps_the_types_that_the_model_needs(dtype):
+    frame = pd.DataFrame({"grade": np.where(X[:, 0] > 0, 30, 10), "size": X[:, 1]})
+    frame = frame.astype({"grade": dtype})
+    # As text, 30.0 is not 30, so floats would silently be an unknown grade.
+    as_text = FunctionTransformer(lambda columns: columns.astype(str))
+    grades = make_pipeline(as_text, OneHotEncoder(handle_unknown="ignore"))
+    encoder = make_column_transformer((grades, ["grade"]), ("passthrough", ["size"]))
+    reference = fit(make_pipeline(encoder, Ridge()), frame, SIGNAL, weighting="equal")
+    masker = reference.masker()
+    (mixed,) = masker(np.array([False, True]), np.array([10.0, 0.5]))
+    assert mixed["grade"].tolist() == reference.background_.rows["grade"].tolist()
+    assert mixed.dtypes.equals(frame.dtypes)
+    explainer = shap.PermutationExplainer(reference.model_output, masker)
+    theirs = explainer(frame[:3].astype(float))
+    assert_allclose(theirs.values, reference.explain(frame[:3]).values, atol=1e-10)
+    with pytest.raises(ValueError, match="cannot hold"):
+        explainer(frame[:1].astype(float) + 0.5)
+
+
+def test_the_masker_serves_a_booster_with_integer_categories():
+    lightgbm = pytest.importorskip("lightgbm")
+    grade = pd.Categorical(np.where(X[:, 0] > 0, 30, 10), [30, 20, 10])
+    frame = pd.DataFrame({"grade": grade, "size": X[:, 1]})
+    frame.loc[::9, "grade"] = np.nan
+    model = lightgbm.LGBMRegressor(n_estimators=5, verbose=-1)
+    reference = fit(model, frame, SIGNAL, weighting="equal")
+    theirs = shap.PermutationExplainer(reference.model_output, reference.masker())(
+        frame[:3]
+    )
+    assert_allclose(theirs.values, reference.explain(frame[:3]).values, atol=1e-10)
+
+
+def test_the_masker_refuses_a_model_that_needs_polars():
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame(X, schema=list("abcd"))
+    model = make_pipeline(FunctionTransformer(lambda rows: rows.select("a")), Ridge())
+    with pytest.raises(ValueError, match="Use explain"):
+        fit(model, frame, SIGNAL, weighting="equal").masker()
