@@ -105,7 +105,8 @@ class ReferenceBackground(Wrapper):
     estimator_ : estimator
         The fitted model.
     scale_ : str or callable
-        The scale, with ``"auto"`` resolved.
+        The scale, with ``"auto"`` resolved. For ``"uncalibrated"``, the background's
+        question names the inner model's scale.
     f0_ : float or ndarray of shape (n_outputs,)
         The reference prediction, on that scale.
     background_ : Background
@@ -434,7 +435,7 @@ class ReferenceBackground(Wrapper):
         -----
         UserWarning
             With each ``feature_fixed`` note of the background: a feature matters to
-            the model, but hardly varies in the background, and so is understated.
+            the model, but the background hardly varies in it, and so understates it.
 
         References
         ----------

@@ -4,8 +4,8 @@ If nearly every row near f0 has a monthly contract, and so has every row above f
 the contract is a reason for none of them, however much it drives the model. Its
 contributions cannot show that, so the search has two steps of its own.
 
-1. Without the model, find the columns that vary much less in the background than in
-   the population.
+1. Without the model, find the columns that vary less in the background than in the
+   population.
 2. Ask the model about those few. Take rows on one side of f0, and give each the
    column's value from a *donor* row. The column's *share* is the mean change in the
    output, over the mean distance from those rows to the donors. A column is hidden if
@@ -17,7 +17,6 @@ rows on either side of f0 differ from the background in it, and it keeps its sha
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -51,11 +50,27 @@ class _Column(NamedTuple):
     in_background: np.ndarray
 
 
+class _Rows(NamedTuple):
+    """Some rows by their positions in X, with their weights unless those are equal."""
+
+    positions: np.ndarray
+    weights: np.ndarray | None
+
+
 class _Side(NamedTuple):
-    """Rows that lie on one side of f0 in one output, by their positions in X."""
+    """The rows that lie on one side of f0 in one output."""
+
+    output: int
+    rows: _Rows
+
+
+class _Swap(NamedTuple):
+    """Rows from one side of f0, and a donor for each, by their positions in X."""
 
     output: int
     rows: np.ndarray
+    donors: np.ndarray
+    distance: float  # the rows' mean output, less the donors'
 
 
 def fixed_feature_notes(
@@ -93,58 +108,86 @@ def _hidden_columns(
     population: Population,
     background: Background,
 ) -> list[_Column]:
-    """Return the columns that hardly vary in the background, and lose their share."""
+    """Return the columns that vary less in the background, and lose their share."""
     if not has_columns(background.rows):
         return []
     n_columns = np.shape(background.rows)[1]
     if not 1 < n_columns <= _tuning.FIXED_MOST_COLUMNS:
         return []
 
-    rng = _streams.population_sample(background.diagnostics.seed)
-    n_sampled = _tuning.FIXED_SAMPLE_SIZE
-    members = _systematic_sample(population.weights, population.n_rows, n_sampled, rng)
-    population_rows = population.positions_in_x(members)
-    chosen = _systematic_sample(background.weights, len(background), n_sampled, rng)
-    background_rows = background.indices[chosen]
+    seed = background.diagnostics.seed
+    rng = _streams.population_sample(seed)
+    outputs = outputs.reshape(len(outputs), -1)
+    # Sorting a larger population would take a visible time, and add nothing.
+    if population.n_rows > _tuning.FIXED_MOST_ROWS:
+        members = population.sample(_tuning.FIXED_MOST_ROWS, seed)
+        weights = None
+    else:
+        members, weights = np.arange(population.n_rows), population.weights
+    everyone = _Rows(population.positions_in_x(members), weights)
+    chosen = _Rows(background.indices, background.weights)
 
+    population_rows, background_rows = (
+        _systematic_sample(rows, outputs[:, 0], _tuning.FIXED_SAMPLE_SIZE, rng)
+        for rows in (everyone, chosen)
+    )
     suspects = _least_varying_columns(X, population_rows, background_rows)
     if not suspects:
         return []
 
-    outputs = outputs.reshape(len(outputs), -1)
-    sides = _sides_of_f0(outputs - background.f0, population, rng)
+    # Each side of f0 meets donors from the population, and then from the background.
+    swaps = []
+    for side in _sides_of_f0(outputs, background.f0, everyone):
+        values = outputs[:, side.output]
+        rows, from_population, from_background = (
+            _systematic_sample(source, values, _tuning.FIXED_ROWS_PER_SIDE, rng)
+            for source in (side.rows, _Rows(population_rows, None), chosen)
+        )
+        to_population = values[rows].mean() - values[from_population].mean()
+        to_background = values[rows].mean() - values[from_background].mean()
+        least_distance = _tuning.FIXED_LEAST_DISTANCE * values[population_rows].std()
+        if abs(to_population) > least_distance and to_background != 0:
+            swaps.append(_Swap(side.output, rows, from_population, to_population))
+            swaps.append(_Swap(side.output, rows, from_background, to_background))
+    if not swaps:
+        return []
+
     positions = [column.position for column in suspects]
-    shares = partial(_shares, predict, X, outputs, sides, positions)
-    in_population = shares(population_rows, _tuning.FIXED_CLEAR_OF_POPULATION)
-    in_background = shares(background_rows, _tuning.FIXED_CLEAR_OF_BACKGROUND)
-    matters = in_population >= _tuning.FIXED_LEAST_SHARE
-    is_lost = in_background <= _tuning.FIXED_MOST_KEPT_SHARE * in_population
+    shares = _shares(predict, X, outputs, swaps, positions)
+    population_shares, background_shares = shares[:, 0::2], shares[:, 1::2]
+    most_kept = _tuning.FIXED_MOST_KEPT_SHARE
+    if background.diagnostics.bandwidth == np.inf:
+        most_kept = _tuning.FIXED_MOST_KEPT_SHARE_OF_TILTED
+    matters = population_shares >= _tuning.FIXED_LEAST_SHARE
+    is_lost = background_shares <= most_kept * population_shares
     is_hidden = (matters & is_lost).any(axis=1)
     return [suspects[suspect] for suspect in np.flatnonzero(is_hidden)]
 
 
 def _systematic_sample(
-    weights: np.ndarray | None, n_rows: int, count: int, rng: np.random.Generator
+    rows: _Rows, values: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return `count` positions in a random order, each about as often as its weight.
+    """Return `count` positions in X, in a random order, that stand for these rows.
 
-    The rows are shuffled and laid end to end, each as long as its weight, and the line
-    is cut at even steps (Madow, 1949). Few rows are thus represented almost exactly.
+    The rows are laid end to end in the order of their `values`, given for all of X,
+    each as long as its weight. The line is cut at even steps. So the sample has almost
+    exactly the rows' distribution of values, which steadies the shares.
     """
-    shuffled = rng.permutation(n_rows)
-    lengths = np.ones(n_rows) if weights is None else weights[shuffled]
+    shuffled = rng.permutation(len(rows.positions))  # breaks the ties
+    in_order = shuffled[np.argsort(values[rows.positions[shuffled]], kind="stable")]
+    lengths = np.ones(len(in_order)) if rows.weights is None else rows.weights[in_order]
     ends = np.cumsum(lengths)
     cuts = (np.arange(count) + 0.5) / count * ends[-1]
-    return rng.permutation(shuffled[np.searchsorted(ends, cuts)])
+    return rng.permutation(rows.positions[in_order[np.searchsorted(ends, cuts)]])
 
 
-# Step 1: which columns hardly vary in the background
+# Step 1: which columns vary less in the background
 
 
 def _least_varying_columns(
     X: UserData, population_rows: np.ndarray, background_rows: np.ndarray
 ) -> list[_Column]:
-    """Return the few columns that lose the most variation, if they keep little."""
+    """Return the few columns that lose the most variation, if they lose enough."""
     n_population = len(population_rows)
     both = rows_of(X, np.concatenate([population_rows, background_rows]))
 
@@ -190,30 +233,27 @@ def _impurity(codes: np.ndarray) -> float:
 
 
 def _sides_of_f0(
-    departures: np.ndarray, population: Population, rng: np.random.Generator
+    outputs: np.ndarray, f0: float | np.ndarray, rows: _Rows
 ) -> list[_Side]:
-    """Return a sample of the population's rows on each side of f0.
+    """Divide `rows` by the side of f0 on which they lie.
 
-    `departures` (n_rows, n_outputs) are the outputs minus f0. Of several outputs, a row
-    belongs to that in which it lies farthest from f0, and the fullest sides are taken.
+    `outputs` (n_rows, n_outputs) are those for all of X. Of several, a row belongs to
+    that in which it lies farthest from f0, and the fullest sides are taken.
     """
-    departures = population.select(departures)
+    departures = outputs[rows.positions] - f0
     spread = departures.std(axis=0)
     distances = np.abs(departures) / np.where(spread > 0, spread, np.inf)
     output_of_row = distances.argmax(axis=1)
     is_above = departures[np.arange(len(departures)), output_of_row] > 0
     side_of_row = 2 * output_of_row + is_above
 
-    counts = np.bincount(side_of_row)
-    fullest = np.argsort(-counts, kind="stable")[: _tuning.FIXED_MOST_SIDES]
+    totals = np.bincount(side_of_row, rows.weights)
+    fullest = np.argsort(-totals, kind="stable")[: _tuning.FIXED_MOST_SIDES]
     sides = []
-    for side in fullest[counts[fullest] > 0]:
-        members = np.flatnonzero(side_of_row == side)
-        weights = None if population.weights is None else population.weights[members]
-        drawn = _systematic_sample(
-            weights, len(members), _tuning.FIXED_ROWS_PER_SIDE, rng
-        )
-        sides.append(_Side(side // 2, population.positions_in_x(members[drawn])))
+    for side in fullest[totals[fullest] > 0]:
+        is_on_side = side_of_row == side
+        weights = None if rows.weights is None else rows.weights[is_on_side]
+        sides.append(_Side(side // 2, _Rows(rows.positions[is_on_side], weights)))
     return sides
 
 
@@ -221,43 +261,35 @@ def _shares(
     predict: Callable[[UserData], np.ndarray],
     X: UserData,
     outputs: np.ndarray,
-    sides: list[_Side],
+    swaps: list[_Swap],
     columns: list[int],
-    donors: np.ndarray,
-    least_distance: float,
 ) -> np.ndarray:
-    """Return each column's share of the way from each side's rows to the donors.
+    """Return each column's share of the distance of each swap: (n_columns, n_swaps).
 
-    With x a side's rows, and d the rows of `X` at the positions `donors`,
+    With x the rows of a side, and d their donors,
 
-        share = mean(f(x) - f(x with the column from d)) / (mean f(x) - mean f(d)).
+        share = mean(f(x) - f(x with the column from d)) / distance.
 
-    The shares of an additive model sum to one. The result has shape (n_columns,
-    n_sides), and is NaN for a side whose distance from the donors is under
-    `least_distance` of their standard deviations.
+    The shares of an additive model sum to one.
     """
-    rows = np.concatenate([side.rows for side in sides])
-    n_rows = len(rows)
-    mixer = RowMixer(rows_of(X, rows), rows_of(X, donors[:n_rows]))
+    rows = np.concatenate([swap.rows for swap in swaps])
+    donors = np.concatenate([swap.donors for swap in swaps])
+    mixer = RowMixer(rows_of(X, rows), rows_of(X, donors))
 
     # One call predicts a copy of the rows for each column. In the mixer, the donor of
     # a row comes `n_rows` after it.
-    shape = (len(columns), n_rows, mixer.dense.shape[1])
-    sources = np.broadcast_to(np.arange(n_rows)[:, None], shape).copy()
+    n_rows, width = len(rows), mixer.dense.shape[1]
+    sources = np.tile(np.arange(n_rows)[:, None], (len(columns), 1, width))
     for copy, column in enumerate(columns):
         sources[copy, :, column] += n_rows
-    mixed_outputs = predict(mixer.mix(sources.reshape(-1, shape[2])))
+    mixed_outputs = predict(mixer.mix(sources.reshape(-1, width)))
     changes = outputs[rows] - mixed_outputs.reshape(len(columns), n_rows, -1)
 
-    shares = np.full((len(columns), len(sides)), np.nan)
-    changes_by_side = np.split(changes, len(sides), axis=1)
-    for number, side in enumerate(sides):
-        donor_outputs = outputs[donors, side.output]
-        distance = outputs[side.rows, side.output].mean() - donor_outputs.mean()
-        if abs(distance) > least_distance * donor_outputs.std():
-            mean_changes = changes_by_side[number][..., side.output].mean(axis=1)
-            shares[:, number] = mean_changes / distance
-    return shares
+    shares = []
+    changes_by_swap = np.split(changes, len(swaps), axis=1)
+    for swap, its_changes in zip(swaps, changes_by_swap, strict=True):
+        shares.append(its_changes[..., swap.output].mean(axis=1) / swap.distance)
+    return np.column_stack(shares)
 
 
 # The note
@@ -274,7 +306,7 @@ def _note(name: str, column: _Column, is_whole_population: bool) -> Note:
             "mean output"
         )
     text = (
-        f"The feature {brief(name)} matters to the model, but hardly varies in the "
+        f"The feature {brief(name)} matters to the model, but varies less in the "
         f"background: {_describe_values(column)}. Reasons will understate it for rows "
         f"with such values. {remedy}."
     )

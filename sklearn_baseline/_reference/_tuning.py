@@ -215,23 +215,27 @@ LARGEST_LOG_STEP = 30
 SUFFICIENT_DECREASE = 0.1
 MOST_HALVINGS = 40
 
-# Features that the background holds fixed. The three thresholds were chosen on the
+# Features that the background holds fixed. The thresholds were chosen on the
 # tuning tables of `benchmarks/references.py`.
 
 # A column is suspect if the background keeps less than this share of its variation.
-FIXED_MOST_KEPT_VARIATION = 0.5
+# The screen is loose: a label that rises from 55% of rows to 80% keeps 0.6, and can
+# already have stopped being anyone's first reason.
+FIXED_MOST_KEPT_VARIATION = 0.8
 # It matters if it makes up this share of the way from some rows to the population.
-FIXED_LEAST_SHARE = 0.15
+FIXED_LEAST_SHARE = 0.2
 # It is hidden if, against the background, it keeps at most this much of that share.
-FIXED_MOST_KEPT_SHARE = 0.5
-# A share of a shorter way than this, in the donors' standard deviations, is noise. A
-# side that holds most rows lies close to the population by its nature.
-FIXED_CLEAR_OF_POPULATION = 0.5
-FIXED_CLEAR_OF_BACKGROUND = 0.1
-# Columns are compared on this many rows, which gives a percentage to about 1.5 points.
-FIXED_SAMPLE_SIZE = 1000
+FIXED_MOST_KEPT_SHARE = 0.75
+# Any tilt towards f0 takes some of that share, so a whole population may keep less.
+FIXED_MOST_KEPT_SHARE_OF_TILTED = 0.4
+# A share of a shorter way than this, in standard deviations, is noise. A side of f0
+# that holds most of the rows lies that close to the population by its nature.
+FIXED_LEAST_DISTANCE = 0.5
+# Columns are compared on this many rows, which gives a percentage to about 2 points.
+FIXED_SAMPLE_SIZE = 600
+# They are drawn from at most this many, which hold 200 rows of a side of one in 100.
+FIXED_MOST_ROWS = 20_000
 # These bound the model's work: 2 * 100 predictions for each suspect and side of f0.
-# The sample must hold a donor for every row of every side.
 FIXED_ROWS_PER_SIDE = 100
 FIXED_MOST_SUSPECTS = 6
 FIXED_MOST_SIDES = 6
