@@ -70,7 +70,13 @@ class _Swap(NamedTuple):
     output: int
     rows: np.ndarray
     donors: np.ndarray
-    distance: float  # the rows' mean output, less the donors'
+
+
+class _Shares(NamedTuple):
+    """Each suspect column's share in one swap, and its standard error."""
+
+    estimates: np.ndarray
+    errors: np.ndarray
 
 
 def fixed_feature_notes(
@@ -147,21 +153,56 @@ def _hidden_columns(
         to_background = values[rows].mean() - values[from_background].mean()
         least_distance = _tuning.FIXED_LEAST_DISTANCE * values[population_rows].std()
         if abs(to_population) > least_distance and to_background != 0:
-            swaps.append(_Swap(side.output, rows, from_population, to_population))
-            swaps.append(_Swap(side.output, rows, from_background, to_background))
+            swaps.append(_Swap(side.output, rows, from_population))
+            swaps.append(_Swap(side.output, rows, from_background))
     if not swaps:
         return []
 
     positions = [column.position for column in suspects]
     shares = _shares(predict, X, outputs, swaps, positions)
-    population_shares, background_shares = shares[:, 0::2], shares[:, 1::2]
-    most_kept = _tuning.FIXED_MOST_KEPT_SHARE
-    if background.diagnostics.bandwidth == np.inf:
-        most_kept = _tuning.FIXED_MOST_KEPT_SHARE_OF_TILTED
-    matters = population_shares >= _tuning.FIXED_LEAST_SHARE
-    is_lost = background_shares <= most_kept * population_shares
-    is_hidden = (matters & is_lost).any(axis=1)
+    is_whole_population = background.diagnostics.bandwidth == np.inf
+    is_hidden = np.zeros(len(suspects), dtype=bool)
+    for first in range(0, len(swaps), 2):
+        in_population, in_background = shares[first : first + 2]
+        is_shared = _rows_share_value(X, swaps[first + 1], positions)
+        is_hidden |= _is_hidden(
+            in_population, in_background, is_shared, is_whole_population
+        )
     return [suspects[suspect] for suspect in np.flatnonzero(is_hidden)]
+
+
+def _is_hidden(
+    in_population: _Shares,
+    in_background: _Shares,
+    is_shared: np.ndarray,
+    is_whole_population: bool,
+) -> np.ndarray:
+    """Return which columns have a large share, and lose some of it by more than chance.
+
+    Where the rows have the background's own value, `is_shared`, the cause of the loss
+    is plain to see. Elsewhere the loss must stand clear of its error.
+    """
+    if is_whole_population:
+        most_kept = _tuning.FIXED_MOST_KEPT_SHARE_OF_TILTED
+    else:
+        most_kept = _tuning.FIXED_MOST_KEPT_SHARE
+    matters = in_population.estimates >= _tuning.FIXED_LEAST_SHARE
+    is_lost = in_background.estimates <= most_kept * in_population.estimates
+
+    loss = in_population.estimates - in_background.estimates
+    error_of_loss = np.hypot(in_population.errors, in_background.errors)
+    is_clear = loss > _tuning.FIXED_LEAST_Z * error_of_loss
+    return matters & is_lost & (is_shared | is_clear)
+
+
+def _rows_share_value(X: UserData, swap: _Swap, columns: list[int]) -> np.ndarray:
+    """Return, for each column, whether most rows have just their donor's value."""
+    both = columns_of(rows_of(X, np.concatenate([swap.rows, swap.donors])))
+    is_shared = []
+    for column in columns:
+        of_rows, of_donors = np.split(distinct_values(both[column]).codes, 2)
+        is_shared.append(np.mean(of_rows == of_donors) >= _tuning.FIXED_LEAST_MATCHES)
+    return np.array(is_shared)
 
 
 def _systematic_sample(
@@ -263,14 +304,15 @@ def _shares(
     outputs: np.ndarray,
     swaps: list[_Swap],
     columns: list[int],
-) -> np.ndarray:
-    """Return each column's share of the distance of each swap: (n_columns, n_swaps).
+) -> list[_Shares]:
+    """Return, for each swap, each column's share of the distance to the donors.
 
     With x the rows of a side, and d their donors,
 
-        share = mean(f(x) - f(x with the column from d)) / distance.
+        share = mean(f(x) - f(x with the column from d)) / mean(f(x) - f(d)).
 
-    The shares of an additive model sum to one.
+    The shares of an additive model sum to one. Their errors are those of a ratio of
+    means, by the delta method.
     """
     rows = np.concatenate([swap.rows for swap in swaps])
     donors = np.concatenate([swap.donors for swap in swaps])
@@ -288,8 +330,13 @@ def _shares(
     shares = []
     changes_by_swap = np.split(changes, len(swaps), axis=1)
     for swap, its_changes in zip(swaps, changes_by_swap, strict=True):
-        shares.append(its_changes[..., swap.output].mean(axis=1) / swap.distance)
-    return np.column_stack(shares)
+        numerators = its_changes[..., swap.output]  # (n_columns, n_rows)
+        distances = outputs[swap.rows, swap.output] - outputs[swap.donors, swap.output]
+        estimates = numerators.mean(axis=1) / distances.mean()
+        residuals = numerators - estimates[:, None] * distances
+        errors = residuals.std(axis=1) / np.sqrt(len(distances)) / abs(distances.mean())
+        shares.append(_Shares(estimates, errors))
+    return shares
 
 
 # The note

@@ -225,9 +225,14 @@ FIXED_MOST_KEPT_VARIATION = 0.8
 # It matters if it makes up this share of the way from some rows to the population.
 FIXED_LEAST_SHARE = 0.2
 # It is hidden if, against the background, it keeps at most this much of that share.
-FIXED_MOST_KEPT_SHARE = 0.75
+FIXED_MOST_KEPT_SHARE = 0.85
 # Any tilt towards f0 takes some of that share, so a whole population may keep less.
 FIXED_MOST_KEPT_SHARE_OF_TILTED = 0.4
+# The loss must exceed this many standard errors. Against a background the way is short,
+# so chance alone often takes a quarter of a share.
+FIXED_LEAST_Z = 3
+# That is not asked if this share of the rows have the very value of their donor.
+FIXED_LEAST_MATCHES = 2 / 3
 # A share of a shorter way than this, in standard deviations, is noise. A side of f0
 # that holds most of the rows lies that close to the population by its nature.
 FIXED_LEAST_DISTANCE = 0.5
@@ -235,8 +240,8 @@ FIXED_LEAST_DISTANCE = 0.5
 FIXED_SAMPLE_SIZE = 600
 # They are drawn from at most this many, which hold 200 rows of a side of one in 100.
 FIXED_MOST_ROWS = 20_000
-# These bound the model's work: 2 * 100 predictions for each suspect and side of f0.
-FIXED_ROWS_PER_SIDE = 100
+# These bound the model's work: 2 * 200 predictions for each suspect and side of f0.
+FIXED_ROWS_PER_SIDE = 200
 FIXED_MOST_SUSPECTS = 6
 FIXED_MOST_SIDES = 6
 # Wider tables, such as counts of words, would be costly to make dense, and no one of

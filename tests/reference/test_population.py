@@ -147,9 +147,7 @@ def test_a_fixed_label_is_named_through_a_pipeline(kind):
         frame = pytest.importorskip("polars").DataFrame(frame.to_dict("list"))
     elif kind != "missing":
         frame = frame.astype({"contract": kind})
-    encoder = make_column_transformer(
-        (OneHotEncoder(), ["contract"]), ("passthrough", ["a", "b"])
-    )
+    encoder = make_column_transformer((OneHotEncoder(), [1]), ("passthrough", [0, 2]))
     (note,) = fixed_notes(make_pipeline(encoder, LinearRegression()), frame, y)
     shown = "missing" if kind == "missing" else "'monthly'"
     assert "'contract' matters" in note and f"is {shown} in 100% of it" in note
@@ -165,6 +163,18 @@ def test_no_note_names_a_feature_that_is_unused_or_still_a_reason():
     assert "'x0'" in note
     # This one all but decides the output, so rows differ from the background in it.
     assert fixed_notes(LinearRegression(), X, 9 * X[:, 1] + X[:, 2]) == []
+
+
+def test_chance_seldom_gives_a_note():
+    # With normal features and a linear model, both references give the same values.
+    n_noted = 0
+    for seed in range(30):
+        X = np.random.default_rng(seed).normal(size=(1000, 2))
+        notes = fixed_notes(
+            LinearRegression(), X, X @ [1, 0.8], 1, weighting="calibrated"
+        )
+        n_noted += bool(notes)
+    assert n_noted <= 2
 
 
 def test_only_the_population_counts():
@@ -226,6 +236,6 @@ def test_the_search_predicts_few_rows_and_changes_no_background():
 
     reference = ReferenceBackground(FrozenEstimator(model), f0=0, scale=logit).fit(X)
     assert notes_of(reference.background_, "feature_fixed")
-    assert sum(n_predicted) - len(X) <= 1200
+    assert sum(n_predicted) - len(X) <= 2400
     stored = background(model.decision_function(X), 0, X)
     assert_array_equal(reference.background_.indices, stored.indices)
