@@ -9,7 +9,7 @@ contributions cannot show that, so the search has two steps of its own.
 2. Ask the model about those few. Take rows on one side of f0, and give each the
    column's value from a *donor* row. The column's *share* is the mean change in the
    output, over the mean distance from those rows to the donors. A column is hidden if
-   its share is large with donors from the population, and much smaller with donors
+   its share is large with donors from the population, and smaller with donors
    from the background.
 
 A column that is fixed only because it all but decides the output is not hidden: the
@@ -180,19 +180,17 @@ def _is_hidden(
     """Return which columns have a large share, and lose some of it by more than chance.
 
     Where the rows have the background's own value, `is_shared`, the cause of the loss
-    is plain to see. Elsewhere the loss must stand clear of its error.
+    is plain to see. Elsewhere the loss must be large, and stand clear of its error.
     """
-    if is_whole_population:
-        most_kept = _tuning.FIXED_MOST_KEPT_SHARE_OF_TILTED
-    else:
-        most_kept = _tuning.FIXED_MOST_KEPT_SHARE
     matters = in_population.estimates >= _tuning.FIXED_LEAST_SHARE
-    is_lost = in_background.estimates <= most_kept * in_population.estimates
-
     loss = in_population.estimates - in_background.estimates
     error_of_loss = np.hypot(in_population.errors, in_background.errors)
     is_clear = loss > _tuning.FIXED_LEAST_Z * error_of_loss
-    return matters & is_lost & (is_shared | is_clear)
+    is_large = loss >= _tuning.FIXED_LEAST_LOSS * in_population.estimates
+    is_lost = np.where(is_shared, loss > 0, is_clear & is_large)
+    if is_whole_population:
+        is_lost &= loss >= _tuning.FIXED_LEAST_LOSS_OF_TILTED * in_population.estimates
+    return matters & is_lost
 
 
 def _rows_share_value(X: UserData, swap: _Swap, columns: list[int]) -> np.ndarray:

@@ -224,15 +224,14 @@ MOST_HALVINGS = 40
 FIXED_MOST_KEPT_VARIATION = 0.8
 # It matters if it makes up this share of the way from some rows to the population.
 FIXED_LEAST_SHARE = 0.2
-# It is hidden if, against the background, it keeps at most this much of that share.
-FIXED_MOST_KEPT_SHARE = 0.85
-# Any tilt towards f0 takes some of that share, so a whole population may keep less.
-FIXED_MOST_KEPT_SHARE_OF_TILTED = 0.4
-# The loss must exceed this many standard errors. Against a background the way is short,
-# so chance alone often takes a quarter of a share.
+# It is hidden if, against the background, it loses this much of that share, and this
+# many standard errors. The way to a background is short, so its shares are noisy.
+FIXED_LEAST_LOSS = 0.15
 FIXED_LEAST_Z = 3
-# That is not asked if this share of the rows have the very value of their donor.
+# Any loss will do if this share of the rows have the very value of their donor.
 FIXED_LEAST_MATCHES = 2 / 3
+# Every tilt towards f0 takes some of a share, so a whole population must lose more.
+FIXED_LEAST_LOSS_OF_TILTED = 0.6
 # A share of a shorter way than this, in standard deviations, is noise. A side of f0
 # that holds most of the rows lies that close to the population by its nature.
 FIXED_LEAST_DISTANCE = 0.5

@@ -15,7 +15,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklearn_baseline import Probability, ReferenceBackground, background
 
@@ -147,7 +147,9 @@ def test_a_fixed_label_is_named_through_a_pipeline(kind):
         frame = pytest.importorskip("polars").DataFrame(frame.to_dict("list"))
     elif kind != "missing":
         frame = frame.astype({"contract": kind})
-    encoder = make_column_transformer((OneHotEncoder(), [1]), ("passthrough", [0, 2]))
+    encoder = make_column_transformer(
+        (OneHotEncoder(), [1]), (StandardScaler(), [0, 2])
+    )
     (note,) = fixed_notes(make_pipeline(encoder, LinearRegression()), frame, y)
     shown = "missing" if kind == "missing" else "'monthly'"
     assert "'contract' matters" in note and f"is {shown} in 100% of it" in note
