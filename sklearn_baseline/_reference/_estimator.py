@@ -1,5 +1,6 @@
 """The estimator that finds a model's scale, its reference and a neutral background."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -22,12 +23,14 @@ from .._utils._inputs import (
 from .._utils._layers import comes_from, innermost
 from .._utils._routing import check_taken, fit_params
 from .._utils._types import Estimator, Label, Seed, UserData
+from .._utils._warn import warn
 from .._utils._wrapper import Wrapper
 from ._background import build_background, warn_of_index_order
 from ._explain import ExplainedModel, reproduces_outputs
 from ._f0 import F0Resolver, check_f0
+from ._fixed import fixed_feature_notes
 from ._options import BackgroundOptions, check_positive_or_none
-from ._outputs import Scale, read_outputs
+from ._outputs import Scale, read_outputs, scoring_model
 from ._population import find_population
 from ._question import output_labels, question_of_model, scale_noun
 from ._scales import check_scale, find_scale
@@ -39,6 +42,7 @@ from ._types import (
     ShapExplanation,
     ShapMasker,
 )
+from ._uncalibrated import find_link, warn_if_reversed
 
 
 class ReferenceBackground(Wrapper):
@@ -72,18 +76,24 @@ class ReferenceBackground(Wrapper):
         ``scale(estimator, X)``. ``"auto"`` is the response of a regressor. For a
         classifier it is the logit, verified against ``predict_proba``; the probability
         where logits are infinite, as for forests; or else the margin.
+        ``"uncalibrated"`` explains the one model inside a
+        :class:`~sklearn.calibration.CalibratedClassifierCV`, on its own usual scale.
+        Probabilities in `f0` are then calibrated ones, and are mapped back.
     weighting : {"equal", "kernel", "calibrated"}, default="equal"
         ``"equal"`` picks a subset, which any explainer accepts. ``"kernel"`` weights
         rows by their distance from `f0`, and is not neutral in general.
         ``"calibrated"`` tilts those weights until their mean output is exactly `f0`.
     size : int, default=None
         For equal weights, the number of rows: by default 100, or fewer if the data
-        is small. For calibrated weights, an optional cap on the number of rows.
+        is small. For calibrated weights, a cap on the number of rows, which for the
+        whole population is 2,000 by default.
     kernel : {"gaussian", "epanechnikov", "uniform"}, default="gaussian"
         How weight falls with distance. Equal weights use no kernel.
     bandwidth : float, default=None
         The kernel's width, in standard deviations of the outputs. By default it
         shrinks as the rows grow. It is widened if `f0` cannot be reached within it.
+        With calibrated weights, ``float("inf")`` takes the whole population in place
+        of the cases near `f0`: every row, tilted just enough to average `f0`.
     smoothing : float, default=None
         The number of rows added to each class when `f0` is estimated as class
         probabilities, so that a class that never occurs has a finite logit.
@@ -95,7 +105,8 @@ class ReferenceBackground(Wrapper):
     estimator_ : estimator
         The fitted model.
     scale_ : str or callable
-        The scale, with ``"auto"`` resolved.
+        The scale, with ``"auto"`` resolved. For ``"uncalibrated"``, the background's
+        question names the inner model's scale.
     f0_ : float or ndarray of shape (n_outputs,)
         The reference prediction, on that scale.
     background_ : Background
@@ -220,17 +231,21 @@ class ReferenceBackground(Wrapper):
         scale, scale_notes = find_scale(model, X, self.scale)
         outputs = read_outputs(model, X, scale)
         labels = output_labels(model, scale, outputs, X, y)
+        population_outputs = population.select(outputs)
+        link = None
+        if scale.uncalibrated:
+            link = find_link(model, X, outputs, population_outputs, scale)
+            scale_notes += warn_if_reversed(link)
 
         # Put f0 on the scale of those outputs, and choose rows that average to it.
         resolver = F0Resolver(
-            model, scale, X, y_array, outputs, population, self.smoothing
+            model, scale, X, y_array, outputs, population, self.smoothing, link
         )
-        f0, rule = resolver.resolve(self.f0, labels)
+        f0, rule, f0_notes = resolver.resolve(self.f0, labels)
         if labels:
             output_names = labels
         else:
             output_names = tuple(str(column) for column in range(outputs.shape[1]))
-        population_outputs = population.select(outputs)
         background = build_background(
             population_outputs,
             f0,
@@ -238,15 +253,21 @@ class ReferenceBackground(Wrapper):
             population,
             options,
             output_names=output_names,
-            question=question_of_model(model, scale, population_outputs, f0, rule),
-            notes=order_notes + scale_notes,
+            question=question_of_model(
+                model, scale, population_outputs, f0, rule, link
+            ),
+            notes=order_notes + scale_notes + f0_notes,
+        )
+        predict = partial(read_outputs, model, scale=scale)
+        background = background._with_notes(
+            fixed_feature_notes(predict, X, outputs, population, background)
         )
 
         # Nothing is stored before this, so an interrupted fit changes nothing.
         validate_data(self, X, skip_check_array=True)
         self.estimator_ = model
         self.background_ = background
-        self.scale_ = scale.name
+        self.scale_ = "uncalibrated" if scale.uncalibrated else scale.name
         self.f0_ = f0
         # A plain dict keeps private classes out of pickles.
         self._recipe = scale._asdict()
@@ -271,12 +292,14 @@ class ReferenceBackground(Wrapper):
             of ``classes_``; logits are centred, so that each row sums to zero.
         """
         model = self._fitted_model()
+        scale = self._fitted_scale()
         # scikit-learn checks the order of columns, but LightGBM or a function may not.
-        if callable(self.scale_) or comes_from("lightgbm", innermost(model)):
+        scorer = innermost(scoring_model(model, scale))
+        if callable(scale.name) or comes_from("lightgbm", scorer):
             fitted_columns = column_labels(self.background_.rows)
             if sorted(column_labels(X)) == sorted(fitted_columns):
                 X = select_columns(X, fitted_columns)
-        return read_outputs(model, X, self._fitted_scale()).astype(float)
+        return read_outputs(model, X, scale).astype(float)
 
     def transform(self, X: UserData) -> np.ndarray:
         """Return ``model_output(X) - f0_``, the differences that are explained.
@@ -408,6 +431,12 @@ class ReferenceBackground(Wrapper):
             The error covers the choice of the background's rows and any sampling, but
             not the fit of the model. It is NaN for a background of one row.
 
+        Warns
+        -----
+        UserWarning
+            With each ``feature_fixed`` note of the background: a feature matters to
+            the model, but the background hardly varies in it, and so understates it.
+
         References
         ----------
         .. [1] P. Kott, "The delete-a-group jackknife", Journal of Official Statistics
@@ -423,7 +452,7 @@ class ReferenceBackground(Wrapper):
         >>> reference.reasons(X.head(1), top=2)["feature"].tolist()
         ['bmi', 's3']
         """
-        return self._explained_model().reasons(
+        frame = self._explained_model().reasons(
             X,
             features,
             top=top,
@@ -432,6 +461,10 @@ class ReferenceBackground(Wrapper):
             n_jobs=n_jobs,
             verbose=verbose,
         )
+        for note in self.background_.diagnostics.notes:
+            if note.code == "feature_fixed":
+                warn(str(note))
+        return frame
 
     def _explained_model(self) -> ExplainedModel:
         """Return the model, prepared for explaining. The background keeps the work."""
@@ -443,6 +476,7 @@ class ReferenceBackground(Wrapper):
 
         Given bare rows, SHAP's explainers keep only 100, which moves the base value.
         Maskers take neither weights nor strings: for those, use :meth:`explain`.
+        A model that needs its pandas dtypes, such as integer categories, gets them.
 
         Returns
         -------
@@ -452,8 +486,11 @@ class ReferenceBackground(Wrapper):
         check_is_fitted(self)
         background = self.background_
 
-        def gives_same_outputs(dense_rows: np.ndarray) -> bool:
-            outputs = self.model_output(dense_rows)
+        def gives_same_outputs(rows: UserData) -> bool:
+            try:
+                outputs = self.model_output(rows)
+            except Exception:  # each library has its own error for a type of column
+                return False
             return reproduces_outputs(background._for_attribution(), outputs)
 
         return as_masker(background.rows, background.weights, gives_same_outputs)

@@ -16,10 +16,10 @@ from .._utils._calls import call
 from .._utils._extras import import_extra
 from .._utils._features import Features, define_features
 from .._utils._inputs import is_integer
-from .._utils._layers import layers
+from .._utils._layers import innermost, layers
 from .._utils._tables import is_pandas
 from .._utils._types import Estimator, Label, UserData
-from .._utils._warn import brief
+from .._utils._warn import brief, warn
 from . import _tuning
 from ._options import check_count
 from ._outputs import (
@@ -28,6 +28,7 @@ from ._outputs import (
     class_labels,
     outputs_are_of_classes,
     read_outputs,
+    scoring_model,
 )
 from ._scales import possible_scales
 from ._types import FeaturesOption, PandasFrame, PandasIndex, ShapExplanation
@@ -64,6 +65,8 @@ class ExplainedModel:
         The reference prediction.
     output_names : tuple of str
         A name for each output, or none if each row has a single number.
+    is_whole_population : bool
+        Whether the background stands for every row, and not for those near `f0`.
 
     Attributes
     ----------
@@ -72,7 +75,8 @@ class ExplainedModel:
         this is the pipeline's first step, whose columns are explained.
     table_model, table_background
         What follows the vectoriser, and the background as it sees it. Without a
-        vectoriser they are the model and the background themselves.
+        vectoriser they are the model and the background themselves. On an uncalibrated
+        scale, that is the model inside the calibration.
     explainers : dict
         An `Explainer` for each recent choice of features, the oldest first.
     """
@@ -84,21 +88,25 @@ class ExplainedModel:
         background: BackgroundRows,
         f0: float | np.ndarray,
         output_names: tuple[str, ...],
+        is_whole_population: bool,
     ) -> None:
         self.model = model
         self.scale = scale
         self.background_rows = background.rows
         self.f0 = np.atleast_1d(f0)
         self.output_names = output_names
+        self.is_whole_population = is_whole_population
         self.explainers: dict[Features, Explainer] = {}
 
+        scorer = scoring_model(model, scale)
+        self.innermost_scorer = innermost(scorer)
         if has_columns(background.rows):
             self.vectoriser = None
-            self.table_model = model
+            self.table_model = scorer
             self.table_background = background
             self.column_names = column_labels(background.rows)
         else:
-            pipeline = _vectorising_pipeline(model, scale)
+            pipeline = _vectorising_pipeline(scorer, scale)
             vectoriser = pipeline[0]
             table = call(vectoriser, "transform", background.rows)
             self.vectoriser = vectoriser
@@ -110,12 +118,17 @@ class ExplainedModel:
         """Return whether the work holds for `model`, on `scale` if one is given."""
         if model is not self.model:
             return False
+        if scale is not None and scale != self.scale:
+            return False
+        # A calibration that is fitted again holds a new model.
+        scorer = scoring_model(model, self.scale)
+        if self.scale.uncalibrated and innermost(scorer) is not self.innermost_scorer:
+            return False
         if scale is not None:
-            if scale != self.scale:
-                return False
             # Only `ReferenceBackground` gives a scale. Its model is a private clone,
             # which nobody can have fitted again, unless the user froze their own.
-            if not any(isinstance(layer, FrozenEstimator) for layer in layers(model)):
+            stack = [*layers(model), *layers(scorer)]
+            if not any(isinstance(layer, FrozenEstimator) for layer in stack):
                 return True
         return not any(explainer.is_stale() for explainer in self.explainers.values())
 
@@ -202,10 +215,12 @@ class ExplainedModel:
         if explainer is None:
             explainer = Explainer(
                 self.table_model,
-                _output_reader(self.scale),
+                _output_reader(self.scale._replace(uncalibrated=False)),
                 self.table_background,
                 grouped,
             )
+            if explainer.exact is None and self.is_whole_population:
+                _warn_if_slow(len(self.table_background.weights))
             # The dict is replaced, not changed, as another thread may be reading it.
             entries = [*self.explainers.items(), (grouped, explainer)]
             self.explainers = dict(entries[-_KEPT_EXPLAINERS:])
@@ -242,6 +257,16 @@ class ExplainedModel:
             # The one output is the second class's, and the first's moves against it.
             return _OutputChoice(0, sign=-1 if position == 0 else 1)
         return _OutputChoice(position)
+
+
+def _warn_if_slow(n_background: int) -> None:
+    """Warn, before the wait, that a route which predicts mixtures has many rows."""
+    if n_background > _tuning.SLOW_ROUTE_MOST_ROWS:
+        warn(
+            "The model is explained by predicting mixtures with each of the "
+            f"{n_background:,} background rows, which is slow. With size=200 the "
+            "background still stands for the whole population, and is much quicker."
+        )
 
 
 def _position_of_label(wanted: Label, labels: Sequence[Label]) -> int | None:

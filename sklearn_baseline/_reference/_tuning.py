@@ -51,6 +51,18 @@ STORED_LOGIT_TOLERANCE = 1e-4
 REPRODUCTION_SPREAD_TOLERANCE = 1e-5
 REPRODUCTION_SIZE_TOLERANCE = 2e-6
 
+# Calibrations
+
+# A calibration must give the model's own probabilities within this. A steep step of an
+# isotonic one magnifies the rounding of scores in single precision.
+CALIBRATION_TOLERANCE = 1e-3
+# Probabilities that differ by less than this, relative to their size, are the same.
+PLATEAU_TOLERANCE = 1e-12
+# A narrower run of outputs with one probability is rounding, and not a plateau.
+NARROWEST_PLATEAU = 1e-4
+# A step in probability below this share of the largest has no direction that counts.
+NEGLIGIBLE_STEP = 1e-4
+
 # Whitening, and the convex hull
 
 # An output has passed through several operations, so it may be off by this many
@@ -163,6 +175,12 @@ NEIGHBOURS_PER_ROOT_ROW = 2
 # Ties and holes can draw most of the data into a default neighbourhood, so calibration
 # thins one that holds over this many times its usual count.
 MOST_SWELLING = 4
+# By default the whole population is thinned to this many rows. Their standard errors
+# are under a quarter of those of 100 rows, and boosted trees take under twice as long.
+POPULATION_MOST_ROWS = 2000
+# Predicting mixtures takes a time in proportion to the background's rows. Beyond this
+# many rows of a whole population, the user is told so before the wait.
+SLOW_ROUTE_MOST_ROWS = 500
 # The kernel reaches a little beyond the last row, which would otherwise get no weight.
 RADIUS_FACTOR = 1.001
 # The least radius, for rows that lie on f0 itself. Any rows within it are exact.
@@ -196,3 +214,35 @@ LARGEST_LOG_STEP = 30
 # this many halvings it is too short to matter.
 SUFFICIENT_DECREASE = 0.1
 MOST_HALVINGS = 40
+
+# Features that the background holds fixed. The thresholds were chosen on the
+# tuning tables of `benchmarks/references.py`.
+
+# A column is suspect if the background keeps less than this share of its variation.
+# The screen is loose: a label that rises from 55% of rows to 80% keeps 0.6, and can
+# already have stopped being anyone's first reason.
+FIXED_MOST_KEPT_VARIATION = 0.8
+# It matters if it makes up this share of the way from some rows to the population.
+FIXED_LEAST_SHARE = 0.2
+# It is hidden if, against the background, it loses this much of that share, and this
+# many standard errors. The way to a background is short, so its shares are noisy.
+FIXED_LEAST_LOSS = 0.15
+FIXED_LEAST_Z = 3
+# Any loss will do if this share of the rows have the very value of their donor.
+FIXED_LEAST_MATCHES = 2 / 3
+# Every tilt towards f0 takes some of a share, so a whole population must lose more.
+FIXED_LEAST_LOSS_OF_TILTED = 0.6
+# A share of a shorter way than this, in standard deviations, is noise. A side of f0
+# that holds most of the rows lies that close to the population by its nature.
+FIXED_LEAST_DISTANCE = 0.5
+# Columns are compared on this many rows, which gives a percentage to about 2 points.
+FIXED_SAMPLE_SIZE = 600
+# They are drawn from at most this many, which hold 200 rows of a side of one in 100.
+FIXED_MOST_ROWS = 20_000
+# These bound the model's work: 2 * 200 predictions for each suspect and side of f0.
+FIXED_ROWS_PER_SIDE = 200
+FIXED_MOST_SUSPECTS = 6
+FIXED_MOST_SIDES = 6
+# Wider tables, such as counts of words, would be costly to make dense, and no one of
+# their columns is likely to hold a large share.
+FIXED_MOST_COLUMNS = 1000
