@@ -116,13 +116,20 @@ def overlap_rows() -> Generator:
     return default_rng([0, 8])
 
 
-# Backgrounds and explanations. No two of these draw for the same purpose, so they
-# need no keys.
+# Backgrounds and explanations. No two of these draw for the same purpose, so most
+# need no key.
 
 
 def background_rows(seed: int) -> Generator:
     """Searches for, or thins, the rows of a background."""
     return default_rng(seed)
+
+
+def population_thinning(seed: int) -> Generator:
+    """Draws the rows that a background of the whole population keeps."""
+    # Simulated data often comes from the bare seed. The draw would then repeat one of
+    # its columns, and keep the rows where that is smallest.
+    return default_rng([seed, 11])
 
 
 def population_sample(seed: int) -> Generator:

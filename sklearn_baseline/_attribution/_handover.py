@@ -10,6 +10,7 @@ from .._utils._extras import import_extra
 from .._utils._features import Features
 from .._utils._tables import is_pandas
 from .._utils._types import UserData
+from .._utils._warn import warn
 from . import _tuning
 from ._features import shown_values
 from ._records import Attribution
@@ -204,8 +205,9 @@ def as_masker(
         masker = TypedMasker(floats, rows)
         if is_reproduced(masker.with_types(floats)):
             return masker
-    raise ValueError(
+    warn(
         "SHAP's maskers mix rows as floats, in an array or a pandas frame, and from "
-        "those this model does not give its outputs. Use explain, which keeps the rows "
-        "as they are."
+        "those this model does not give its outputs. Convert them in the function that "
+        "you hand to SHAP, or use explain, which keeps the rows as they are."
     )
+    return shap.maskers.Independent(floats, max_samples=len(weights))

@@ -24,6 +24,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 
+from .._utils._calibrated_folds import calibrated_folds
 from .._utils._layers import innermost, transformers
 from .._utils._types import Estimator
 from ._lineage import ColumnSubset, is_unaltered
@@ -448,26 +449,19 @@ def _check_calibration(
 def _read_calibration(wrapper: Member) -> tuple[Estimator, float]:
     """Return the first calibrated classifier, and its logit's slope on its score.
 
-    The slope is NaN for a method that has none. scikit-learn has no public access to
-    either.
+    The slope is NaN for a method that has none.
     """
     model = wrapper.model
-    try:
-        calibrated = model.calibrated_classifiers_[0]
-        calibrator = calibrated.calibrators[0]
-        slope = np.nan
-        if model.method == "sigmoid":
-            slope = -float(calibrator.a_)
-        elif model.method == "temperature":
-            # One margin s stands for the two logits -s and s.
-            n_sides = 2 if len(model.classes_) == 2 else 1
-            slope = n_sides * float(calibrator.beta_)
-        return calibrated.estimator, slope
-    except (AttributeError, LookupError) as error:
+    folds = calibrated_folds(model)
+    if folds is None:
         raise NoRouteError(
             f"This release of scikit-learn stores {wrapper.name} in a form that cannot "
-            "be read. Use scale='uncalibrated'."
-        ) from error
+            "be read. Explain the model inside it."
+        )
+    classifier, _, slope = folds[0]
+    if model.method == "temperature" and len(model.classes_) == 2:
+        slope *= 2  # one margin s stands for the two logits -s and s
+    return classifier, slope
 
 
 _WRAPPERS = (

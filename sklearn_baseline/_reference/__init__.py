@@ -6,7 +6,7 @@
 1. Find the scale on which the model is explained (`_scales.py`), and read the model's
    outputs on it (`_outputs.py`).
 2. Turn `f0` into a point on that scale (`_f0.py`, `_threshold.py`). For the model
-   inside a calibration (`_calibration.py`), that leads back through it
+   inside a calibration (`_calibrator.py`), that leads back through it
    (`_uncalibrated.py`).
 3. Whiten the outputs (`_geometry.py`), and check that `f0` is in reach (`_hull.py`).
 4. Choose the rows (`_choice.py`): equally weighted (`_equal.py`, `_swaps.py`,

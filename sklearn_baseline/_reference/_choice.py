@@ -31,8 +31,8 @@ def _choose_weighted_rows(
     points: np.ndarray, sample_weight: np.ndarray | None, options: BackgroundOptions
 ) -> WeightedRows:
     """Return the whole population or a neighbourhood of f0, with its weights."""
-    rng = _streams.background_rows(options.seed)
     if options.takes_whole_population:
+        rng = _streams.population_thinning(options.seed)
         return tilted_population(points, sample_weight, options.size, rng)
 
     neighbourhoods = Neighbourhoods(
@@ -40,6 +40,7 @@ def _choose_weighted_rows(
     )
     if options.weighting == "kernel":
         return neighbourhoods.kernel_weighted()
+    rng = _streams.background_rows(options.seed)
     return neighbourhoods.calibrated(options.size, rng)
 
 

@@ -357,7 +357,9 @@ class ReferenceBackground(Wrapper):
             is `f0_` up to the reported residual. Values plus base equal
             :meth:`model_output`.
 
-            ``route`` is ``"linear"``, ``"tree"``, ``"enumeration"`` or ``"sampling"``.
+            ``route`` is ``"linear"``, ``"tree"``, ``"sum"``, ``"enumeration"`` or
+            ``"sampling"``. For the last two, ``route_reason`` says what prevented a
+            quicker one.
             ``error_std`` is the standard error from sampling, and zero on the other
             routes. ``instance_names`` is a pandas frame's index. If some
             columns are not numbers, ``data`` holds their codes and ``display_data``

@@ -15,7 +15,7 @@ from .._utils._inputs import as_array, check_length, count_rows
 from .._utils._layers import comes_from, estimator_type, innermost, innermost_input
 from .._utils._types import Estimator, UserData
 from . import _tuning
-from ._calibration import without_calibration
+from ._calibrator import without_calibration
 from ._types import ScaleOption
 
 # How each boosting library's `predict` is asked for raw margins.

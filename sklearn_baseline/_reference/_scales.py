@@ -21,7 +21,7 @@ from .._utils._inputs import check_option
 from .._utils._layers import estimator_type, innermost, layer_with_methods
 from .._utils._types import Estimator, UserData
 from . import _tuning
-from ._calibration import (
+from ._calibrator import (
     check_may_be_calibrated,
     read_calibration,
     without_calibration,

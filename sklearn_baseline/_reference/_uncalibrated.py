@@ -21,7 +21,7 @@ from .._utils._types import Estimator, UserData
 from .._utils._warn import warn
 from ..exceptions import InfeasibleReferenceError
 from . import _tuning
-from ._calibration import Calibration, read_calibration
+from ._calibrator import Calibrator, read_calibration
 from ._outputs import Scale, centre_logits
 
 # Each round of a search looks at this many outputs, and keeps one step between them.
@@ -44,7 +44,7 @@ class CalibrationLink:
     `outputs`, of shape (n_rows,) or (n_rows, n_classes), are the population's.
     """
 
-    calibration: Calibration
+    calibration: Calibrator
     scale: Scale
     outputs: np.ndarray
 

@@ -200,10 +200,7 @@ def tilted_population(
         f"The rows are a weighted draw from the population of {n_rows:,}, which keeps "
         "explanations quick. They still average to f0. Raise size to keep more."
     )
-    # Simulated data often comes from this very seed. The lottery would then repeat a
-    # column, and keep the rows where that is smallest. So it draws from far ahead.
-    lottery = np.random.Generator(rng.bit_generator.jumped())  # type: ignore[attr-defined]
-    return _calibrate(points, _thin(points, tilted, size, lottery, text))
+    return _calibrate(points, _thin(points, tilted, size, rng, text))
 
 
 def _thin(

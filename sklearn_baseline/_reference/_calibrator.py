@@ -1,8 +1,4 @@
-"""Taking a `CalibratedClassifierCV` apart: the model inside, and its calibration.
-
-scikit-learn documents `calibrated_classifiers_`, but not the classes in it. Only
-`read_calibration` looks into those, and `Calibration` is checked before it is used.
-"""
+"""Taking a `CalibratedClassifierCV` apart: the model inside, and its calibration."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +8,7 @@ from scipy.special import softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
+from .._utils._calibrated_folds import calibrated_folds
 from .._utils._inputs import is_integer
 from .._utils._layers import is_search, layers, with_last_step
 from .._utils._types import Estimator
@@ -29,7 +26,7 @@ _SEVERAL_MODELS = (
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibrator:
     """The function from a model's responses to calibrated probabilities.
 
     Attributes
@@ -72,7 +69,7 @@ class CalibratedParts(NamedTuple):
     """The fitted model inside a calibration, and that calibration."""
 
     estimator: Estimator
-    calibration: Calibration
+    calibration: Calibrator
 
 
 def check_may_be_calibrated(estimator: Estimator) -> None:
@@ -97,25 +94,23 @@ def read_calibration(model: Estimator) -> CalibratedParts:
     if not isinstance(calibrated, CalibratedClassifierCV):
         raise ValueError(_NO_CALIBRATION.format(name=type(model).__name__))
 
-    try:
-        folds = calibrated.calibrated_classifiers_
-        estimators = [fold.estimator for fold in folds]
-        calibrators = [fold.calibrators[0] for fold in folds]
-        inverse_temperatures = []
-        if calibrated.method == "temperature":
-            inverse_temperatures = [float(each.beta_) for each in calibrators]
-    except AttributeError as error:
+    folds = calibrated_folds(calibrated)
+    if folds is None:
         raise ValueError(
             "This version of scikit-learn does not show the parts of a "
             "CalibratedClassifierCV where they are expected. Use scale='auto'."
-        ) from error
+        )
+    calibrators = [fold.calibrator for fold in folds]
+    inverse_temperatures = []
+    if calibrated.method == "temperature":
+        inverse_temperatures = [fold.factor for fold in folds]
 
     # Every fold has the same frozen model, even if it was copied between processes.
-    estimator = estimators[0]
+    estimator = folds[0].estimator
     if len(folds) > 1 and not isinstance(calibrated.estimator, FrozenEstimator):
         raise ValueError(_SEVERAL_MODELS)
     reads_probabilities = not hasattr(estimator, "decision_function")
-    calibration = Calibration(calibrators, inverse_temperatures, reads_probabilities)
+    calibration = Calibrator(calibrators, inverse_temperatures, reads_probabilities)
     return CalibratedParts(estimator, calibration)
 
 
