@@ -24,8 +24,8 @@ from sklearn_baseline.exceptions import WeakEvidenceWarning
 TWENTY = np.arange(1, 21) / 50
 FIFTY = np.arange(1, 51) / 100
 STUDY_ROWS = sized([300, 3000], tiny=[300])
-NULL_STUDIES = sized(160, tiny=1)
-POWER_STUDIES = sized(25, tiny=1)
+NULL_STUDIES = sized(400, tiny=1)
+POWER_STUDIES = sized(100, tiny=1)
 N_RESAMPLES = sized(500, tiny=99)
 TIMED_ROWS = sized([300, 1000, 10_000, 100_000, 1_000_000], tiny=[300])
 MOST_PEER_ROWS = 100_000

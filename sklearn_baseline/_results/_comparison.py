@@ -1,7 +1,7 @@
 """`Comparison`: a model against its baselines, on one metric or several."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 
@@ -102,7 +102,8 @@ class Comparison(ReportMixin, Versioned):
     calibrations : tuple of Calibration
         Empty unless a metric scores probabilities. Two classes have one, of the
         positive class. More classes have that of each row's likeliest class, and then
-        that of the class whose mean probability is the most off.
+        that of the class whose mean probability is the most off. They belong to no one
+        metric, and play no part in equality.
 
     Examples
     --------
@@ -124,7 +125,7 @@ class Comparison(ReportMixin, Versioned):
     segment_results: tuple[tuple[str, "Comparison"], ...] = ()
     slice_results: tuple[Slice, ...] = ()
     n_rules_searched: int | None = None
-    calibrations: tuple[Calibration, ...] = ()
+    calibrations: tuple[Calibration, ...] = field(default=(), compare=False)
 
     _migrations: ClassVar[Migrations] = {1: complete_the_results, 2: record_the_losses}
 

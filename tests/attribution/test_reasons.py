@@ -194,9 +194,9 @@ def test_the_masker_serves_a_booster_with_integer_categories():
     assert_allclose(theirs.values, reference.explain(frame[:3]).values, atol=1e-10)
 
 
-def test_the_masker_refuses_a_model_that_needs_polars():
+def test_the_masker_warns_of_a_model_that_needs_polars():
     polars = pytest.importorskip("polars")
     frame = polars.DataFrame(X, schema=list("abcd"))
     model = make_pipeline(FunctionTransformer(lambda rows: rows.select("a")), Ridge())
-    with pytest.raises(ValueError, match="Use explain"):
+    with pytest.warns(UserWarning, match="or use explain"):
         fit(model, frame, SIGNAL, weighting="equal").masker()

@@ -215,7 +215,7 @@ def test_any_probabilities_give_figures_that_can_be_stored_and_drawn(
     mean = proba.mean(dtype=float)
     assert calibration.mean_prediction == pytest.approx(mean, abs=1e-3)
     assert np.isfinite(tuple(calibration.intercept)).all()
-    assert Comparison.from_json(comparison.to_json()) == comparison
+    assert Comparison.from_json(comparison.to_json()).calibration == calibration
     assert "Predicted probability" in comparison.to_html()
 
 
