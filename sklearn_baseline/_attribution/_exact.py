@@ -19,7 +19,7 @@ from .._utils._inputs import count_rows
 from .._utils._layers import innermost, innermost_input, transformers
 from .._utils._types import Estimator, UserData
 from . import _tuning
-from ._members import Member, not_a_sum, unwrap
+from ._members import Member, models_inside, not_a_sum, unchanged, unwrap
 from ._mixing import RowMixer
 from ._obstacle import NoRouteError
 from ._records import BackgroundRows, ExplainedChunk, OutputReader
@@ -29,6 +29,7 @@ from ._sums import (
     apply_steps,
     mixing_error,
     propose_routes,
+    read_structure,
 )
 from ._tables import as_dense, rows_of
 
@@ -154,8 +155,9 @@ class CheckedRoute:
     def _check_scale_is_tested(self, by_part: np.ndarray, outputs: np.ndarray) -> None:
         """Raise MisreadError if a member that was flat on the probes only cancels.
 
-        Outputs that never vary would agree with a reading on any scale. Contributions
-        that cancel each other then have nothing to vouch for their size.
+        Outputs that never vary would agree with a reading on any scale. So would
+        contributions of +3 and -3, which could as well be +1 and -1. The check of the
+        totals cannot tell, unless the member's total is not zero for some row.
         """
         absolute_totals = np.abs(by_part).sum(axis=(1, 3))
         row_sizes = absolute_totals.max(axis=1) + np.abs(outputs).max(axis=1)
@@ -178,10 +180,18 @@ def find_exact_route(
             "the fitted model itself, and name its scale instead."
         )
     n_features = len(features.names)
-    # Both columns of `predict_proba` are probabilities too.
+    # The scale "output" is both columns of `predict_proba`, for two classes.
     scale = "probability" if reader.scale == "output" else reader.scale
     whole = Member(innermost(model), scale, reader.link)
-    members = unwrap(whole)
+    try:
+        members = unwrap(whole)
+    except NoRouteError:
+        # No other scale or option helps with a model that has neither trees nor slopes,
+        # so such a one is named first.
+        for member in models_inside(whole):
+            if member.wrappers:
+                read_structure(member, reads_raw_outputs=True)
+        raise
 
     # Each column that a member sees must come from one feature.
     feature_of_column = np.array(features.feature_of_column)
@@ -295,7 +305,7 @@ def _member_at_fault(
         outputs = call(member.model, method, apply_steps(member.steps, encoded.rows))
         outputs = np.reshape(outputs, (len(outputs), -1))
         (alone,) = propose_routes(
-            [member._replace(link=np.asarray)],
+            [member._replace(link=unchanged)],
             encoded,
             reads_raw_outputs=False,
             n_features=n_features,

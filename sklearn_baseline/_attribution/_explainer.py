@@ -28,7 +28,7 @@ class Explainer:
 
     Attributes
     ----------
-    base : ndarray of shape (n_outputs,)
+    base_output : ndarray of shape (n_outputs,)
         The background's mean output. A row's contributions add up to its output
         minus this.
     exact : CheckedRoute or None

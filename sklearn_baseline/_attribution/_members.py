@@ -87,6 +87,7 @@ class Member(NamedTuple):
         """
 
         def link(changes: np.ndarray) -> np.ndarray:
+            # This runs later, when `member` below exists.
             if np.ndim(weight) == 2 and np.shape(weight)[0] != changes.shape[1]:
                 raise not_a_sum(member)
             return self.link(np.dot(changes, weight))
@@ -100,6 +101,11 @@ class Member(NamedTuple):
             wrappers=(*self.wrappers, self.model),
         )
         return member
+
+
+def unchanged(changes: np.ndarray) -> np.ndarray:
+    """The link of a member whose outputs are the explained ones."""
+    return changes
 
 
 def unwrap(member: Member) -> list[Member]:
@@ -126,6 +132,27 @@ def unwrap(member: Member) -> list[Member]:
     if gives_probabilities and not averages_trees(member.model):
         raise not_a_sum(member)
     return [member]
+
+
+def models_inside(member: Member) -> list[Member]:
+    """Return the members that hold no others, whether or not they make a sum.
+
+    Their scales and links mean nothing.
+    """
+    model = member.model
+    if not any(isinstance(model, kinds) for kinds, _ in _WRAPPERS):
+        return [] if _is_constant(model) else [member]
+    if isinstance(model, CalibratedClassifierCV):
+        inner_models = [fold.estimator for fold in calibrated_folds(model) or ()]
+    elif isinstance(model, RFE):
+        inner_models = [model.estimator_]
+    elif isinstance(model, TransformedTargetRegressor):
+        inner_models = [model.regressor_]
+    else:
+        inner_models = model.estimators_
+    return [
+        found for each in inner_models for found in models_inside(member.inner(each))
+    ]
 
 
 def _is_constant(model: Estimator) -> bool:
@@ -221,7 +248,7 @@ def _members_of_stack(stack: Member) -> list[Member]:
     model = stack.model
     # The slopes are on the explained scale already, so no further link applies.
     slopes, precision = _slopes_of_last_step(stack)
-    stack = stack._replace(link=np.asarray)
+    stack = stack._replace(link=unchanged)
     is_classifier = isinstance(model, ensemble.StackingClassifier)
     methods = [method for method in model.stack_method_ if method != "drop"]
 
@@ -246,7 +273,8 @@ def _count_stacked_columns(stack: Member, method: str) -> int:
     if method == "predict":
         raise NoRouteError(
             f"{stack.name} stacks hard labels, which are no sum of trees or slopes. "
-            "Fit it with stack_method='auto' or 'decision_function'."
+            "Fit it with stack_method='auto' if its members are trees or forests, or "
+            "with 'decision_function' if they all have one."
         )
     n_classes = len(stack.model.classes_)
     return 1 if n_classes == 2 else n_classes
@@ -375,7 +403,7 @@ def _member_before_target(wrapper: Member) -> list[Member]:
     elif factors is not None:
         remedy = "Use scale='response'."
     else:
-        remedy = "Explain its regressor_, or use a scaler as its transformer."
+        remedy = "Explain its regressor_, with f0 and any y in the transformed units."
     raise NoRouteError(
         f"{wrapper.name} maps predictions back through {name_of(transformer)}, which "
         f"is not known to be linear on this scale. {remedy}"
@@ -400,7 +428,8 @@ def _member_before_calibration(wrapper: Member) -> list[Member]:
     elif has_margin:
         has_linear_logit = is_binary
     else:
-        is_sum = _obstacle_to_probabilities(wrapper.inner(classifier)) is None
+        inner = wrapper.inner(classifier, scale="probability")
+        is_sum = _obstacle_to_probabilities(inner) is None
         has_linear_logit = is_binary and is_sum
 
     _check_calibration(wrapper, classifier, has_linear_logit)
@@ -509,8 +538,8 @@ def _remedy_for_scale(member: Member) -> str:
         if hasattr(wrapper, "decision_function"):
             return "Use scale='margin'."
         return (
-            "Only those of trees and forests are. Average only such members, or "
-            "combine margins, by stacking with stack_method='decision_function'."
+            "Only those of trees and forests are. Average only such members. Or, if "
+            "all have a decision_function, stack them with that as stack_method."
         )
 
     if member.scale == "response":

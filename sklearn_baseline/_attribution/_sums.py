@@ -104,8 +104,8 @@ def propose_routes(
     ]
 
 
-def _read(member: Member, reads_raw_outputs: bool, n_outputs: int) -> _Reading:
-    """Read a member's slopes or trees."""
+def read_structure(member: Member, reads_raw_outputs: bool) -> Forest | PlainSlopes:
+    """Return a member's slopes or trees, or else raise NoRouteError."""
     structure: Forest | PlainSlopes | None = read_slopes(member.model)
     if structure is None:
         is_raw = reads_raw_outputs or member.scale == "margin"
@@ -115,7 +115,12 @@ def _read(member: Member, reads_raw_outputs: bool, n_outputs: int) -> _Reading:
             f"{member.name} is not known to be a sum of trees or slopes. Use a linear "
             "model, a forest or gradient boosting in its place."
         )
+    return structure
 
+
+def _read(member: Member, reads_raw_outputs: bool, n_outputs: int) -> _Reading:
+    """Read a member's slopes or trees, and the matrix of its link."""
+    structure = read_structure(member, reads_raw_outputs)
     link = member.link(np.eye(structure.n_raw))
     if link.shape[1] != n_outputs:
         raise not_a_sum(member)

@@ -223,6 +223,27 @@ def conform(X: UserData, background: UserData) -> UserData:
     return _with_background_categories(X, background)
 
 
+def unknown_categories(
+    rows: UserData, background: UserData
+) -> dict[Label, list[Label]]:
+    """Return, by column, the values that the background's categorical type lacks.
+
+    `rows` have been through `conform`, which lists such values after the known ones.
+    """
+    known = categories_by_column(background)
+    listed = categories_by_column(rows) if known else {}
+    unknown = {}
+    for position, categories in known.items():
+        further = list(listed.get(position, ()))[len(categories) :]
+        # Unlike an Enum, a Categorical of polars does not list the values it may have.
+        if (
+            further
+            and type(list(background.dtypes)[position]).__name__ != "Categorical"
+        ):
+            unknown[background.columns[position]] = further
+    return unknown
+
+
 def stack_polars(polars: ModuleType, top: UserData, bottom: UserData) -> UserData:
     """Return one polars frame below another, with a common type for each column.
 

@@ -61,12 +61,15 @@ def _problems_of_weights(
     most_rows = len(points) if options.size is None else options.size
     n_effective = effective_size(chosen.weights)
     if n_effective < min(_tuning.FEW_ROWS, most_rows / 2):
-        to_raise = "size" if options.takes_whole_population else "bandwidth or size"
+        remedy = "more rows, or a larger bandwidth or size"
+        if options.takes_whole_population:
+            is_thinned = any(note.code == "background_thinned" for note in chosen.notes)
+            remedy = "or a larger size" if is_thinned else "or more rows"
         text = (
             "Weight has collapsed onto a few rows: the effective size is "
             f"{n_effective:.1f}, and one row holds {chosen.weights.max():.0%}. "
             "Explanations will reflect those rows' quirks. Use an f0 nearer the "
-            f"bulk of the outputs, more rows, or a larger {to_raise}."
+            f"bulk of the outputs, {remedy}."
         )
         problems.append(Note(text, "weight_collapsed"))
     return tuple(problems)

@@ -42,7 +42,7 @@ from ._types import (
     ShapExplanation,
     ShapMasker,
 )
-from ._uncalibrated import find_link, warn_if_reversed
+from ._uncalibrated import check_is_monotone, find_link
 
 
 class ReferenceBackground(Wrapper):
@@ -77,8 +77,8 @@ class ReferenceBackground(Wrapper):
         classifier it is the logit, verified against ``predict_proba``; the probability
         where logits are infinite, as for forests; or else the margin.
         ``"uncalibrated"`` explains the one model inside a
-        :class:`~sklearn.calibration.CalibratedClassifierCV`, on its own usual scale.
-        Probabilities in `f0` are then calibrated ones, and are mapped back.
+        :class:`~sklearn.calibration.CalibratedClassifierCV`, on its logit, margin or
+        probability. Probabilities in `f0` are then calibrated ones, mapped back.
     weighting : {"equal", "kernel", "calibrated"}, default="equal"
         ``"equal"`` picks a subset, which any explainer accepts. ``"kernel"`` weights
         rows by their distance from `f0`, and is not neutral in general.
@@ -93,7 +93,8 @@ class ReferenceBackground(Wrapper):
         The kernel's width, in standard deviations of the outputs. By default it
         shrinks as the rows grow. It is widened if `f0` cannot be reached within it.
         With calibrated weights, ``float("inf")`` takes the whole population in place
-        of the cases near `f0`: every row, tilted just enough to average `f0`.
+        of the cases near `f0`: every row, tilted just enough to average `f0`, and then
+        thinned to `size`.
     smoothing : float, default=None
         The number of rows added to each class when `f0` is estimated as class
         probabilities, so that a class that never occurs has a finite logit.
@@ -235,7 +236,7 @@ class ReferenceBackground(Wrapper):
         link = None
         if scale.uncalibrated:
             link = find_link(model, X, outputs, population_outputs, scale)
-            scale_notes += warn_if_reversed(link)
+            scale_notes += check_is_monotone(link)
 
         # Put f0 on the scale of those outputs, and choose rows that average to it.
         resolver = F0Resolver(
@@ -329,9 +330,9 @@ class ReferenceBackground(Wrapper):
         """Attribute each row's departure from the background to the columns of `X`.
 
         The values are interventional Shapley values. They are exact and quick for
-        linear and tree models, also behind encoders, imputers and scalers. For other
-        models they are exact up to ten features, and beyond that are sampled. Needs
-        the extra ``shap``.
+        linear and tree models, also behind encoders, imputers and scalers, and for
+        weighted sums of those, such as votes and stacks. For other models they are
+        exact up to ten features, and beyond that are sampled. Needs the extra ``shap``.
 
         Parameters
         ----------
@@ -431,13 +432,14 @@ class ReferenceBackground(Wrapper):
             The columns are ``row`` (the index label, or else the position), ``rank``
             (from 1), ``feature``, ``value``, ``contribution`` and ``standard_error``.
             The error covers the choice of the background's rows and any sampling, but
-            not the fit of the model. It is NaN for a background of one row.
+            not the fit of the model. It is NaN for a background of one row. Its
+            ``attrs`` hold ``route`` and ``route_reason``, as in :meth:`explain`.
 
         Warns
         -----
         UserWarning
             With each ``feature_fixed`` note of the background: a feature matters to
-            the model, but the background hardly varies in it, and so understates it.
+            the model, but the background varies less in it, and so understates it.
 
         References
         ----------

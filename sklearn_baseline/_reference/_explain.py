@@ -11,7 +11,13 @@ from sklearn.pipeline import Pipeline
 from .._attribution._explainer import Explainer
 from .._attribution._handover import as_explanation, as_reasons
 from .._attribution._records import BackgroundRows, OutputReader
-from .._attribution._tables import column_labels, conform, has_columns, select_columns
+from .._attribution._tables import (
+    column_labels,
+    conform,
+    has_columns,
+    select_columns,
+    unknown_categories,
+)
 from .._utils._calls import call
 from .._utils._extras import import_extra
 from .._utils._features import Features, define_features
@@ -144,7 +150,7 @@ class ExplainedModel:
         """Return the Shapley values of the rows of `X`, as a `shap.Explanation`."""
         import_extra("shap", extra="shap", needed_by="explain")
         _check_sampling_options(n_permutations, n_jobs)
-        table = self._as_table(conform(X, self.background_rows))
+        table = self._as_table(self._conformed(X))
         explainer = self._explainer_for(X, features)
 
         attribution = explainer.attribute(table, n_permutations, n_jobs, verbose)
@@ -172,7 +178,7 @@ class ExplainedModel:
         import_extra("pandas", extra="pandas", needed_by="reasons")
         _check_sampling_options(n_permutations, n_jobs)
         check_count("top", top)
-        rows = conform(X, self.background_rows)
+        rows = self._conformed(X)
         table = self._as_table(rows)
         explainer = self._explainer_for(X, features)
         if output is None:
@@ -195,6 +201,17 @@ class ExplainedModel:
         )
         frame["contribution"] *= choice.sign
         return frame
+
+    def _conformed(self, X: UserData) -> UserData:
+        """Return `X` in the background's form, with a warning of any new category."""
+        rows = conform(X, self.background_rows)
+        for column, values in unknown_categories(rows, self.background_rows).items():
+            warn(
+                f"The column {brief(column)} has {brief(values)}, which its categories "
+                "in the background lack. The model may take that for a missing value, "
+                "and is explained as it does. Check the spelling."
+            )
+        return rows
 
     def _as_table(self, rows: UserData) -> UserData:
         """Return `rows` as the columns that are explained: vectorised, if need be."""

@@ -142,7 +142,8 @@ def _hidden_columns(
         return []
 
     # Each side of f0 meets donors from the population, and then from the background.
-    swaps = []
+    with_population = []
+    with_background = []
     for side in _sides_of_f0(outputs, background.f0, everyone):
         values = outputs[:, side.output]
         rows, from_population, from_background = (
@@ -153,18 +154,19 @@ def _hidden_columns(
         to_background = values[rows].mean() - values[from_background].mean()
         least_distance = _tuning.FIXED_LEAST_DISTANCE * values[population_rows].std()
         if abs(to_population) > least_distance and to_background != 0:
-            swaps.append(_Swap(side.output, rows, from_population))
-            swaps.append(_Swap(side.output, rows, from_background))
-    if not swaps:
+            with_population.append(_Swap(side.output, rows, from_population))
+            with_background.append(_Swap(side.output, rows, from_background))
+    if not with_population:
         return []
 
     positions = [column.position for column in suspects]
-    shares = _shares(predict, X, outputs, swaps, positions)
+    shares = _shares(predict, X, outputs, with_population + with_background, positions)
+    n_sides = len(with_population)
     is_whole_population = background.diagnostics.bandwidth == np.inf
     is_hidden = np.zeros(len(suspects), dtype=bool)
-    for first in range(0, len(swaps), 2):
-        in_population, in_background = shares[first : first + 2]
-        is_shared = _rows_share_value(X, swaps[first + 1], positions)
+    by_side = zip(shares[:n_sides], shares[n_sides:], with_background, strict=True)
+    for in_population, in_background, swap in by_side:
+        is_shared = _rows_share_value(X, swap, positions)
         is_hidden |= _is_hidden(
             in_population, in_background, is_shared, is_whole_population
         )
@@ -177,10 +179,10 @@ def _is_hidden(
     is_shared: np.ndarray,
     is_whole_population: bool,
 ) -> np.ndarray:
-    """Return which columns have a large share, and lose some of it by more than chance.
+    """Return which columns have a large share, and lose some of it in the background.
 
-    Where the rows have the background's own value, `is_shared`, the cause of the loss
-    is plain to see. Elsewhere the loss must be large, and stand clear of its error.
+    Where the rows have the background's own value, `is_shared`, the cause is plain to
+    see, and any loss counts. Elsewhere it must be large, and stand clear of its error.
     """
     matters = in_population.estimates >= _tuning.FIXED_LEAST_SHARE
     loss = in_population.estimates - in_background.estimates
@@ -246,8 +248,8 @@ def _variations(values: np.ndarray, n_population: int) -> tuple[float, float]:
     """Return how much the first `n_population` values vary, and how much the rest do.
 
     For labels it is the chance that two rows differ (Gini's impurity). For numbers it
-    is 8 times the variance of their ranks in the population, scaled from 0 to 1. That
-    ignores outliers, and is the same as the impurity if there are only two values.
+    is 8 times the variance of their ranks, as shares of the population. That ignores
+    outliers, and is the same as the impurity if there are only two values.
     """
     if not is_numeric(values.dtype):
         codes = distinct_values(values).codes + 1  # a missing value is a label too
@@ -347,8 +349,8 @@ def _note(name: str, column: _Column, is_whole_population: bool) -> Note:
     else:
         remedy = (
             "Compare with the whole population, by weighting='calibrated' and "
-            "bandwidth=float('inf'). If this note remains, choose an f0 nearer the "
-            "mean output"
+            "bandwidth=float('inf'). That too hides a little, the more so as f0 lies "
+            "in a tail"
         )
     text = (
         f"The feature {brief(name)} matters to the model, but varies less in the "
@@ -381,7 +383,8 @@ def _describe_values(column: _Column) -> str:
         shown = "missing"
     else:
         value = distinct.values[commonest - 1]
-        shown = brief(value.item() if isinstance(value, np.generic) else value)
+        value = value.item() if isinstance(value, np.generic) else value
+        shown = f"{value:.6g}" if isinstance(value, float) else brief(value)
     population_share = np.mean(in_population == commonest)
     return (
         f"it is {shown} in {background_share:.0%} of it, against about "

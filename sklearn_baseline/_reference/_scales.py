@@ -226,8 +226,9 @@ def _margin_scale(model: Estimator) -> Scale:
     if not _has_method(model, "decision_function"):
         raise ValueError(
             f"{type(inner).__name__} has no decision_function, so it has no margin. "
-            "Use scale='probability' if it has predict_proba, or else pass a function "
-            "scale(estimator, X): hard labels cannot be explained."
+            "Use scale='probability' if it has predict_proba, as a vote does with "
+            "voting='soft'. Or else pass a function scale(estimator, X): hard labels "
+            "cannot be explained."
         )
     if len(model.classes_) > 2 and _has_pairwise_margins(model):
         raise ValueError(

@@ -43,7 +43,8 @@ def output_at_threshold(
         raise ValueError(
             f"f0='threshold' would be {threshold:.4g} on the {scale.name} scale, but "
             "the model's predictions do not change class there. Use the scale on which "
-            "the model decides, or give f0 as a number or a Probability."
+            "the model decides, or give f0 as a number on this scale, such as "
+            f"f0={threshold if np.isfinite(threshold) else 0:.4g}."
         )
     return float(threshold)
 
@@ -63,7 +64,8 @@ def uncalibrated_threshold(
     is_above = np.asarray(call(model, "predict", X)) == model.classes_[1]
     if link.steps().sum() < 0:
         is_above = ~is_above
-    for threshold in link.plateau_at(probability):
+    plateau = link.plateau_at(probability)
+    for threshold in (plateau.low, plateau.high):
         if _separates(threshold, outputs, is_above):
             return threshold
     raise ValueError(

@@ -76,7 +76,7 @@ class CalibrationLink:
                 "With more than two classes, this calibration gives the same "
                 "probabilities for many uncalibrated scores, so f0 cannot be mapped "
                 "back through it. Use f0='mean_score' or numbers on the inner model's "
-                "scale, or calibrate with method='temperature'."
+                "scale, or calibrate with method='temperature' and ensemble=False."
             )
         if (shares == 0).any():
             raise InfeasibleReferenceError(
@@ -91,7 +91,7 @@ class CalibrationLink:
             return centre_logits(np.log(responses))
         if self.scale.name == "logit":
             return self.scale.factor * centre_logits(responses)
-        # A shift that all margins share changes no probability, so it is the usual one.
+        # A shift that all margins share changes no probability. Take the population's.
         return centre_logits(responses) + self.outputs.mean()
 
     def plateau_at(self, probability: float) -> Plateau:
@@ -149,7 +149,7 @@ def find_link(
     population_outputs: np.ndarray,
     scale: Scale,
 ) -> CalibrationLink:
-    """Return the model's calibration, checked against its `predict_proba` on `X`."""
+    """Return the model's calibration. If f0 can pass through it, check it on `X`."""
     calibration = read_calibration(model).calibration
     link = CalibrationLink(calibration, scale, population_outputs)
     if not link.is_invertible:
@@ -172,7 +172,7 @@ def find_link(
     return link
 
 
-def warn_if_reversed(link: CalibrationLink) -> tuple[Note, ...]:
+def check_is_monotone(link: CalibrationLink) -> tuple[Note, ...]:
     """Warn and return a note if a higher output means a lower probability.
 
     A calibration that ignores the output, or that rises and falls, is refused.
@@ -206,7 +206,7 @@ def plateau_notes(plateau: Plateau, f0: float) -> tuple[Note, ...]:
         return ()
     text = (
         "The calibration gives the same probability to every score from "
-        f"{plateau.low:.4g} to {plateau.high:.4g}, of which f0 is {f0:.4g}. For "
-        "another, give f0 as a number."
+        f"{plateau.low:.4g} to {plateau.high:.4g}, of which f0 is {f0:.4g}. So rows "
+        "with that probability lie on either side. For another, give f0 as a number."
     )
     return (Note(text, "f0_on_plateau"),)

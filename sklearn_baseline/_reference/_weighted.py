@@ -215,7 +215,8 @@ def _thin(
     This is priority sampling (Duffield, Lund and Thorup, 2007). Each row draws the
     number ``uniform / weight``, and the smallest numbers are kept. With t the smallest
     that is not, a kept row gets the weight ``max(weight, 1 / t)``, which makes weighted
-    sums unbiased. These weights are still to be calibrated.
+    sums unbiased, unless rows must be forced in to surround the origin. Either way,
+    these weights are still to be tilted to f0.
     """
     points = points[full.rows]
     n_rows, n_dimensions = points.shape
@@ -229,7 +230,7 @@ def _thin(
         if len(corners) > size:
             raise ValueError(
                 f"size={size} is too small for an exact background: the outputs have "
-                f"{n_dimensions} dimensions. Use size={n_dimensions + 1} or more."
+                f"{n_dimensions} dimension(s). Use size={n_dimensions + 1} or more."
             )
         lottery_numbers[corners] = -1
         kept = positions_of_smallest(lottery_numbers, size, rng)

@@ -200,3 +200,22 @@ def test_the_masker_warns_of_a_model_that_needs_polars():
     model = make_pipeline(FunctionTransformer(lambda rows: rows.select("a")), Ridge())
     with pytest.warns(UserWarning, match="or use explain"):
         fit(model, frame, SIGNAL, weighting="equal").masker()
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_mistyped_category_is_named(library, recwarn):
+    plans = np.where(X[:, 0] > 0, "pro", "basic")
+    frame = pd.DataFrame({"plan": pd.Categorical(plans), "use": X[:, 1]})
+    if library == "polars":
+        polars = pytest.importorskip("polars")
+        plan = polars.Series(plans.tolist(), dtype=polars.Enum(["basic", "pro"]))
+        frame = polars.DataFrame({"plan": plan, "use": X[:, 1]})
+
+    def model(rows):
+        return np.asarray(rows["use"]) + np.isin(list(rows["plan"]), ["pro"])
+
+    found = background(model(frame), 0.5, frame, size=20)
+    found.explain(model, {"plan": "pro", "use": 1.0})
+    assert not [each for each in recwarn if "spelling" in str(each.message)]
+    with pytest.warns(UserWarning, match=r"'plan' has \['Pro'\].*spelling"):
+        found.explain(model, {"plan": "Pro", "use": 1.0})

@@ -36,8 +36,9 @@ from sklearn.linear_model import (
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVR, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sklearn_baseline import background
@@ -392,6 +393,13 @@ OBSTACLES = [
         "isotonic.*scale='uncalibrated'",
     ),
     (calibrated(BOOSTING), "binary", "probability", "use scale='logit'"),
+    (
+        calibrated(SVC(), ensemble=True),
+        "binary",
+        "auto",
+        "SVC in Calibr.* is not known",
+    ),
+    (BaggingClassifier(GaussianNB(), 2), "binary", "auto", "NB in Bagg.* is not known"),
     (soft_vote(calibrated(FOREST)), "binary", "probability", "calibrate the whole"),
 ]
 

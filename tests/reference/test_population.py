@@ -130,7 +130,7 @@ def fixed_notes(model, X, y, f0=3.5, **options):
 def test_a_fixed_number_is_named_and_the_remedy_works(container):
     X, y = contracts()
     (note,) = fixed_notes(LinearRegression(), container(X), y)
-    assert "'x0' matters" in note and "1.0 in 100% of it" in note
+    assert "'x0' matters" in note and "is 1 in 100% of it" in note
     assert "bandwidth=float('inf')" in note
     assert fixed_notes(LinearRegression(), container(X), y, f0=3, **WHOLE) == []
 
