@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
+from sklearn_baseline import background
 from sklearn_baseline._attribution import _tuning
 
 from ._helpers import FRAME, SIGNAL, TARGETS, X, fit, pd
