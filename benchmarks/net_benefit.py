@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from dcurves import dca
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special  # its functions cannot be pickled by their bare names
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
@@ -76,7 +76,7 @@ class Study:
         self.n_rows = n_rows
         self.groups = np.arange(n_rows) // ROWS_PER_GROUP if is_grouped else None
         self.signal = self.normal()
-        self.y = self.rng.random(n_rows) < expit(INTERCEPT + self.signal)
+        self.y = self.rng.random(n_rows) < special.expit(INTERCEPT + self.signal)
 
     def normal(self):
         own = self.rng.normal(size=self.n_rows)
@@ -87,7 +87,7 @@ class Study:
 
     def risks(self, noise):
         """Return a model's probabilities, whose logits have this much noise."""
-        return expit(INTERCEPT + self.signal + noise * self.normal())
+        return special.expit(INTERCEPT + self.signal + noise * self.normal())
 
     def compare(self, thresholds, risks, baselines="auto"):
         return compare_predictions(
@@ -102,7 +102,7 @@ class Study:
 
 
 def useless(study):
-    return study.compare(TWENTY, expit(INTERCEPT + study.normal()))
+    return study.compare(TWENTY, special.expit(INTERCEPT + study.normal()))
 
 
 def useless_fitted(study):
