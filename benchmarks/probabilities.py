@@ -212,7 +212,8 @@ def cost_table():
             return cpu_seconds(lambda: compare_predictions(y, **options, **more), 5)
 
         check = "sklearn_baseline._comparison._calibration.probability_cells"
-        with mock.patch(check, return_value=[[]]):
+        # A Mock would keep each call's arrays, and so slow the next call.
+        with mock.patch(check, lambda *arguments: [[]]):
             without = seconds()
         with_check = seconds()
         with_rival = seconds(baselines=["auto", "recalibrated"])
