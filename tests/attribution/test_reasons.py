@@ -198,7 +198,9 @@ def test_the_masker_serves_a_booster_with_integer_categories():
 def test_the_masker_warns_of_a_model_that_needs_polars():
     polars = pytest.importorskip("polars")
     frame = polars.DataFrame(X, schema=list("abcd"))
-    model = make_pipeline(FunctionTransformer(lambda rows: rows.select("a")), Ridge())
+    # A pandas frame has `select` too, but reads no polars expression.
+    first_column = FunctionTransformer(lambda rows: rows.select(polars.col("a")))
+    model = make_pipeline(first_column, Ridge())
     with pytest.warns(UserWarning, match="or use explain"):
         fit(model, frame, SIGNAL, weighting="equal").masker()
 
