@@ -288,7 +288,13 @@ def polars_frame(kind):
 def test_polars_categories_in_any_order_or_form(family, kind):
     pl, frame = polars_frame(kind)
     options = {"enable_categorical": True} if family == "xgboost" else {}
-    reference = fit(make(family, **options), frame, SIGNAL)
+    try:
+        model = make(family, **options).fit(frame, SIGNAL)
+    except ValueError as error:
+        if "XGBoost does not support `polars.Categorical`" not in str(error):
+            raise
+        pytest.skip("this release of XGBoost takes only an Enum")
+    reference = fit(model, frame, SIGNAL)
     chosen = reference.background_
     texts = chosen.rows.cast({"town": pl.String}).to_pandas()
     as_pandas = SimpleNamespace(rows=texts, weights=chosen.weights)

@@ -139,7 +139,7 @@ def test_a_search_routes_weights_to_it():
     with config_context(enable_metadata_routing=True):
         model = LogisticRegression().set_fit_request(sample_weight=False)
         search = GridSearchCV(
-            model, {"C": [1.0]}, scoring=NetBenefit(0.3), cv=[(train, test)]
+            model, {"max_iter": [100]}, scoring=NetBenefit(0.3), cv=[(train, test)]
         )
         search = clone(search).fit(X, Y, sample_weight=WEIGHTS)
     risk = LogisticRegression().fit(X[train], Y[train]).predict_proba(X[test])[:, 1]
