@@ -24,7 +24,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 
-from .._utils._calibrated_folds import calibrated_folds
+from .._utils._calibrated_folds import CalibratedFold, calibrated_folds
 from .._utils._layers import innermost, transformers
 from .._utils._types import Estimator
 from ._lineage import ColumnSubset, is_unaltered
@@ -35,6 +35,7 @@ from ._readers import averages_trees
 _OUTPUT_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 _SCALE_OF_METHOD = {"decision_function": "margin", "predict_proba": "probability"}
 _STACKS = (ensemble.StackingClassifier, ensemble.StackingRegressor)
+_AVERAGING_CLASSIFIERS = (ensemble.VotingClassifier, ensemble.BaggingClassifier)
 _SCALERS_THAT_DIVIDE = (
     preprocessing.MaxAbsScaler,
     preprocessing.RobustScaler,
@@ -415,45 +416,48 @@ def _member_before_calibration(wrapper: Member) -> list[Member]:
 
     A sigmoid gives the second of two classes the probability 1 / (1 + exp(a * s + b))
     (Platt, 1999), whose logit is -a * s - b. A temperature gives the logits beta * s
-    (Guo and others, ICML 2017). scikit-learn takes s from `decision_function` if there
-    is one, and else from `predict_proba`.
+    (Guo and others, ICML 2017).
     """
     model = wrapper.model
-    classifier, slope = _read_calibration(wrapper)
-    has_margin = hasattr(classifier, "decision_function")
+    fold = _first_fold(wrapper)
+    _check_calibration(wrapper, fold)
+
+    if fold.reads == "probability":
+        of_second_class = np.array([[0.0], [fold.factor]])
+        return [wrapper.inner(fold.estimator, of_second_class, scale="probability")]
+    slope = fold.factor
     is_binary = len(model.classes_) == 2
-
-    if model.method != "sigmoid":
-        has_linear_logit = model.method == "temperature" and has_margin
-    elif has_margin:
-        has_linear_logit = is_binary
-    else:
-        inner = wrapper.inner(classifier, scale="probability")
-        is_sum = _obstacle_to_probabilities(inner) is None
-        has_linear_logit = is_binary and is_sum
-
-    _check_calibration(wrapper, classifier, has_linear_logit)
-
-    if has_margin:
-        return [wrapper.inner(classifier, slope, scale="margin")]
-    of_second_class = np.array([[0.0], [slope]])
-    return [wrapper.inner(classifier, of_second_class, scale="probability")]
+    if model.method == "temperature" and fold.reads == "margin" and is_binary:
+        slope *= 2  # one margin s stands for the two logits -s and s
+    return [wrapper.inner(fold.estimator, slope, scale=fold.reads)]
 
 
-def _check_calibration(
-    wrapper: Member, classifier: Estimator, has_linear_logit: bool
-) -> None:
+def _has_linear_logit(wrapper: Member, fold: CalibratedFold) -> bool:
+    """Return whether a calibration's logits are linear in a score that may be a sum."""
+    model = wrapper.model
+    is_binary_sigmoid = model.method == "sigmoid" and len(model.classes_) == 2
+    inner = wrapper.inner(fold.estimator, scale=fold.reads)
+    if fold.reads == "probability":
+        return is_binary_sigmoid and _obstacle_to_probabilities(inner) is None
+
+    is_average = isinstance(inner.model, _AVERAGING_CLASSIFIERS)
+    if fold.reads == "logit" and (is_average or averages_trees(inner.model)):
+        return False  # the logit of an average is no sum
+    return is_binary_sigmoid or model.method == "temperature"
+
+
+def _check_calibration(wrapper: Member, fold: CalibratedFold) -> None:
     """Refuse a calibration unless the explained outputs are linear in one score."""
     model = wrapper.model
     n_copies = len(model.calibrated_classifiers_)
+    has_linear_logit = _has_linear_logit(wrapper, fold)
     if n_copies > 1:
         cause = f"averages the probabilities of {n_copies} calibrated models"
     elif not has_linear_logit:
-        has_margin = hasattr(classifier, "decision_function")
         cause = (
             f"applies {model.method} calibration to the "
-            f"{'margins' if has_margin else 'probabilities'} of "
-            f"{name_of(innermost(classifier))} for {len(model.classes_)} classes"
+            f"{'margins' if fold.reads == 'margin' else 'probabilities'} of "
+            f"{name_of(innermost(fold.estimator))} for {len(model.classes_)} classes"
         )
     elif wrapper.scale != "logit":
         cause = "bends its scores into probabilities"
@@ -475,22 +479,15 @@ def _check_calibration(
     )
 
 
-def _read_calibration(wrapper: Member) -> tuple[Estimator, float]:
-    """Return the first calibrated classifier, and its logit's slope on its score.
-
-    The slope is NaN for a method that has none.
-    """
-    model = wrapper.model
-    folds = calibrated_folds(model)
+def _first_fold(wrapper: Member) -> CalibratedFold:
+    """Return the first calibrated classifier, with its calibration."""
+    folds = calibrated_folds(wrapper.model)
     if folds is None:
         raise NoRouteError(
             f"This release of scikit-learn stores {wrapper.name} in a form that cannot "
             "be read. Explain the model inside it."
         )
-    classifier, _, slope = folds[0]
-    if model.method == "temperature" and len(model.classes_) == 2:
-        slope *= 2  # one margin s stands for the two logits -s and s
-    return classifier, slope
+    return folds[0]
 
 
 _WRAPPERS = (
@@ -528,6 +525,9 @@ def _remedy_for_scale(member: Member) -> str:
     for wrapper in reversed(member.wrappers):
         if isinstance(wrapper, RFE | OneVsRestClassifier | MultiOutputRegressor):
             continue  # they hand on the scale that they are given
+        is_outermost = wrapper is member.wrappers[0]
+        if isinstance(wrapper, CalibratedClassifierCV) and is_outermost:
+            return "Use scale='uncalibrated'."
         if member.scale != "probability":
             return "Replace it by a linear or tree model with no link function."
         if isinstance(wrapper, ensemble.StackingClassifier):

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logit, softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
-from .._utils._calibrated_folds import calibrated_folds
+from .._utils._calibrated_folds import CalibratedScore, calibrated_folds
 from .._utils._inputs import is_integer
 from .._utils._layers import is_search, layers, with_last_step
 from .._utils._types import Estimator
@@ -36,33 +36,47 @@ class Calibrator:
         classes share. Their probabilities are averaged.
     inverse_temperatures : list of float
         For temperature scaling, each fold's factor on the logits. Otherwise empty.
-    reads_probabilities : bool
-        Whether the response is the model's `predict_proba`, as it is if the model has
-        no `decision_function`.
+    reads : {"margin", "probability", "logit"}
+        What the calibrators take. The response is the model's `decision_function` for
+        the first, and its `predict_proba` for the others.
     """
 
     calibrators: list[Estimator]
     inverse_temperatures: list[float]
-    reads_probabilities: bool
+    reads: CalibratedScore
+
+    @property
+    def reads_probabilities(self) -> bool:
+        """Whether the response is the model's `predict_proba`."""
+        return self.reads != "margin"
 
     def of_second_class(self, responses: np.ndarray) -> np.ndarray:
         """Return the probabilities (n,) of the second of two classes, from its own."""
         if not self.inverse_temperatures:
-            by_fold = [calibrator.predict(responses) for calibrator in self.calibrators]
-            return np.mean(by_fold, axis=0, dtype=float)
+            return self._calibrate(responses)
         first_class = 1 - responses if self.reads_probabilities else -responses
         return self.of_all_classes(np.column_stack([first_class, responses]))[:, 1]
 
     def of_all_classes(self, responses: np.ndarray) -> np.ndarray:
         """Return the probabilities (n, n_classes) under temperature scaling."""
-        by_fold = [calibrator.predict(responses) for calibrator in self.calibrators]
-        return np.mean(by_fold, axis=0, dtype=float)
+        return self._calibrate(responses)
 
     def responses_for(self, probabilities: np.ndarray) -> np.ndarray:
         """Return responses (n_classes,) that one temperature turns into these."""
         (inverse_temperature,) = self.inverse_temperatures
         logits = np.log(probabilities) / inverse_temperature
         return softmax(logits) if self.reads_probabilities else logits
+
+    def _calibrate(self, responses: np.ndarray) -> np.ndarray:
+        """Return the mean of the folds' probabilities, in the shape of `responses`."""
+        scores = responses
+        if self.reads == "logit":
+            # This is scikit-learn's own clipping, which is part of the model.
+            eps = np.finfo(float).eps
+            shares = np.clip(responses, eps, 1 - eps)
+            scores = logit(shares) if shares.ndim == 1 else np.log(shares)
+        by_fold = [calibrator.predict(scores) for calibrator in self.calibrators]
+        return np.mean(by_fold, axis=0, dtype=float)
 
 
 class CalibratedParts(NamedTuple):
@@ -109,8 +123,7 @@ def read_calibration(model: Estimator) -> CalibratedParts:
     estimator = folds[0].estimator
     if len(folds) > 1 and not isinstance(calibrated.estimator, FrozenEstimator):
         raise ValueError(_SEVERAL_MODELS)
-    reads_probabilities = not hasattr(estimator, "decision_function")
-    calibration = Calibrator(calibrators, inverse_temperatures, reads_probabilities)
+    calibration = Calibrator(calibrators, inverse_temperatures, folds[0].reads)
     return CalibratedParts(estimator, calibration)
 
 

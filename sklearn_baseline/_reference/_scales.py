@@ -114,12 +114,16 @@ def _find_uncalibrated_scale(model: Estimator, X: UserData) -> ScaleChoice:
         )
     scale, notes = _find_classifier_scale(inner_model, X, "auto")
 
-    # A calibration reads the decision function if there is one. The outputs must then
-    # be a multiple of that, as probabilities may have lost what the calibration sees.
-    reads_margins = not read_calibration(model).calibration.reads_probabilities
-    is_multiple = scale.source in ("decision_function", "booster")
-    if reads_margins and (scale.one_vs_rest or not is_multiple):
-        scale, notes = _margin_scale(inner_model), ()
+    # The outputs must decide what the calibration reads.
+    if read_calibration(model).calibration.reads_probabilities:
+        # An SVC's margin does not decide its probabilities in any way that we can read.
+        if scale.name == "margin" and scale.source == "decision_function":
+            scale = _PROBABILITY
+    else:
+        # Probabilities may have lost some of the margin, but a multiple of it has not.
+        is_multiple = scale.source in ("decision_function", "booster")
+        if scale.one_vs_rest or not is_multiple:
+            scale, notes = _margin_scale(inner_model), ()
     return ScaleChoice(scale._replace(uncalibrated=True), notes)
 
 

@@ -1,10 +1,15 @@
 """The one look into the undocumented classes of a `CalibratedClassifierCV`."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import sklearn
 
 from ._types import Estimator
+
+CalibratedScore: TypeAlias = Literal["margin", "probability", "logit"]
+
+_SKLEARN_RELEASE = tuple(int(part) for part in sklearn.__version__.split(".")[:2])
 
 
 class CalibratedFold(NamedTuple):
@@ -16,11 +21,14 @@ class CalibratedFold(NamedTuple):
     calibrator : That of the second of two classes, or the one that all classes share.
     factor : For a sigmoid, the slope of the logit on s. For a temperature, its inverse.
         NaN for any other method.
+    reads : What s is: the classifier's "margin", its "probability", or the "logit" of
+        that probability.
     """
 
     estimator: Estimator
     calibrator: Estimator
     factor: float
+    reads: CalibratedScore
 
 
 def calibrated_folds(model: Estimator) -> list[CalibratedFold] | None:
@@ -34,7 +42,20 @@ def calibrated_folds(model: Estimator) -> list[CalibratedFold] | None:
                 factor = -float(calibrator.a_)
             elif model.method == "temperature":
                 factor = float(calibrator.beta_)
-            folds.append(CalibratedFold(fold.estimator, calibrator, factor))
+            reads = _calibrated_score(fold.estimator, model.method)
+            folds.append(CalibratedFold(fold.estimator, calibrator, factor, reads))
     except (AttributeError, LookupError):
         return None
     return folds
+
+
+def _calibrated_score(classifier: Estimator, method: str) -> CalibratedScore:
+    """Return which of a classifier's scores scikit-learn hands to a calibrator.
+
+    It prefers the margin before release 1.10, and the probabilities from then on.
+    """
+    if _SKLEARN_RELEASE < (1, 10):
+        return "margin" if hasattr(classifier, "decision_function") else "probability"
+    if not hasattr(classifier, "predict_proba"):
+        return "margin"
+    return "probability" if method == "isotonic" else "logit"

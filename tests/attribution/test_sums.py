@@ -55,6 +55,7 @@ SORTER = DecisionTreeClassifier(max_depth=4, random_state=0)
 FOREST = make("forest", "binary", max_depth=4)
 BOOSTING = make("boosting", "binary")
 LOGISTIC = LogisticRegression()
+CALIBRATES_LOGITS = hasattr(calibration, "_ensure_logits")  # from scikit-learn 1.10
 DRAWS = {"n_estimators": 5, "random_state": 0}
 REPEATS = DRAWS | {"max_features": 3, "bootstrap_features": True}
 
@@ -142,8 +143,6 @@ SUMS = {
     "target as it is": (target_through(TREE), "two numbers", "auto"),
     "logged target": (LOGGED, "number", "log"),
     "calibrated margin": (calibrated(scaled(LinearSVC())), "binary", "auto"),
-    "calibrated forest": (calibrated(FOREST), "binary", "auto"),
-    "calibrated vote": (calibrated(soft_vote(FOREST, SORTER)), "binary", "auto"),
     "calibrated stack": (scaled(calibrated(class_stack(FOREST))), "binary", "auto"),
     "searched": (
         GridSearchCV(vote(Ridge(), TREE), {"weights": [[1, 2], [2, 1]]}, cv=2),
@@ -193,14 +192,34 @@ def test_boosters_as_members_with_missing_values(family):
 
 
 @pytest.mark.parametrize("family", ["histogram", "lightgbm", "xgboost", "catboost"])
-def test_a_calibrated_booster_is_a_sum_if_its_margin_is_calibrated(family):
+def test_a_calibrated_booster_is_a_sum_unless_its_probability_is_calibrated(family):
     booster = make(family, "binary")
     reference = fit(calibrated(booster), X, TARGETS["binary"])
-    if hasattr(booster, "decision_function"):
-        check(reference, X[:2], "sum")
+    if CALIBRATES_LOGITS or hasattr(booster, "decision_function"):
+        check(reference, X[:2], "sum", 3e-6 if family == "xgboost" else 1e-11)
     else:
         reason = check(reference, X[:2], "enumeration", 3e-6).route_reason
         assert "probabilities of" in reason and "scale='uncalibrated'" in reason
+
+
+@pytest.mark.parametrize("average", [FOREST, soft_vote(FOREST, SORTER)])
+def test_calibrated_trees_are_a_sum_unless_their_logit_is_calibrated(average):
+    reference = fit(calibrated(average), X, TARGETS["binary"])
+    if CALIBRATES_LOGITS:
+        reason = check(reference, X[:2], "enumeration").route_reason
+        assert "probabilities of" in reason and "scale='uncalibrated'" in reason
+    else:
+        check(reference, X[:2], "sum")
+
+
+def test_a_calibrated_logit_that_is_twice_the_margin_is_not_misread():
+    booster = make("boosting", "binary", loss="exponential")
+    reference = fit(calibrated(booster), X, TARGETS["binary"])
+    if CALIBRATES_LOGITS:
+        reason = check(reference, X[:2], "enumeration").route_reason
+        assert "scale='uncalibrated'" in reason
+    else:
+        check(reference, X[:2], "sum")
 
 
 def test_a_frozen_model_that_is_calibrated_on_string_labels():

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import logit
+from sklearn import calibration
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
@@ -21,7 +22,7 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from sklearn_baseline import Probability, ReferenceBackground
 from sklearn_baseline.exceptions import InfeasibleReferenceError
@@ -31,6 +32,8 @@ from ._helpers import data
 X, y = data()
 HAS_TEMPERATURE = "temperature" in CalibratedClassifierCV.__doc__
 METHODS = ["sigmoid", "isotonic", *["temperature"] * HAS_TEMPERATURE]
+# From scikit-learn 1.10, its probability is calibrated, which is a clipped margin.
+HUBER_ROUTE = "enumeration" if hasattr(calibration, "_ensure_logits") else "linear"
 needs_temperature = pytest.mark.skipif(not HAS_TEMPERATURE, reason="an older release")
 
 
@@ -77,7 +80,7 @@ def steps(method="isotonic", sign=1):
     [
         (LogisticRegression(), "linear"),
         (LinearSVC(), "linear"),
-        (SGDClassifier("modified_huber", alpha=1, random_state=0), "linear"),
+        (SGDClassifier("modified_huber", alpha=1, random_state=0), HUBER_ROUTE),
         (GradientBoostingClassifier(loss="exponential", n_estimators=10), "tree"),
         (RandomForestClassifier(10, max_depth=3, random_state=0), "tree"),
         (GaussianNB(), "enumeration"),
@@ -100,6 +103,15 @@ def test_a_row_at_f0_gets_the_probability(probability, method):
     model, rows = steps(method)
     reference = fit(FrozenEstimator(model), Probability(probability), rows, None)
     assert model.predict_proba([[reference.f0_]])[0, 1] == pytest.approx(probability)
+
+
+@pytest.mark.filterwarnings("ignore:.*probability.*deprecated:FutureWarning")
+@pytest.mark.parametrize("method", METHODS)
+def test_an_svc_with_probabilities_is_read_as_its_calibration_reads_it(method):
+    inner = SVC(probability=True, random_state=0)
+    reference = fit(calibrated(inner, method), Probability(0.37))
+    chances = reference.predict_proba(X)[:, 1]
+    assert ((reference.transform(X)[:, 0] > 0) == (chances > 0.37)).all()
 
 
 def wrapped_models():
