@@ -47,6 +47,11 @@ ADDED_IN_VERSION_2 = {
     *("lower_bound", "tail", "effective_size", "fold_factor", "cumulative"),
     *("segment_results", "params"),
 }
+ADDED_IN_VERSION_3 = {
+    *("reseeded", "fold_factor_given", "n_cutoffs", "worse_than", "shares_below"),
+    *("perfect_score", "threshold", "slice_results", "n_rules_searched"),
+    "calibrations",
+}
 
 
 def cases():
@@ -316,7 +321,9 @@ def as_version_1(data):
         return [as_version_1(item) for item in data]
     if not isinstance(data, dict):
         return data
-    added = ADDED_IN_VERSION_2 | ({"n_rows"} if "against" in data else set())
+    added = ADDED_IN_VERSION_2 | ADDED_IN_VERSION_3
+    if "against" in data:
+        added |= {"n_rows"}
     return {key: as_version_1(data[key]) for key in data if key not in added}
 
 
