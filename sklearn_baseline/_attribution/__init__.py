@@ -14,7 +14,7 @@ columns, which preprocessing makes from the user's. Its slopes or leaves add up 
 
 Start at `_explainer`. It takes a route that uses the model's structure, if `_exact`
 finds one, or else predicts the mixtures themselves (`_games`). For such a route,
-`_members` unwraps a model that is made of models into its *members*, and `_sums` gives
-each of those a route of its own (`_linear` or `_trees`).
+`_unwrap` takes a model that is made of models apart into its *members* (`_members`),
+and `_sums` gives each of those a route of its own (`_linear` or `_trees`).
 `_handover` turns the contributions into what users get.
 """

@@ -19,7 +19,7 @@ from .._utils._inputs import count_rows
 from .._utils._layers import innermost, innermost_input, transformers
 from .._utils._types import Estimator, UserData
 from . import _tuning
-from ._members import Member, models_inside, not_a_sum, unchanged, unwrap
+from ._members import Member, not_a_sum, unchanged
 from ._mixing import RowMixer
 from ._obstacle import NoRouteError
 from ._records import BackgroundRows, ExplainedChunk, OutputReader
@@ -32,6 +32,7 @@ from ._sums import (
     read_structure,
 )
 from ._tables import as_dense, rows_of
+from ._unwrap import models_inside, unwrap
 
 _METHOD_OF_SCALE = {"response": "predict", "margin": "decision_function"}
 
