@@ -79,11 +79,11 @@ class Study:
         self.y = self.rng.random(n_rows) < special.expit(INTERCEPT + self.signal)
 
     def normal(self):
-        own = self.rng.normal(size=self.n_rows)
+        of_row = self.rng.normal(size=self.n_rows)
         if self.groups is None:
-            return own
-        shared = self.rng.normal(size=self.n_rows)[self.groups]
-        return (own + shared) / np.sqrt(2)
+            return of_row
+        of_group = self.rng.normal(size=self.n_rows)[self.groups]
+        return (of_row + of_group) / np.sqrt(2)
 
     def risks(self, noise):
         """Return a model's probabilities, whose logits have this much noise."""

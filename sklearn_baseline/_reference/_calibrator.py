@@ -50,16 +50,18 @@ class Calibrator:
         """Whether the response is the model's `predict_proba`."""
         return self.reads != "margin"
 
-    def of_second_class(self, responses: np.ndarray) -> np.ndarray:
-        """Return the probabilities (n,) of the second of two classes, from its own."""
-        if not self.inverse_temperatures:
-            return self._calibrate(responses)
-        first_class = 1 - responses if self.reads_probabilities else -responses
-        return self.of_all_classes(np.column_stack([first_class, responses]))[:, 1]
+    def probabilities(self, responses: np.ndarray) -> np.ndarray:
+        """Return the calibrated probabilities, in the shape of `responses`.
 
-    def of_all_classes(self, responses: np.ndarray) -> np.ndarray:
-        """Return the probabilities (n, n_classes) under temperature scaling."""
-        return self._calibrate(responses)
+        That is (n,) for the second of two classes, or (n, n_classes) for more classes
+        under temperature scaling.
+        """
+        if responses.ndim == 2 or not self.inverse_temperatures:
+            return self._mean_over_folds(responses)
+        # A temperature takes a column for each class, even if there are only two.
+        first_class = 1 - responses if self.reads_probabilities else -responses
+        both_classes = np.column_stack([first_class, responses])
+        return self._mean_over_folds(both_classes)[:, 1]
 
     def responses_for(self, probabilities: np.ndarray) -> np.ndarray:
         """Return responses (n_classes,) that one temperature turns into these."""
@@ -67,7 +69,7 @@ class Calibrator:
         logits = np.log(probabilities) / inverse_temperature
         return softmax(logits) if self.reads_probabilities else logits
 
-    def _calibrate(self, responses: np.ndarray) -> np.ndarray:
+    def _mean_over_folds(self, responses: np.ndarray) -> np.ndarray:
         """Return the mean of the folds' probabilities, in the shape of `responses`."""
         scores = responses
         if self.reads == "logit":

@@ -114,9 +114,9 @@ def _find_uncalibrated_scale(model: Estimator, X: UserData) -> ScaleChoice:
         )
     scale, notes = _find_classifier_scale(inner_model, X, "auto")
 
-    # The outputs must decide what the calibration reads.
+    # To map f0 back, the calibration's input must be computable from the outputs.
     if read_calibration(model).calibration.reads_probabilities:
-        # An SVC's margin does not decide its probabilities in any way that we can read.
+        # An SVC's probabilities come from a fit of their own, not from its margin.
         if scale.name == "margin" and scale.source == "decision_function":
             scale = _PROBABILITY
     else:

@@ -64,10 +64,7 @@ class CalibrationLink:
                 responses = expit(responses)
             else:
                 responses = softmax(responses, axis=1)
-
-        if outputs.ndim == 1:
-            return self.calibration.of_second_class(responses)
-        return self.calibration.of_all_classes(responses)
+        return self.calibration.probabilities(responses)
 
     def output_for(self, shares: np.ndarray) -> np.ndarray:
         """Return outputs (n_classes,) with these probabilities, for several classes."""

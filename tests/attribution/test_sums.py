@@ -43,6 +43,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sklearn_baseline import background
 from sklearn_baseline._attribution import _members, _sums
+from tests.reference._helpers import CALIBRATES_LOGITS
 
 from ._helpers import FRAME, HOLED, SIGNAL, TARGETS, X, check, fit, make, pd, shapley
 
@@ -55,7 +56,6 @@ SORTER = DecisionTreeClassifier(max_depth=4, random_state=0)
 FOREST = make("forest", "binary", max_depth=4)
 BOOSTING = make("boosting", "binary")
 LOGISTIC = LogisticRegression()
-CALIBRATES_LOGITS = hasattr(calibration, "_ensure_logits")  # from scikit-learn 1.10
 DRAWS = {"n_estimators": 5, "random_state": 0}
 REPEATS = DRAWS | {"max_features": 3, "bootstrap_features": True}
 

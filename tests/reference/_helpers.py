@@ -1,9 +1,12 @@
 """The data and the fit that the tests of scales and of `f0` share."""
 
 import numpy as np
+from sklearn import calibration
 from sklearn.datasets import make_classification
 
 from sklearn_baseline import ReferenceBackground
+
+CALIBRATES_LOGITS = hasattr(calibration, "_ensure_logits")  # from scikit-learn 1.10
 
 
 def data(n_classes=2, **options):

@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import logit
-from sklearn import calibration
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
@@ -27,13 +26,13 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn_baseline import Probability, ReferenceBackground
 from sklearn_baseline.exceptions import InfeasibleReferenceError
 
-from ._helpers import data
+from ._helpers import CALIBRATES_LOGITS, data
 
 X, y = data()
 HAS_TEMPERATURE = "temperature" in CalibratedClassifierCV.__doc__
 METHODS = ["sigmoid", "isotonic", *["temperature"] * HAS_TEMPERATURE]
-# From scikit-learn 1.10, its probability is calibrated, which is a clipped margin.
-HUBER_ROUTE = "enumeration" if hasattr(calibration, "_ensure_logits") else "linear"
+# Under the modified Huber loss the margin is linear, but the probability is clipped.
+HUBER_ROUTE = "enumeration" if CALIBRATES_LOGITS else "linear"
 needs_temperature = pytest.mark.skipif(not HAS_TEMPERATURE, reason="an older release")
 
 
