@@ -93,6 +93,11 @@ def scorer_resampling(seed: int) -> Generator:
     return default_rng([seed, 4, 1])
 
 
+def other_orders(seed: int) -> Generator:
+    """Reorders the sample, to learn how much the given order does for a score."""
+    return default_rng([seed, 4, 2])
+
+
 # Stage 4: inference
 
 

@@ -119,6 +119,9 @@ GUESS_DRAWS_PER_RESAMPLE = 4
 # A probe is scored in this many orders, the given one included. A score that takes few
 # values can be the same in two orders by luck.
 N_PROBE_ORDERS = 4
+# A scorer reads neighbouring rows if this many trials agree, as by luck they do twice
+# in a million.
+N_NEIGHBOUR_TRIALS = 20
 # Curves with no more bins than this, in all, stay exact. They have few positives or few
 # distinct scores, which makes the tangent poor and the exact form cheap.
 MOST_EXACT_BINS = 2048
@@ -208,6 +211,11 @@ BIASED_SHARE = 0.1
 # sample's noise variance, so a bias in proportion to the noise is 1 / (sqrt(2) - 1) =
 # 2.4 shifts. It is more where bins hold few rows.
 BIAS_PER_SHIFT = 3
+# A scorer that depends on the order of the rows is tried in this many random orders.
+N_OTHER_ORDERS = 40
+# The given order stands out if its score is this many of their standard deviations from
+# their mean. For rows that came in a random order, that happens once in 200.
+ORDER_STANDS_OUT = 3
 
 # Below this many units on which two systems' item scores differ, the sample is not
 # trusted to show how large a difference can be. From here on, scores of 0 and 1 have a

@@ -11,7 +11,7 @@ from .. import _tuning
 from .._metrics import _trivial
 from .._metrics._lookup import Metric
 from .._metrics._responses import StoredResponses
-from .._metrics._row_values import can_score_ties
+from .._metrics._row_order import can_score_ties
 from .._metrics._scorers import can_score, score_or_nan, stored_score
 from .._metrics._target import Target
 from .._metrics._trivial import Trivial

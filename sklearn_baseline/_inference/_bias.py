@@ -1,9 +1,12 @@
-"""Room for the bias of a scorer whose resamples sit far from its estimate.
+"""Room for the bias of a scorer, which its resamples or other orders of the rows show.
 
 Some statistics read noise as signal. A binned calibration error is above zero for a
 calibrated model, and so is the mutual information of unrelated labels. A resample adds
 the sample's noise once more, so its score moves further the same way, and that shift
 shows the bias (Efron and Tibshirani, 1993, chapter 10).
+
+Others gain from the order of the rows. The precision of the top tenth breaks ties by
+position, so on rows that are sorted by the truth it flatters a model with many ties.
 """
 
 import numpy as np
@@ -14,6 +17,7 @@ from ._bootstrap import Bootstrap
 from ._replicates import Replicates
 
 NO_BIAS = HalfWidths(0.0, 0.0)
+_ROUNDING_SHARE = 1e-6  # of a score, as a scorer may work in single precision
 
 
 class Biases:
@@ -31,6 +35,8 @@ class Biases:
         observed, resampled, jackknifed = replicates.scores
         self.biased: set[int] = set()
         self._corrections = np.zeros(len(observed))
+        self._observed = observed
+        self._reordered = replicates.reordered
         has_kernel = replicates.metric.reads is not None  # only a kernel declares that
         if has_kernel:
             return
@@ -49,23 +55,43 @@ class Biases:
 
     def in_score(self, predictor: int) -> HalfWidths:
         """Return how far to move out the ends of one predictor's score."""
-        if predictor not in self.biased:
-            return NO_BIAS
-        return _room_for(self._corrections[predictor])
+        for_noise = self._corrections[predictor] if predictor in self.biased else 0.0
+        return _room_for(for_noise, self.order_correction(predictor))
 
     def in_lead(self, model: int, baseline: int) -> HalfWidths:
         """Return how far to move out the ends of a model's score minus a baseline's.
 
         If either is biased then both are corrected, so a bias that they share cancels.
         """
-        if self.biased.isdisjoint((model, baseline)):
-            return NO_BIAS
-        return _room_for(self._corrections[model] - self._corrections[baseline])
+        for_noise = 0.0
+        if model in self.biased or baseline in self.biased:
+            for_noise = self._corrections[model] - self._corrections[baseline]
+        return _room_for(for_noise, self.order_correction(model, baseline))
+
+    def order_correction(self, predictor: int, baseline: int | None = None) -> float:
+        """Return how far random orders move a score, or its lead over a `baseline`.
+
+        That is zero unless the given order stands out among them. If it is only one
+        more random order, its luck is part of what the resamples show.
+        """
+        if self._reordered is None:
+            return 0.0
+        with np.errstate(invalid="ignore"):  # a score can be infinite
+            changes = self._reordered[predictor] - self._observed[predictor]
+            if baseline is not None:
+                changes -= self._reordered[baseline] - self._observed[baseline]
+        changes = changes[np.isfinite(changes)]
+        if len(changes) < 2:
+            return 0.0
+        by_luck = _tuning.ORDER_STANDS_OUT * changes.std(ddof=1)
+        rounding = _ROUNDING_SHARE * abs(self._observed[predictor])
+        mean_change = float(changes.mean())
+        return mean_change if abs(mean_change) > max(by_luck, rounding) else 0.0
 
 
-def _room_for(correction: float) -> HalfWidths:
-    """Return what makes an interval hold both with a correction and without it."""
-    return HalfWidths(down=max(0.0, -correction), up=max(0.0, correction))
+def _room_for(*corrections: float) -> HalfWidths:
+    """Return what makes an interval hold with any one correction, and without any."""
+    return HalfWidths(down=max(0.0, -min(corrections)), up=max(0.0, *corrections))
 
 
 def _shift(score: Bootstrap) -> float:
@@ -87,7 +113,7 @@ def _stands_out(score: Bootstrap, perfect: float) -> bool:
     # What noise inflates may be the score itself, or its gap to a perfect one.
     size = np.fmin(abs(score.estimate), abs(perfect - score.estimate))
     by_size = _tuning.BIASED_SHARE * size
-    rounding = 1e-6 * abs(score.estimate)  # a scorer may work in single precision
+    rounding = _ROUNDING_SHARE * abs(score.estimate)
     return bool(abs(_shift(score)) > max(by_error, by_size, rounding))
 
 

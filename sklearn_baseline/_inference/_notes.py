@@ -50,19 +50,7 @@ def interval_notes(
             notes.append(Note(text, "scores_reversed"))
 
     notes += _policy_notes(estimates, model)
-
-    biased = [
-        estimates.name(predictor)
-        for predictor in (model, *estimates.baselines)
-        if predictor in estimates.biases.biased
-    ]
-    if biased:
-        text = (
-            f"The resampled {metric.label} of {' and '.join(biased)} sits far from its "
-            "estimate, so the statistic is biased on this many rows. The intervals "
-            "allow for that. Score more rows, or use fewer bins or folds."
-        )
-        notes.append(Note(text, "biased_statistic"))
+    notes += _bias_notes(estimates, model)
 
     assumption = replicates.fold_factor_assumption
     if assumption is not None and not difference.fold_factor_is_measured:
@@ -79,6 +67,39 @@ def interval_notes(
                 "too narrow."
             )
             notes.append(Note(text, "long_memory"))
+    return notes
+
+
+def _bias_notes(estimates: Estimates, model: int) -> list[Note]:
+    """Return a note on each bias for which a model's intervals were widened."""
+    biases = estimates.biases
+    label = estimates.metric.label
+    notes = []
+
+    biased = [
+        estimates.name(predictor)
+        for predictor in (model, *estimates.baselines)
+        if predictor in biases.biased
+    ]
+    if biased:
+        text = (
+            f"The resampled {label} of {' and '.join(biased)} sits far from its "
+            "estimate, so the statistic is biased on this many rows. The intervals "
+            "allow for that. Score more rows, or use fewer bins or folds."
+        )
+        notes.append(Note(text, "biased_statistic"))
+
+    order_corrections = [biases.order_correction(model)]
+    for baseline in estimates.baselines:
+        order_corrections.append(biases.order_correction(model, baseline))
+    if any(order_corrections):
+        text = (
+            f"The order in which the rows were given changes the {label}, as when a "
+            "scorer breaks ties by position in rows sorted by the truth. The intervals "
+            "hold for random orders too. Shuffle the rows, unless their order should "
+            "count."
+        )
+        notes.append(Note(text, "order_changes_score"))
     return notes
 
 

@@ -153,6 +153,8 @@ class Replicates:
     time_parts : The parts of the jackknife, if they follow one another in time.
     notes : Those on the rows and the splits, which hold for every model.
     treatments : For a net benefit, whom each predictor treats.
+    reordered : (predictors, orders) the scores of the sample with its rows in random
+        orders, if the scorer depends on their order.
     """
 
     metric: MetricTraits
@@ -174,6 +176,7 @@ class Replicates:
     time_parts: Sequence[TimePart]
     notes: Sequence[Note]
     treatments: Treatments | None = None
+    reordered: np.ndarray | None = None
 
     @property
     def n_resamples(self) -> int:
@@ -210,6 +213,7 @@ class Replicates:
             between_folds=between_folds,
             seed_trials=seed_trials,
             treatments=treatments,
+            reordered=None if self.reordered is None else self.reordered[pair],
         )
 
 

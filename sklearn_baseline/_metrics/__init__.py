@@ -4,7 +4,7 @@ Start at `_lookup.py`, which turns each scorer into a `Metric`. Where the scorer
 function has been declared (`_registry.py`), the metric gets a `Definition`
 (`_definition.py`), and is resampled by its kernel (`_kernel.py`). Any other scorer is
 itself called on each resample (`_scorers.py`), once probes have shown what it reads
-(`_row_values.py`, `_probes.py`).
+(`_row_values.py`, `_row_order.py`, `_probes.py`).
 
 To add a metric, write one `@defines` function, as `_mae` in `_regression.py` is. Each
 family of definitions has a module:

@@ -40,37 +40,59 @@ def scores_in_orders(
     target: Target,
     units: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Score each probe with the rows in several orders, and return (orders, scores).
+    """Return `scores_on_rows` for all the rows: as given, and in a few other orders.
+
+    The rows of one of the (rows,) `units` keep their own order.
+    """
+    positions = np.arange(len(target))
+    if units is None:
+        units = positions
+    rng = _streams.probe_orders()
+    orders = [positions]
+    for _ in range(_tuning.N_PROBE_ORDERS - 1):
+        orders.append(random_order(units, rng))
+    return scores_on_rows(metric, probes, X, target, orders)
+
+
+def random_order(units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the positions of rows, with their (rows,) `units` shuffled whole."""
+    place_of_unit = rng.permutation(units.max() + 1)
+    return np.argsort(place_of_unit[units], kind="stable")
+
+
+def scores_on_rows(
+    metric: Metric,
+    probes: Iterable[StoredResponses],
+    X: UserData | None,
+    target: Target,
+    selections: Sequence[np.ndarray],
+) -> np.ndarray:
+    """Score each probe on each array of row positions; return (selections, scores).
 
     A probe has a column for each score that the scorer returns, or one column of NaN if
-    the scorer raises. The rows of one of the (rows,) `units` keep their own order.
+    the scorer raises.
     """
-    if units is None:
-        units = np.arange(len(target))
-    rng = _streams.probe_orders()
-    rows = scorer_input(metric, X, target)
-    orders = [rows]
-    for _ in range(_tuning.N_PROBE_ORDERS - 1):
-        place_of_unit = rng.permutation(units.max() + 1)
-        orders.append(rows.take(np.argsort(place_of_unit[units], kind="stable")))
-
+    all_rows = scorer_input(metric, X, target)
     columns = []
     with quiet():
         for probe in probes:
             try:
-                columns.append(_score_each(bind(metric, probe, target), orders))
+                scorer = bind(metric, probe, target)
+                columns.append(_score_each(scorer, all_rows, selections))
             except Exception:  # a probe's error is a finding; a real one comes later
-                columns.append(np.full((_tuning.N_PROBE_ORDERS, 1), np.nan))
+                columns.append(np.full((len(selections), 1), np.nan))
     return np.hstack(columns)
 
 
-def _score_each(scorer: BoundScorer, orders: Sequence[ScorerInput]) -> np.ndarray:
-    """Return the (orders, scores) outputs of a scorer, which may return a dict."""
+def _score_each(
+    scorer: BoundScorer, all_rows: ScorerInput, selections: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Return the (selections, scores) outputs of a scorer, which may return a dict."""
     outputs = []
-    for rows in orders:
-        output = scorer(rows)
+    for selection in selections:
+        output = scorer(all_rows.take(selection))
         outputs.append(list(output.values()) if isinstance(output, Mapping) else output)
-    return np.array(outputs, dtype=float).reshape(len(orders), -1)
+    return np.array(outputs, dtype=float).reshape(len(selections), -1)
 
 
 def any_column_varies(scores: np.ndarray) -> bool:

@@ -1,8 +1,6 @@
-"""What a scorer knows of each row: routed values, the index of `y`, or its position.
+"""What a scorer knows of each row: routed values, or the index of `y`.
 
-The first two follow the rows into a resample. A position cannot, so a scorer that
-depends on one is found out by scoring the same rows in other orders. The responses
-that are scored for such a test are called probes.
+Both follow the rows into a resample. Trial calls, or probes, show which it needs.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,18 +16,14 @@ from .._utils._inputs import (
     take_rows,
 )
 from .._utils._types import Scorer, UserData
-from ._lookup import ROUTING_ADVICE, Metric
+from ._lookup import Metric
 from ._probes import (
     any_column_varies,
     break_ties,
-    probes_like,
     scores_in_orders,
-    scores_with_untied_features,
-    scores_with_untied_truth,
     shuffled,
 )
 from ._quiet import quiet
-from ._responses import StoredResponses
 from ._scorer_parts import scorer_parts
 from ._scorers import perfect_responses
 from ._stand_in import GIVEN_Y
@@ -148,95 +142,6 @@ def _needs_given_y(metric: Metric, X: UserData | None, target: Target) -> bool:
     if with_array.shape != with_given.shape:
         return True
     return any_column_varies(np.vstack([with_array, with_given]))
-
-
-# What a scorer makes of the order of the rows
-
-
-def check_order(
-    metric: Metric,
-    responses: StoredResponses,
-    X: UserData | None,
-    target: Target,
-    units: np.ndarray | None,
-) -> None:
-    """Refuse a scorer that reads the rows' positions, which a resample changes.
-
-    It may read the order within each of the (rows,) `units`, as those are drawn whole.
-    """
-    if _reads_positions(metric, responses, X, target, units):
-        raise ValueError(
-            f"The scorer {metric.name!r} gives another score when the same rows are "
-            "reordered, so it cannot be resampled. It may be random, read neighbouring "
-            "rows, sort by values that it has rounded, or hold its own array of row "
-            f"values. {ROUTING_ADVICE}"
-        )
-
-
-def can_score_ties(
-    metric: Metric, tied: StoredResponses, X: UserData | None, target: Target
-) -> bool:
-    """Return whether responses that are all `tied` have a score that means anything.
-
-    A correlation has none, and the precision of the top ten is that of any ten rows.
-    """
-    scores = scores_in_orders(metric, [tied], X, target)
-    if np.isnan(scores).all():
-        return False
-    if not any_column_varies(scores):
-        return True
-    # The order matters, but the ties that it breaks may be those of the truth.
-    untied = scores_with_untied_truth(metric, [tied], X, target, and_predictions=False)
-    if (
-        untied is not None
-        and np.isfinite(untied).any()
-        and not any_column_varies(untied)
-    ):
-        return True
-    # If it matters without ties too, then they are not the cause, and it is for
-    # `check_order` to judge the scorer.
-    probes = probes_like(tied, target)
-    return not _ties_in_y_explain_order(metric, probes, X, target)
-
-
-def _reads_positions(
-    metric: Metric,
-    responses: StoredResponses,
-    X: UserData | None,
-    target: Target,
-    units: np.ndarray | None,
-) -> bool:
-    """Return whether the score depends on the rows' order, beyond breaking ties."""
-    probes = probes_like(responses, target)
-    if not any_column_varies(scores_in_orders(metric, probes, X, target, units)):
-        return False
-    if _ties_in_y_explain_order(metric, probes, X, target, units):
-        return False
-    return not _ignores_order(
-        scores_with_untied_features(metric, probes, X, target, units)
-    )
-
-
-def _ties_in_y_explain_order(
-    metric: Metric,
-    probes: Sequence[StoredResponses],
-    X: UserData | None,
-    target: Target,
-    units: np.ndarray | None = None,
-) -> bool:
-    """Return whether order stops mattering without ties in responses or the truth."""
-    untied, untied_target = break_ties(probes, target)
-    if _ignores_order(scores_in_orders(metric, untied, X, untied_target, units)):
-        return True
-    return _ignores_order(scores_with_untied_truth(metric, probes, X, target, units))
-
-
-def _ignores_order(scores: np.ndarray | None) -> bool:
-    """Return whether these (orders, scores) show that the order is ignored."""
-    if scores is None or any_column_varies(scores):
-        return False
-    # A scorer that tests for equality finds all noisy probes alike. They show nothing.
-    return any_column_varies(scores.T)
 
 
 # What a scorer makes of the order of the predictions

@@ -193,13 +193,16 @@ class ScorerStatistic:
         if len(drawn) == 0:
             return [0.0] + [np.nan] * len(self._predictors)
 
-        rows = self._all_rows.take(drawn)
         total = len(drawn) if self._weights is None else self._weights[drawn].sum()
-        scores = [
+        return [total, *self.score_rows(drawn)]
+
+    def score_rows(self, positions: np.ndarray) -> list[float]:
+        """Return each predictor's score on the rows at these positions, in order."""
+        rows = self._all_rows.take(positions)
+        return [
             self._mean_score(predictor.draws, rows) + predictor.offset
             for predictor in self._predictors
         ]
-        return [total, *scores]
 
     def _mean_score(self, draws: Sequence[BoundScorer], rows: ScorerInput) -> float:
         scores = [_as_number(self._metric, _or_nan(draw, rows)) for draw in draws]

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._metrics._lookup import Metric
 from .._metrics._responses import Predictor
-from .._metrics._row_values import check_order
 from .._metrics._scorers import (
     ScorerStatistic,
     perfect_responses,
@@ -83,13 +82,6 @@ class FoldScorers:
             means = (scores * (shares / shares.sum(axis=0))).sum(axis=0)
         # A resample may lose a fold's score, but the sample itself must have them all.
         return np.where(np.isnan(sample_scores).any(axis=0), np.nan, means)
-
-    def check_row_order(self, split: int) -> None:
-        """Refuse a scorer that reads neighbouring rows, as resampling parts them."""
-        fold = self.folds[split]
-        model = fold.responses[0]
-        X = self.features[split]
-        check_order(self.metric, model, X, fold.target, fold.span.place_of_row)
 
 
 class ScorerSetup(NamedTuple):

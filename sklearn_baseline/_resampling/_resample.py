@@ -34,6 +34,7 @@ from ._decisions import decision_notes, find_treatments
 from ._folds import response_for
 from ._layout import Layout, lay_out
 from ._notes import is_one_constant, model_notes, previous_value_note
+from ._other_orders import OrderCheck, check_order
 from ._other_parts import cross_jackknives
 from ._refits import score_seed_trials, score_thirds, with_same_models
 from ._schemes import RatioChoice, Scheme
@@ -86,6 +87,10 @@ def _resample_together(
     """Resample one metric, or a curve's thresholds, for all the predictors at once."""
     scheme = layout.scheme
     prepared = [prepare_metric(predictions, metric, layout) for metric in metrics]
+    n_all_rows = len(predictions.data.target)
+    order_checks = [
+        check_order(of_metric, n_all_rows, options) for of_metric in prepared
+    ]
     label = prepared[0].metric.label if len(metrics) == 1 else "net benefit"
     options.announce(f"Scoring {label} on {options.n_resamples:,} resamples")
     # The jackknife gives the skewness, and in time the course of the lead.
@@ -94,7 +99,7 @@ def _resample_together(
     treatments = find_treatments(prepared)
     return [
         _replicates(predictions, *of_metric, scheme, options)
-        for of_metric in zip(prepared, scores, treatments, strict=True)
+        for of_metric in zip(prepared, scores, order_checks, treatments, strict=True)
     ]
 
 
@@ -102,6 +107,7 @@ def _replicates(
     predictions: Predictions,
     prepared: PreparedMetric,
     scores: Scores,
+    order_check: OrderCheck,
     treatments: Treatments | None,
     scheme: Scheme,
     options: Options,
@@ -110,7 +116,7 @@ def _replicates(
     n_models = len(predictions.models)
     fold_factor = predictions.design.fold_factor
     effective_size = scheme.effective_size(prepared.metric)
-    ratio = _choose_ratio(prepared, scheme, scores, n_models)
+    ratio = _choose_ratio(prepared, scheme, scores, n_models, order_check)
     # Luck in fitting counts only between two fitted models.
     n_fitted = n_models + len(predictions.rivals)
     between_folds = None
@@ -120,7 +126,13 @@ def _replicates(
     across_periods = []
     if cosine_periods is not None and options.method == "auto":
         across_periods = cross_jackknives(predictions, prepared, cosine_periods)
-    notes = [*predictions.notes, *scheme.notes(), *prepared.notes, *ratio.notes]
+    notes = [
+        *predictions.notes,
+        *scheme.notes(),
+        *prepared.notes,
+        *order_check.notes,
+        *ratio.notes,
+    ]
     return Replicates(
         metric=_metric_traits(prepared),
         predictors=_predictor_traits(predictions, prepared, effective_size, options),
@@ -141,6 +153,7 @@ def _replicates(
         time_parts=_time_parts(predictions, scheme, scores.jackknifed.shape[1]),
         notes=decision_notes(prepared, notes),
         treatments=treatments,
+        reordered=order_check.reordered,
     )
 
 
@@ -279,7 +292,11 @@ def _hits(prepared: PreparedMetric, predictor: int) -> list[np.ndarray] | None:
 
 
 def _choose_ratio(
-    prepared: PreparedMetric, scheme: Scheme, scores: Scores, n_models: int
+    prepared: PreparedMetric,
+    scheme: Scheme,
+    scores: Scores,
+    n_models: int,
+    order_check: OrderCheck,
 ) -> RatioChoice:
     """Show the scheme where the strongest baseline's loss lies, for a regression."""
     is_regression = not scheme.target.classes and not scheme.target.holds_items
@@ -289,6 +306,10 @@ def _choose_ratio(
     strongest = n_models + int(np.argmax(baseline_scores))
 
     losses = row_losses(prepared, strongest)
+    if order_check.reads_positions:
+        # Leaving out one part moves all later rows, so this scorer's jackknife is
+        # mostly noise. The loss is taken to lie where the rows' weight does.
+        losses = np.concatenate([_row_weights(fold.target) for fold in prepared.folds])
     units: np.ndarray | None
     if losses is None:
         # The jackknife shows each part's share of the loss, so parts stand for units.
@@ -304,6 +325,10 @@ def _choose_ratio(
     if not 0 < losses.max(initial=0) < np.inf:
         return RatioChoice(decides=False)
     return scheme.choose_ratio(losses, units)
+
+
+def _row_weights(target: Target) -> np.ndarray:
+    return np.ones(len(target)) if target.weights is None else target.weights
 
 
 def _cosine_periods(scheme: Scheme) -> int | None:

@@ -21,7 +21,7 @@ from ._folds import ScoredFold
 from ._schemes import Partition, Scheme
 
 # Fewer resamples give no interval, so the scorer need not be fit for one.
-_FEWEST_FOR_INTERVAL = 10
+FEWEST_FOR_INTERVAL = 10
 
 
 def bootstrap_scorer(
@@ -36,11 +36,10 @@ def bootstrap_scorer(
     observed = scorers(scheme.observed())[:, 0]
 
     merges_repeats = False
-    if n_resamples >= _FEWEST_FOR_INTERVAL:
+    if n_resamples >= FEWEST_FOR_INTERVAL:
         largest = int(
             np.argmax([statistic.n_units for statistic in scorers.statistics])
         )
-        scorers.check_row_order(largest)
         probed = scorers.statistics[largest]
         # To merge rows, a scorer must be given something that could name them.
         if scorers.metric.is_plain_callable or scorers.metric.reads_row_values:

@@ -30,13 +30,16 @@ WARNS = WITHHOLDS | {
     "index_order_differs",
     "margin_too_large",
     "order_ignored",
+    "output_names_differ",
     "quantiles_out_of_order",
     "repeated_periods",
     "repeated_rows",
     "rows_in_both_sets",
     "score_name_ignored",
+    "scorer_reads_order",
     "text_out_of_order",
     "time_zone_missing",
+    "times_as_classes",
     "trained_on_future",
 }
 
