@@ -99,6 +99,8 @@ SORTING = {
     "seeded subsample": lambda y, p: (
         -np.abs(y - p)[np.random.default_rng(0).random(len(y)) < 0.9].mean()
     ),
+    "every other row": lambda y, p: -np.abs(y - p)[::2].mean(),
+    "recent error": lambda y, p: -np.average(np.abs(y - p), weights=np.arange(len(y))),
     "seeded jitter": lambda y, p: np.mean(
         y[top(p + 1e-9 * np.random.default_rng(0).random(len(y)))]
     ),
@@ -249,7 +251,16 @@ def container_cases():
     for columns in (["a", "b", "x"], ["b", "c", "d"], [2, 1, 0], ["a", "a", "a"]):
         given = pd.DataFrame(DATA.X[:, :3], columns=columns)
         yield f"outputs named {columns}", partial(stored, true, given)
-    for columns in (["p0", "p1", "p2"], [1, 2, 3], ["a", "b", "c"], [0, 1, "rest"]):
+    numbered = pd.DataFrame(DATA.X[:, :3])
+    yield "outputs numbered", partial(stored, numbered[[2, 0, 1]], numbered)
+    for columns in (
+        ["p0", "p1", "p2"],
+        [1, 2, 3],
+        [2, 3, 4],
+        [0, 0, 0],
+        [0, 1, "rest"],
+        ["a", "b", "c"],
+    ):
         given = pd.DataFrame(DATA.chances, columns=columns)
         yield f"scores named {columns}", partial(stored, DATA.classes, y_score=given)
     both = np.column_stack([1 - DATA.chance, DATA.chance])

@@ -203,7 +203,11 @@ def _require_suitable_target(target: Target, label: str, average: str) -> None:
     require(target, label, ONE_OUTPUT_OR_MULTILABEL)
     fix = "Choose an average that suits it, as in scoring='f1_macro'."
     if average == "binary":
-        require(target, label, ["binary"], fix)
+        if_binary = (
+            "If the truth has two classes, the predictions add a third: they may be in "
+            "another coding, such as -1 and 1 for 0 and 1."
+        )
+        require(target, label, ["binary"], f"{fix} {if_binary}")
     elif average == "samples":
         require(target, label, ["multilabel"], fix)
 

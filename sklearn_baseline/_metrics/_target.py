@@ -187,7 +187,7 @@ class Target:
                 "one prediction for each output; class probabilities belong in "
                 "y_score, and quantiles need scoring=QuantileLoss(levels)."
             )
-        table = table[:, output_order(name, values, self.outputs)]
+        table = table[:, output_order(values, self.outputs)]
         if not self.classes:
             return _as_floats(name, table)
 

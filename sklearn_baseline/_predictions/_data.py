@@ -22,7 +22,7 @@ from .._utils._inputs import (
     to_numpy,
 )
 from .._utils._layers import estimator_type, innermost, is_search
-from .._utils._tables import index_notes, output_names
+from .._utils._tables import index_notes, output_names, output_notes
 from .._utils._types import Estimator, Metadata, UserData
 from .._utils._warn import brief
 from ._label_coding import label_notes
@@ -108,6 +108,7 @@ def read_data(
     labels = read_targets("y", y, outputs)
     check_length("y", labels, count_rows(X))
     notes = index_notes({"X": X, "y": y, **metadata})
+    notes += output_notes({"y": y}, outputs)
 
     classes: tuple[np.ndarray, ...] = ()
     if classify:

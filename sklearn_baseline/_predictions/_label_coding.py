@@ -1,6 +1,6 @@
 """Telling when predictions and the truth do not write the classes alike.
 
-Predictions of 0 and 1 for a truth of -1 and 1 would be scored without complaint, as a
+Predictions of 0 and 1 for a truth of 1 and 2 would be scored without complaint, as a
 model that is often wrong. Such a difference of coding is refused. But labels also
 differ if a model abstains, or if a split parts the classes. Where that could be the
 cause, the labels are scored as they are, with a warning.
@@ -90,6 +90,13 @@ def _output_notes(
         return []
 
     never_given = set(true_classes.tolist()) - set(given_classes.tolist())
+    share_no_class = len(never_given) == len(true_classes) > 1
+    if paired and share_no_class and _are_amounts_as_text(given_classes):
+        raise ValueError(
+            f"{name} holds numbers as text, such as {brief(given_classes.item(0))}, "
+            "and none is a true label. Convert amounts with astype(float)."
+        )
+
     finding = (
         f"{name} holds {brief(given_classes.tolist())} but the true labels are "
         f"{brief(true_classes.tolist())}"
@@ -103,16 +110,13 @@ def _output_notes(
         given, true, given_classes, true_classes
     )
     is_recoded = _are_respelt(unknown, never_given)
-    if paired and not is_recoded:
-        is_recoded = _abstaining_cannot_explain(
-            given_classes, true_classes, agrees_when_decoded
-        )
+    if agrees_when_decoded and not is_recoded:
+        is_recoded = _abstaining_cannot_explain(given_classes, true_classes)
     if is_recoded and compares_classes:
         raise ValueError(
             f"{finding}, which looks like another coding of the same classes. {advice}"
         )
 
-    share_no_class = len(never_given) == len(true_classes) > 1
     are_both_binary = len(given_classes) == len(true_classes) == 2
     if is_recoded or agrees_when_decoded or share_no_class or are_both_binary:
         text = (
@@ -137,30 +141,38 @@ def _are_respelt(unknown: set[Label], never_given: set[Label]) -> bool:
 
 
 def _abstaining_cannot_explain(
-    predicted_classes: np.ndarray, true_classes: np.ndarray, agrees_when_decoded: bool
+    predicted_classes: np.ndarray, true_classes: np.ndarray
 ) -> bool:
-    """Return whether predictions differ from the truth by more than an abstention.
+    """Return whether predictions that are right once decoded cannot be abstentions.
 
-    A model that abstains adds one label, and uses the others as the truth does.
+    A model that abstains adds a label, and uses the others as the truth does. So -1 and
+    1 for a truth of 0 and 1 may mean "unsure" and 1.
     """
     predicted = predicted_classes.tolist()
     true = true_classes.tolist()
     if len(true) == 1:
         return False
-    # The two usual codings of a binary target are far likelier than an abstention.
-    if [predicted, true] in ([[-1, 1], [0, 1]], [[0, 1], [-1, 1]]):
-        return True
     shared = set(predicted) & set(true)
     if not shared and len(predicted) > 1:
         return True
     # Text has no order to shift: "unsure" may sort anywhere among the classes.
-    if is_text(predicted_classes) or not agrees_when_decoded:
+    if is_text(predicted_classes):
         return False
 
     # Numbers are shifted if decoding them would change what a shared label means.
     if len(predicted) == len(true):
         return any(predicted.index(label) != true.index(label) for label in shared)
     return any(label != true.index(label) for label in shared)
+
+
+def _are_amounts_as_text(classes: np.ndarray) -> bool:
+    """Return whether the classes are text such as "0.73", with fractions among them."""
+    if not is_text(classes):
+        return False
+    try:
+        return has_fractions(classes.astype(float))
+    except ValueError:  # some of it is not a number
+        return False
 
 
 def _agrees_when_decoded(

@@ -7,6 +7,7 @@ the columns, the arguments `labels` and `pos_label`, and the metrics' own `pos_l
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from inspect import Parameter, signature
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -111,6 +112,9 @@ def column_order(
     if order is not None:
         return order
 
+    if _are_leftover_headings(headings):
+        headings = []
+        class_of_column = []
     names_class_elsewhere = any(
         named is not None and named != column
         for column, named in enumerate(class_of_column)
@@ -124,6 +128,20 @@ def column_order(
             "its class, or give the class of each column in `labels`."
         )
     return slice(None)
+
+
+def _are_leftover_headings(headings: Sequence[Label]) -> bool:
+    """Return whether headings only show where the columns came from.
+
+    Columns that were cut from a wider table keep rising numbers, such as 2, 3 and 4.
+    Those that were joined from several tables can all have one heading.
+    """
+    texts = [str(heading) for heading in headings]
+    if len(set(texts)) == 1:
+        return True
+    if not all(text.isdecimal() for text in texts):
+        return False
+    return all(int(first) < int(second) for first, second in pairwise(texts))
 
 
 def _classes_named(headings: Sequence[Label], classes: np.ndarray) -> list[int | None]:

@@ -180,7 +180,7 @@ def _read_column_per_class(
     if has_one_output:
         scores = scores[:, column_order(name, y_score, target.classes[0], context)]
     else:
-        scores = scores[:, output_order(name, y_score, target.outputs)]
+        scores = scores[:, output_order(y_score, target.outputs)]
 
     if not are_probabilities:
         _check_no_probabilities_needed(name, "has values outside 0 to 1", context)

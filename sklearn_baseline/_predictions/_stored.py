@@ -17,7 +17,7 @@ from .._metrics._target import Fold, Target
 from .._results._note import Note, has_any_code
 from .._utils._inputs import check_length
 from .._utils._options import Options
-from .._utils._tables import index_notes
+from .._utils._tables import index_notes, output_notes
 from .._utils._types import BaselinesOption, Metadata, ScoringOption, UserData
 from ._assembly import assemble, assemble_held_out
 from ._constant_fits import (
@@ -138,6 +138,12 @@ def predict_from_stored(
     rival_predictors = predictors[len(models) :]
 
     notes = [*arrays.notes, *score_notes, *_index_notes(arguments, arrays, metadata)]
+    tables = {
+        "y_true": arguments.y_true,
+        **arrays.as_given,
+        "y_train": arguments.y_train,
+    }
+    notes += output_notes(tables, arrays.outputs)
     if history is not None and history["series"] is not None and task.periods is None:
         notes += seen_group_notes(task, history["series"])
 

@@ -20,7 +20,7 @@ from .._utils._tables import output_names
 from .._utils._types import Label, Scorer, UserData
 from .._utils._warn import brief
 from ._label_coding import label_notes, value_notes
-from ._target_type import has_fractions, is_classification
+from ._target_type import has_fractions, is_classification, time_notes
 
 # A bound that refuses NaN and infinity, and also integers too large for a float.
 _LARGEST_THRESHOLD = 1e300
@@ -86,10 +86,15 @@ def read_stored_arrays(
     real_labels = [array for array in (y_true, y_train, labels) if array is not None]
     predictors = [_read_y_pred(stored, y_true, outputs, scorers) for stored in given]
 
-    # Only classes have labels, a positive class or a threshold.
+    # Only classes have labels, a positive class, a threshold or scores.
     classify = any(option is not None for option in (labels, pos_label, threshold))
+    if any(model.y_score is not None for model in predictors[:n_models]):
+        classify = True
+    notes = []
     if not classify:
         classify = _predict_classes(predictors[:n_models], y_true, scorers)
+        if classify and scorers is None:
+            notes += time_notes(y_true)
     if classify:
         needs_labels = threshold is None and _may_read_labels(
             scorers, predictors[:n_models]
@@ -105,10 +110,10 @@ def read_stored_arrays(
 
     classes: tuple[np.ndarray, ...] = ()
     if classify:
-        notes = _label_coding_notes(y_true, y_train, labels, predictors, scorers)
+        notes += _label_coding_notes(y_true, y_train, labels, predictors, scorers)
         classes = _all_classes(real_labels, predictors, pos_label)
     else:
-        notes = _value_coding_notes(y_true, predictors)
+        notes += _value_coding_notes(y_true, predictors)
     return StoredArrays(
         y_true=y_true,
         y_train=y_train,
@@ -189,9 +194,7 @@ def _predict_classes(
     y_true: np.ndarray,
     scorers: Mapping[str, Scorer] | None,
 ) -> bool:
-    """Return whether the models predict classes, as any that has a y_score does."""
-    if any(model.y_score is not None for model in models):
-        return True
+    """Return whether models that have only a y_pred predict classes."""
     y_preds = [model.y_pred for model in models if model.y_pred is not None]
     return is_classification(y_true, y_preds, scorers)
 

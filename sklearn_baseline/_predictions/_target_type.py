@@ -8,6 +8,7 @@ from .. import _tuning
 from .._metrics._classes import distinct
 from .._metrics._lookup import compared_by
 from .._metrics._row_values import reads_ranks
+from .._results._note import Note
 from .._utils._inputs import TIMES_AS_NUMBERS
 from .._utils._types import Scorer
 
@@ -38,8 +39,6 @@ def is_classification(
     if compared:
         return "classes" in compared or "clusters" in compared
 
-    if y_true.dtype.kind in "mM":
-        raise ValueError(f"y_true holds {y_true.dtype} values. {TIMES_AS_NUMBERS}")
     if has_fractions(y_true):
         return False
     fractional = [y_pred for y_pred in y_preds if has_fractions(y_pred)]
@@ -48,9 +47,10 @@ def is_classification(
             _check_not_probabilities(y_true, fractional)
         return False
 
-    # Everything is text or whole numbers.
+    # Everything is text, whole numbers or times.
     if scorers is None:
         _check_few_classes(y_true)
+        _check_few_times(y_true)
         return True
     has_one_output = y_true.size == len(y_true)
     if scorers and has_one_output:
@@ -86,6 +86,32 @@ def _check_few_classes(y_true: np.ndarray) -> None:
             "classes or amounts. Name a metric, as in scoring='accuracy' or "
             "scoring='r2'."
         )
+
+
+def _check_few_times(y_true: np.ndarray) -> None:
+    """Refuse dates or durations that are likelier to be amounts than classes."""
+    if y_true.dtype.kind not in "mM":
+        return
+    # Dates can name a few quarters or releases, but a duration is an amount by nature.
+    are_dates = y_true.dtype.kind == "M"
+    most_classes = _tuning.MOST_LIKELY_CLASSES if are_dates else 2
+    if len(np.unique(y_true)) > most_classes:
+        raise ValueError(
+            f"y_true holds {y_true.dtype} values. {TIMES_AS_NUMBERS} If they are "
+            "classes, name a metric, as in scoring='accuracy'."
+        )
+
+
+def time_notes(y_true: np.ndarray) -> list[Note]:
+    """Return a note if a truth that was guessed to be classes is dates or durations."""
+    if y_true.dtype.kind not in "mM":
+        return []
+    text = (
+        f"y_true holds {y_true.dtype} values, which were scored as classes, so a near "
+        f"miss counts as a mistake. {TIMES_AS_NUMBERS} If they are classes, name a "
+        "metric, as in scoring='accuracy'."
+    )
+    return [Note(text, "times_as_classes")]
 
 
 def look_like_probabilities(y_pred: np.ndarray, y_true: np.ndarray) -> bool:

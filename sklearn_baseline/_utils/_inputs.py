@@ -278,4 +278,4 @@ def read_targets(name: str, y: UserData, outputs: Sequence[Label] = ()) -> np.nd
         )
     if labels.ndim == 1:
         return labels
-    return labels[:, output_order(name, y, outputs)]
+    return labels[:, output_order(y, outputs)]

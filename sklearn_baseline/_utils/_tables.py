@@ -59,38 +59,60 @@ def output_names(*tables: UserData) -> tuple[str, ...]:
     return numberings[0] if numberings else ()
 
 
-def output_order(
-    name: str, table: UserData, outputs: Sequence[Label]
-) -> list[int] | slice:
+def output_order(table: UserData, outputs: Sequence[Label]) -> list[int] | slice:
     """Return the index that puts the columns of `table` in the order of `outputs`.
 
     Columns are paired by name if both sides have the same names, and else by position.
-    Where the two ways disagree and either could be meant, that is an error.
     """
-    # As text, because polars and Arrow have no other names.
-    given = [str(column) for column in column_names(table)]
-    wanted = [str(output) for output in outputs]
-    if given == wanted or len(given) != len(wanted):
-        return _AS_THEY_ARE
-
-    is_permutation = set(given) == set(wanted) and len(set(given)) == len(given)
-    if is_permutation and not is_numbering(given):
+    given = _as_text(column_names(table))
+    wanted = _as_text(outputs)
+    if given != wanted and _pair_by_name(given, wanted):
         return [given.index(output) for output in wanted]
+    return _AS_THEY_ARE
 
+
+def output_notes(
+    inputs: Mapping[str, UserData], outputs: Sequence[Label]
+) -> list[Note]:
+    """Return a note if a table is paired with `outputs` by position, despite names."""
+    wanted = _as_text(outputs)
+    for name, table in inputs.items():
+        given = _as_text(column_names(table))
+        if _names_contradict_positions(given, wanted):
+            text = (
+                f"{name} has the columns {brief(given)} but the target has "
+                f"{brief(wanted)}, and they were paired by position. Give both the "
+                "same column names, or pass an array if the positions are right."
+            )
+            return [Note(text, "output_names_differ")]
+    return []
+
+
+def _as_text(names: Sequence[Label]) -> list[str]:
+    """Return names as text, because polars and Arrow have no other names."""
+    return [str(name) for name in names]
+
+
+def _pair_by_name(given: Sequence[str], wanted: Sequence[str]) -> bool:
+    """Return whether `given` has each wanted name once, and is no mere numbering."""
+    are_distinct = len(set(given)) == len(given)
+    return are_distinct and sorted(given) == sorted(wanted) and not is_numbering(given)
+
+
+def _names_contradict_positions(given: Sequence[str], wanted: Sequence[str]) -> bool:
+    """Return whether names that cannot pair the columns still suggest another order."""
+    if given == wanted or len(given) != len(wanted) or _pair_by_name(given, wanted):
+        return False
     # Default numbers may mean either the outputs of those names or mere positions.
-    # And names that match only in part are in doubt if one of them has moved.
-    both_are_named = not is_numbering(given) and not is_numbering(wanted)
-    a_name_has_moved = any(
+    if set(given) == set(wanted):
+        return True
+    if is_numbering(given) or is_numbering(wanted):
+        return False
+    # Names that match only in part are in doubt if one of them has moved.
+    return any(
         column != output and column in wanted
         for column, output in zip(given, wanted, strict=True)
     )
-    if is_permutation or (both_are_named and a_name_has_moved):
-        raise ValueError(
-            f"{name} has the columns {brief(given)} but the target has "
-            f"{brief(wanted)}, so neither names nor positions pair them for certain. "
-            "Give both the same columns in the same order, or pass an array."
-        )
-    return _AS_THEY_ARE
 
 
 def index_notes(inputs: Mapping[str, UserData]) -> list[Note]:

@@ -12,7 +12,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
 
@@ -165,8 +165,27 @@ def test_outputs_are_matched_by_name_for_scores_and_after_a_fit():
     numbered = pd.DataFrame(target.to_numpy())
     assert run(numbered, numbered[[1, 0]]).model.estimate == 1
     assert run(target, numbered).model.estimate == 1
-    with pytest.raises(ValueError, match="neither names nor positions"):
-        run(target, target.set_axis(["b", "c"], axis=1))
+
+
+@pytest.mark.parametrize(
+    ("true_names", "names"),
+    [(["a", "b"], ["b", "c"]), (["a", "b"], ["a", "a"]), ([1, 0], [0, 1])],
+)
+def test_names_that_contradict_the_positions_of_outputs_warn(true_names, names):
+    values = X[:, :2] * [1, 9]
+    true, other = (pd.DataFrame(values, columns=each) for each in (true_names, names))
+    comparator = BaselineComparator(LinearRegression(), cv="skip", **QUICK)
+    comparator.fit(X[:60], true[:60])
+    for call in (
+        lambda: run(true, other),
+        lambda: run(true, values, y_train=other),
+        lambda: run(true, values, baselines={"old": other}),
+        lambda: comparator.compare(X[60:], other[60:]),
+    ):
+        with pytest.warns(WeakEvidenceWarning, match="paired by position"):
+            result = call()
+        assert "output_names_differ" in codes(result)
+        assert result.model.estimate == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -248,7 +267,6 @@ def test_an_index_in_another_order_is_reported_for_estimators():
         (words[y], {"y_pred": np.array(["N", "Y"])[predicted]}),
         (y + 1, {"y_pred": predicted}),
         (2 * y - 1, {"y_pred": predicted, "scoring": "f1"}),
-        (y, {"y_pred": 2 * predicted - 1}),
         (words[y], {"y_pred": words[y], "y_train": np.array(["No", "Yes"])[y]}),
         (np.arange(N) % 4 + 1, {"y_pred": np.arange(N) % 4}),
         (np.arange(N) % 4 + 1, {"y_pred": np.arange(N) % 4 % 3}),
@@ -279,6 +297,9 @@ def test_training_labels_that_may_be_in_another_coding_warn():
         (words[y], np.full(N, "unsure")),
         (y, np.where(proba < 0.4, 0, -1)),
         (y, np.where(proba > 0.6, 1, 99)),
+        (y, np.where(proba > 0.6, 1, -1)),
+        (2 * y - 1, np.where(proba > 0.6, 1, 0)),
+        (words[y], np.where(proba > 0.6, "skip", "unsure")),
         (np.arange(N) % 3, np.array([-1, 1, 2])[np.arange(N) % 3]),
     ],
 )
@@ -288,9 +309,25 @@ def test_an_abstention_is_a_mistake_even_if_a_class_is_never_predicted(true, giv
     assert result.model.estimate == pytest.approx(metrics.accuracy_score(true, given))
 
 
-def test_score_columns_may_be_numbered_from_one():
-    scores = pd.DataFrame({1: 1 - proba, 2: proba})
-    assert run(y, y_score=scores).model.estimate == pytest.approx(AUC)
+@pytest.mark.parametrize(
+    ("true", "headings"),
+    [(y, [1, 2]), (y + 1, [2, 3]), (y + 1, ["2", "4"]), (y, [0, 0])],
+)
+def test_score_columns_may_keep_the_headings_of_their_source(true, headings):
+    scores = pd.DataFrame(np.column_stack([1 - proba, proba]), columns=headings)
+    assert run(true, y_score=scores).model.estimate == pytest.approx(AUC)
+
+
+@pytest.mark.parametrize("dtype", [str, bytes, object])
+def test_amounts_as_text_are_refused(dtype):
+    true, given = (X[:, column].astype(str).astype(dtype) for column in (0, 1))
+    with pytest.raises(ValueError, match="numbers as text"):
+        run(true, given)
+
+
+def test_classes_may_look_like_amounts():
+    stars = np.array(["3.5", "4.5"])
+    assert run(stars[y], stars[predicted]).model.estimate == np.mean(y == predicted)
 
 
 def test_labels_that_are_only_rare_or_arbitrary_are_scored():
@@ -315,6 +352,25 @@ def test_durations_are_not_classes(hold):
     durations = hold((np.arange(N) % 9).astype("timedelta64[D]"))
     with pytest.raises(ValueError, match="Convert dates and durations"):
         run(durations, durations)
+
+
+@pytest.mark.parametrize(("dtype", "n_values"), [("m8[D]", 2), ("M8[D]", 4)])
+def test_a_few_times_are_classes_with_a_warning(dtype, n_values):
+    true, given = np.arange(N) % n_values, np.arange(N) % 3 % n_values
+    with pytest.warns(WeakEvidenceWarning, match="scored as classes"):
+        result = run(true.astype(dtype), given.astype(dtype))
+    assert result.model.estimate == np.mean(true == given)
+    named = run(true.astype(dtype), given.astype(dtype), scoring="accuracy")
+    assert "times_as_classes" not in codes(named)
+
+
+def test_many_dates_need_a_scorer():
+    dates = np.arange(N).astype("M8[D]")
+    with pytest.raises(ValueError, match="Convert dates and durations"):
+        run(dates, dates + 1)
+    days_off = metrics.make_scorer(lambda y, p: -np.abs(y - p).astype(float).mean())
+    swapped = dates[np.arange(N) ^ 1]  # each with its neighbour
+    assert run(dates, swapped, scoring=days_off).model.estimate == -1
 
 
 def test_intervals_are_classes():
