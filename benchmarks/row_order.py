@@ -76,8 +76,11 @@ def by_zip(worth, errors):
     return [value * error for value, error in zip(worth, errors, strict=False)]
 
 
-def study(name, function=None, make_function=None, sort=False):
-    """Compare a model with a rival many times, and return a row of the table."""
+def study(name, function=None, make_function=None, blur=None):
+    """Compare a model with a rival many times, and return a row of the table.
+
+    With a `blur`, the rows are sorted by the truth plus noise of that size.
+    """
 
     def function_for(y):
         return function or make_function(y)
@@ -93,8 +96,9 @@ def study(name, function=None, make_function=None, sort=False):
     widths = []
     for seed in range(N_STUDIES):
         y, ours, theirs = sample(seed)
-        if sort:
-            order = np.argsort(y)
+        if blur is not None:
+            noise = np.random.default_rng([3, seed]).normal(size=N_ROWS)
+            order = np.argsort(y + blur * noise)
             y, ours, theirs = y[order], ours[order], theirs[order]
         try:
             result = compare_predictions(
@@ -127,9 +131,11 @@ def main():
     warnings.simplefilter("ignore")
     rows = [
         study("Truth of the top tenth", truth_of_top),
-        study("The same, rows sorted by the truth", truth_of_top, sort=True),
+        study("The same, rows sorted by the truth", truth_of_top, blur=0),
+        study("The same, order correlated 0.4 with it", truth_of_top, blur=3.2),
+        study("The same, order correlated 0.15 with it", truth_of_top, blur=9.3),
         study("Truth of the rounded top tenth", truth_of_rounded_top),
-        study("The same, rows sorted by the truth", truth_of_rounded_top, sort=True),
+        study("The same, rows sorted by the truth", truth_of_rounded_top, blur=0),
         study("Error of the top of a clipped truth", error_of_clipped_top),
         study("Error of a seeded 90%", subsample(0.9)),
         study("Error of a seeded 20%", subsample(0.2)),

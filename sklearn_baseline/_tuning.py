@@ -216,6 +216,9 @@ N_OTHER_ORDERS = 40
 # The given order stands out if its score is this many of their standard deviations from
 # their mean. For rows that came in a random order, that happens once in 200.
 ORDER_STANDS_OUT = 3
+# An interval then reaches this many standard deviations past their mean, and so holds
+# the score in nearly any order.
+ORDER_SPREADS = 2
 
 # Below this many units on which two systems' item scores differ, the sample is not
 # trusted to show how large a difference can be. From here on, scores of 0 and 1 have a

@@ -9,6 +9,8 @@ Others gain from the order of the rows. The precision of the top tenth breaks ti
 position, so on rows that are sorted by the truth it flatters a model with many ties.
 """
 
+import math
+
 import numpy as np
 
 from .. import _tuning
@@ -23,7 +25,8 @@ _ROUNDING_SHARE = 1e-6  # of a score, as a scorer may work in single precision
 class Biases:
     """What the resamples show of the bias of each predictor's score.
 
-    A metric with a kernel is left alone, as the rules for its intervals were measured.
+    A metric with a kernel, our own fast form of it, is left alone: the rules for its
+    intervals were measured. Every score is signed so that higher is better.
 
     Attributes
     ----------
@@ -36,7 +39,7 @@ class Biases:
         self.biased: set[int] = set()
         self._corrections = np.zeros(len(observed))
         self._observed = observed
-        self._reordered = replicates.reordered
+        self._other_orders = replicates.other_orders
         has_kernel = replicates.metric.reads is not None  # only a kernel declares that
         if has_kernel:
             return
@@ -71,26 +74,43 @@ class Biases:
     def order_correction(self, predictor: int, baseline: int | None = None) -> float:
         """Return how far random orders move a score, or its lead over a `baseline`.
 
-        That is zero unless the given order stands out among them. If it is only one
-        more random order, its luck is part of what the resamples show.
+        That is zero if the given order looks like one more random order, whose luck the
+        resamples show. Otherwise they may not show it, as they keep the given order. So
+        the correction is the mean change, and ``ORDER_SPREADS`` standard deviations.
         """
-        if self._reordered is None:
+        if self._other_orders is None:
             return 0.0
-        with np.errstate(invalid="ignore"):  # a score can be infinite
-            changes = self._reordered[predictor] - self._observed[predictor]
-            if baseline is not None:
-                changes -= self._reordered[baseline] - self._observed[baseline]
+        changes = self._other_orders.changes[predictor]
+        if baseline is not None:
+            with np.errstate(invalid="ignore"):  # a score can be infinite
+                changes = changes - self._other_orders.changes[baseline]
+        order_is_special = _order_stands_out(changes) or _order_stands_out(
+            self._other_orders.changes_if_tied
+        )
         changes = changes[np.isfinite(changes)]
-        if len(changes) < 2:
+        if not order_is_special or len(changes) < 2:
             return 0.0
-        by_luck = _tuning.ORDER_STANDS_OUT * changes.std(ddof=1)
-        rounding = _ROUNDING_SHARE * abs(self._observed[predictor])
+
         mean_change = float(changes.mean())
-        return mean_change if abs(mean_change) > max(by_luck, rounding) else 0.0
+        if abs(mean_change) <= _ROUNDING_SHARE * abs(self._observed[predictor]):
+            return 0.0
+        spread = _tuning.ORDER_SPREADS * float(changes.std(ddof=1))
+        return mean_change + math.copysign(spread, mean_change)
+
+
+def _order_stands_out(changes: np.ndarray) -> bool:
+    """Return whether the (orders,) changes of a score are mostly one way."""
+    changes = changes[np.isfinite(changes)]
+    if len(changes) < 2:
+        return False
+    return bool(abs(changes.mean()) > _tuning.ORDER_STANDS_OUT * changes.std(ddof=1))
 
 
 def _room_for(*corrections: float) -> HalfWidths:
-    """Return what makes an interval hold with any one correction, and without any."""
+    """Return what makes an interval hold with any one correction, and without any.
+
+    They are not added up, as an order that stands out can also shift the resamples.
+    """
     return HalfWidths(down=max(0.0, -min(corrections)), up=max(0.0, *corrections))
 
 

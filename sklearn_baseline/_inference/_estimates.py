@@ -59,8 +59,8 @@ class Estimates:
         self.metric = replicates.metric
         predictors = range(len(replicates.predictors))
         self.baselines = self.best_first(predictors[replicates.n_models :])
-        self._is_fixed = [self._has_fixed_score(position) for position in predictors]
         self.biases = Biases(replicates)
+        self._is_fixed = [self._has_fixed_score(position) for position in predictors]
         self.scores = [self._score(position) for position in predictors]
 
     @property
@@ -302,6 +302,8 @@ class Estimates:
     def _has_fixed_score(self, predictor: int) -> bool:
         """Return whether a trivial baseline's score is the same on any rows."""
         if not self.replicates.predictors[predictor].is_trivial:
+            return False
+        if self.biases.order_correction(predictor):
             return False
         observed = self.replicates.scores.observed[predictor]
         deviations = np.abs(self.replicates.scores.resampled[predictor] - observed)

@@ -96,8 +96,8 @@ def _bias_notes(estimates: Estimates, model: int) -> list[Note]:
         text = (
             f"The order in which the rows were given changes the {label}, as when a "
             "scorer breaks ties by position in rows sorted by the truth. The intervals "
-            "hold for random orders too. Shuffle the rows, unless their order should "
-            "count."
+            "hold for random orders too. Shuffle the rows, or if recent ones should "
+            "count for more, say so with sample_weight and not in the scorer."
         )
         notes.append(Note(text, "order_changes_score"))
     return notes
@@ -215,7 +215,13 @@ def _score_notes(estimates: Estimates, model: int) -> list[Note]:
         notes.append(Note(metric.caveat, "unreliable_metric"))
 
     gap = estimates.gap(estimates.strongest)
-    if gap == 0 and estimates.is_fitted(estimates.strongest):
+    if gap == 0 and estimates.biases.order_correction(estimates.strongest):
+        text = (
+            f"Skill is undefined (NaN), as {estimates.name(estimates.strongest)} has a "
+            f"perfect {metric.label} with the rows in this order."
+        )
+        notes.append(Note(text, "skill_undefined"))
+    elif gap == 0 and estimates.is_fitted(estimates.strongest):
         text = (
             f"The {metric.label} of {estimates.name(estimates.strongest)} is perfect: "
             "no model can beat it, and skill is undefined (NaN). A perfect score is "

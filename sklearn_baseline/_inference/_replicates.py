@@ -124,6 +124,13 @@ class SeedTrials(NamedTuple):
     without_folds: np.ndarray  # (predictors, fits)
 
 
+class OtherOrders(NamedTuple):
+    """How the sample's scores change when its rows are put in random orders."""
+
+    changes: np.ndarray  # (predictors, orders)
+    changes_if_tied: np.ndarray  # (orders,) for a probe whose predictions all tie
+
+
 class TimePart(NamedTuple):
     """One part of the jackknife of ordered rows."""
 
@@ -153,8 +160,7 @@ class Replicates:
     time_parts : The parts of the jackknife, if they follow one another in time.
     notes : Those on the rows and the splits, which hold for every model.
     treatments : For a net benefit, whom each predictor treats.
-    reordered : (predictors, orders) the scores of the sample with its rows in random
-        orders, if the scorer depends on their order.
+    other_orders : What shows the effect of the rows' order, if the scorer reads it.
     """
 
     metric: MetricTraits
@@ -176,7 +182,7 @@ class Replicates:
     time_parts: Sequence[TimePart]
     notes: Sequence[Note]
     treatments: Treatments | None = None
-    reordered: np.ndarray | None = None
+    other_orders: OtherOrders | None = None
 
     @property
     def n_resamples(self) -> int:
@@ -199,6 +205,9 @@ class Replicates:
         treatments = self.treatments
         if treatments is not None:
             treatments = treatments.of_pair(model, baseline)
+        other_orders = self.other_orders
+        if other_orders is not None:
+            other_orders = other_orders._replace(changes=other_orders.changes[pair])
         return replace(
             self,
             predictors=[self.predictors[model], self.predictors[baseline]],
@@ -213,7 +222,7 @@ class Replicates:
             between_folds=between_folds,
             seed_trials=seed_trials,
             treatments=treatments,
-            reordered=None if self.reordered is None else self.reordered[pair],
+            other_orders=other_orders,
         )
 
 

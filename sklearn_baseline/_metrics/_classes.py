@@ -13,8 +13,10 @@ def find_classes(*labels: np.ndarray) -> tuple[np.ndarray, ...]:
     """
     tables = [array.reshape(len(array), -1) for array in labels]
     if len({is_text(table) for table in tables}) > 1:
+        examples = [table.item(0) for table in tables]
         raise ValueError(
-            "The labels mix strings and numbers. Use the same labels everywhere."
+            f"The labels mix strings and numbers, as in {brief(examples)}. Use "
+            "the same labels everywhere."
         )
     widths = [table.shape[1] for table in tables]
     if len(set(widths)) > 1:

@@ -43,7 +43,8 @@ from ._target import Target
 ROUTING_ADVICE = (
     "Values for each row must reach a scorer through metadata routing: call "
     "sklearn.set_config(enable_metadata_routing=True), use "
-    "make_scorer(...).set_score_request(worth=True), and pass worth= with the rows."
+    "make_scorer(...).set_score_request(worth=True), and pass worth= to fit or "
+    "compare, or params={'worth': ...} to a function."
 )
 
 # The methods whose responses a kernel can take, for each `Definition.reads`.

@@ -204,8 +204,9 @@ def _require_suitable_target(target: Target, label: str, average: str) -> None:
     fix = "Choose an average that suits it, as in scoring='f1_macro'."
     if average == "binary":
         if_binary = (
-            "If the truth has two classes, the predictions add a third: they may be in "
-            "another coding, such as -1 and 1 for 0 and 1."
+            "If the truth has two classes, the predictions add a third. Recode them if "
+            "they are in another coding. If the model abstains, name the positive "
+            "class, as in make_scorer(f1_score, average='macro', labels=[1])."
         )
         require(target, label, ["binary"], f"{fix} {if_binary}")
     elif average == "samples":

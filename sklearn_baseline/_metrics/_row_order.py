@@ -3,12 +3,13 @@
 Scoring the same rows in other orders sorts scorers into three kinds:
 
 - One that ignores the order, or only breaks ties by it, can be resampled.
-- One that holds an array of row values, or reads neighbouring rows, cannot, and is
+- One that holds an array of row values, or reads the very next row, cannot, and is
   refused. A resample parts each row from its value, and makes it its own neighbour.
 - Any other gets a warning. It may only subsample, or break ties that probes cannot
   undo, such as those among values that it has rounded.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,14 +32,14 @@ from ._responses import StoredResponses
 from ._target import Target
 
 
-def order_notes(
+def position_note(
     metric: Metric,
     responses: StoredResponses,
     X: UserData | None,
     target: Target,
     units: np.ndarray,
     n_all_rows: int,
-) -> list[Note]:
+) -> Note | None:
     """Refuse a scorer that a resample would mislead, or note that it may be one.
 
     `responses`, `X` and `target` are those of one fold, out of `n_all_rows`. A scorer
@@ -46,7 +47,7 @@ def order_notes(
     """
     probes = probes_like(responses, target)
     if not _reads_positions(metric, probes, X, target, units):
-        return []
+        return None
 
     finding = (
         f"The scorer {metric.name!r} gives another score when the same rows are "
@@ -63,11 +64,11 @@ def order_notes(
             f"what it needs of them, such as each previous value. {ROUTING_ADVICE}"
         )
     text = (
-        f"{finding}. That is harmless if it only breaks ties or takes a subsample. If "
-        "it pairs the rows with values of its own, or reads them as a sequence, the "
-        "result can be wrong: pass what it needs of each row by metadata routing."
+        f"{finding}. If it pairs the rows with values of its own, or reads them as a "
+        "sequence, the result can be wrong: pass what it needs of each row by metadata "
+        "routing, or as sample_weight. Breaking ties or taking a subsample is allowed."
     )
-    return [Note(text, "scorer_reads_order")]
+    return Note(text, "scorer_reads_order")
 
 
 # Scorers that cannot be resampled
@@ -82,7 +83,8 @@ def _holds_row_values(
 ) -> bool:
     """Return whether a scorer fails once it has more rows than the user has."""
     positions = np.arange(len(target))
-    n_copies = n_all_rows // len(target) + 1
+    # A whole copy lies beyond the user's rows, as the scorer may look up only a few.
+    n_copies = math.ceil(n_all_rows / len(target)) + 1
     too_many = np.tile(positions, n_copies)
     if not np.isnan(scores_on_rows(metric, probes, X, target, [too_many])).all():
         return False
@@ -122,8 +124,9 @@ def _reads_neighbours(
     changes = if_side_by_side - if_apart
     is_consistent = (changes > 0).all(axis=0) | (changes < 0).all(axis=0)
     is_large = np.abs(changes.mean(axis=0)) > if_apart.std(axis=0)
-    matters = is_consistent & is_large
-    return any_column_varies(defined[:, matters])  # and so by more than rounding
+    of_suspect_probes = defined[:, is_consistent & is_large]
+    exceeds_rounding = any_column_varies(of_suspect_probes)
+    return exceeds_rounding
 
 
 # Breaking ties by position
@@ -150,7 +153,7 @@ def can_score_ties(
     ):
         return True
     # If it matters without ties too, then they are not the cause, and it is for
-    # `order_notes` to judge the scorer.
+    # `position_note` to judge the scorer.
     probes = probes_like(tied, target)
     return not _ties_in_y_explain_order(metric, probes, X, target)
 
@@ -191,4 +194,5 @@ def _ignores_order(scores: np.ndarray | None) -> bool:
     if scores is None or any_column_varies(scores):
         return False
     # A scorer that tests for equality finds all noisy probes alike. They show nothing.
-    return any_column_varies(scores.T)
+    probes_differ = any_column_varies(scores.T)
+    return probes_differ

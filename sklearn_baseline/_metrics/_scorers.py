@@ -124,7 +124,7 @@ class ScorerStatistic:
     Attributes
     ----------
     observed : The (1 + predictors,) total weight and scores of the sample itself.
-    n_units : The number of units.
+    n_predictors, n_units : The number of predictors, and of units.
     """
 
     def __init__(
@@ -137,6 +137,7 @@ class ScorerStatistic:
         units: np.ndarray | None,
     ) -> None:
         self.observed = np.array([target.total, *scores])
+        self.n_predictors = len(responses)
         self.n_units = len(target) if units is None else int(units.max()) + 1
         self._metric = metric
         self._weights = target.weights

@@ -13,6 +13,7 @@ import numpy as np
 from .. import _tuning
 from .._metrics._classes import distinct, locate
 from .._metrics._lookup import compared_by
+from .._metrics._scorer_parts import scorer_parts
 from .._results._note import Note
 from .._utils._inputs import is_text
 from .._utils._types import Label, Scorer
@@ -49,6 +50,7 @@ def label_notes(
     compared = compared_by(scorers)
     if compared == {"clusters"}:
         return []  # these metrics ignore the names of the classes
+    # With no scorers, `compared` is empty, and the default metric compares classes.
     compares_classes = not compared or "classes" in compared
 
     tables = [array.reshape(len(array), -1) for array in (labels, y_true, *declared)]
@@ -56,22 +58,42 @@ def label_notes(
     if len(layouts) > 1:
         return []  # `find_classes` refuses them
 
+    notes = []
     for output in range(tables[0].shape[1]):
         given, true, *declared_columns = (table[:, output] for table in tables)
-        notes = _output_notes(
+        notes += _notes_on_one_output(
             name,
             given,
             true,
             declared_columns,
             paired=paired,
             compares_classes=compares_classes,
+            averages_classes=_averages_all_classes(scorers),
         )
-        if notes:
-            return notes
-    return []
+    return one_of_each_code(notes)
 
 
-def _output_notes(
+def one_of_each_code(notes: Sequence[Note]) -> list[Note]:
+    """Keep the first note of each code. The code that was met last comes first."""
+    by_code = {}
+    for note in reversed(notes):
+        by_code[note.code] = note
+    return list(by_code.values())
+
+
+def _averages_all_classes(scorers: Mapping[str, Scorer] | None) -> bool:
+    """Return whether a metric of labels is a plain mean over all that it meets."""
+    for scorer in (scorers or {}).values():
+        parts = scorer_parts(scorer)
+        if parts is None or "predict" not in parts.methods:
+            continue
+        is_macro = parts.keywords.get("average") == "macro"
+        if is_macro and parts.keywords.get("labels") is None:
+            return True
+    return False
+
+
+def _notes_on_one_output(
     name: str,
     given: np.ndarray,
     true: np.ndarray,
@@ -79,6 +101,7 @@ def _output_notes(
     *,
     paired: bool,
     compares_classes: bool,
+    averages_classes: bool,
 ) -> list[Note]:
     """Refuse or note `given` labels of one output that are not among the real ones."""
     given_classes = distinct(given)
@@ -90,8 +113,8 @@ def _output_notes(
         return []
 
     never_given = set(true_classes.tolist()) - set(given_classes.tolist())
-    share_no_class = len(never_given) == len(true_classes) > 1
-    if paired and share_no_class and _are_amounts_as_text(given_classes):
+    none_in_common = len(true_classes) > 1 and len(never_given) == len(true_classes)
+    if paired and none_in_common and _are_amounts_as_text(given_classes):
         raise ValueError(
             f"{name} holds numbers as text, such as {brief(given_classes.item(0))}, "
             "and none is a true label. Convert amounts with astype(float)."
@@ -118,14 +141,24 @@ def _output_notes(
         )
 
     are_both_binary = len(given_classes) == len(true_classes) == 2
-    if is_recoded or agrees_when_decoded or share_no_class or are_both_binary:
+    if is_recoded or agrees_when_decoded or none_in_common or are_both_binary:
         text = (
             f"{finding}. They are scored as different classes, which is wrong if this "
             f"is another coding of the same ones. {advice}"
         )
         return [Note(text, "coding_differs")]
+    if paired and averages_classes:
+        text = (
+            f"{finding}. A macro average counts a label that is never true as a class "
+            "that scores zero, however seldom it is predicted. To average the true "
+            "classes alone, list them in make_scorer(..., labels=[...])."
+        )
+        return [Note(text, "unknown_label_averaged")]
     if paired and compares_classes and never_given:
-        text = f"{finding}. A label that is never true counts as a mistake."
+        text = (
+            f"{finding}. A label that is never true counts as a mistake. Check that "
+            "both use the same coding."
+        )
         return [Note(text, "unknown_labels")]
     return []
 
@@ -162,6 +195,7 @@ def _abstaining_cannot_explain(
     # Numbers are shifted if decoding them would change what a shared label means.
     if len(predicted) == len(true):
         return any(predicted.index(label) != true.index(label) for label in shared)
+    # Otherwise each label was decoded as a position among the classes.
     return any(label != true.index(label) for label in shared)
 
 

@@ -18,7 +18,7 @@ from .._metrics._scorer_parts import scorer_parts
 from .._metrics._target import Target
 from .._results._note import Note
 from .._utils._inputs import is_interval, is_text
-from .._utils._tables import column_names, is_numbering
+from .._utils._tables import column_names, is_numbering, order_by_words
 from .._utils._types import Label, Scorer, UserData
 from .._utils._warn import brief
 from ._label_coding import plain_spelling
@@ -86,17 +86,20 @@ def column_order(
 ) -> np.ndarray | list[int] | slice:
     """Return the index that puts the columns of `y_score` in the order of `classes`.
 
-    The first of these decides: headings that are the classes; the argument `labels`;
-    headings that contain the classes. Failing all, the columns are taken to be in
-    order, unless something speaks against it.
+    The first of these decides: headings that are the classes, unless they only count
+    the columns; the argument `labels`; headings that contain the classes. Failing all,
+    the columns are taken to be in order, unless something speaks against it.
     """
     headings = column_names(y_score)
     positions = list(range(len(classes)))
-    counts_from_one = list(headings) == [position + 1 for position in positions]
-    if is_numbering(headings) or counts_from_one:
+    if _only_count_columns(headings):
         headings = []
+    if classes.dtype == "datetime64[ns]":  # these would be listed as whole numbers
+        classes_in_headings = classes.astype("datetime64[us]")
+    else:
+        classes_in_headings = classes
 
-    class_of_column = _classes_named(headings, classes)
+    class_of_column = _classes_named(headings, classes_in_headings)
     if len(headings) == len(classes) and set(class_of_column) == set(positions):
         return np.argsort(np.array(class_of_column))
 
@@ -128,6 +131,32 @@ def column_order(
             "its class, or give the class of each column in `labels`."
         )
     return slice(None)
+
+
+def heading_notes(
+    name: str, y_score: UserData, classes: np.ndarray, context: ScoreContext
+) -> list[Note]:
+    """Return a note if the headings suggest another order than `column_order` gives."""
+    headings = column_names(y_score)
+    if context.labels is not None and _only_count_columns(headings):
+        return []
+    suggested = order_by_words(headings, classes.tolist())
+    used = np.arange(len(classes))[column_order(name, y_score, classes, context)]
+    if suggested is None or suggested == used.tolist():
+        return []
+    as_read = classes[np.argsort(used)].tolist()
+    text = (
+        f"The columns of {name}, {brief(headings)}, were read as the scores of "
+        f"{brief(as_read)}, though their names suggest another order. Give the class "
+        "of each column in `labels`, or pass an array if this order is right."
+    )
+    return [Note(text, "score_headings_ignored")]
+
+
+def _only_count_columns(headings: Sequence[Label]) -> bool:
+    """Return whether headings are 0, 1, 2 and so on, or 1, 2, 3."""
+    counts_from_one = list(headings) == list(range(1, len(headings) + 1))
+    return is_numbering(headings) or counts_from_one
 
 
 def _are_leftover_headings(headings: Sequence[Label]) -> bool:

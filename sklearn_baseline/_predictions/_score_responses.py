@@ -17,7 +17,13 @@ from .._utils._inputs import as_array, check_length
 from .._utils._tables import output_order
 from .._utils._types import UserData
 from .._utils._warn import brief, warn
-from ._score_columns import ScoreContext, column_order, scored_class, thresholded_class
+from ._score_columns import (
+    ScoreContext,
+    column_order,
+    heading_notes,
+    scored_class,
+    thresholded_class,
+)
 from ._stored_arrays import StoredPredictor
 
 # Rows of scores that sum to 1 within this are probabilities, rounded for storage.
@@ -88,8 +94,9 @@ def read_predictors(
         for metric in context.metrics:
             metric.methods_of(stored.name, responses.__contains__)  # raises if lacking
         predictors.append(Predictor(stored.name, [StoredResponses(responses)]))
-    # Each note says which class a score was read as, so the last stands for all.
-    return ReadPredictors(predictors, notes[-1:])
+    # Each note says which class a score was read as, so the last of a code will do.
+    last_by_code = {note.code: note for note in notes}
+    return ReadPredictors(predictors, list(last_by_code.values()))
 
 
 def _check_yes_is_clear(name: str, y_pred: np.ndarray, context: ScoreContext) -> None:
@@ -177,8 +184,10 @@ def _read_column_per_class(
     _check_width(name, scores.shape[1], target)
     are_probabilities = _is_between_0_and_1(scores)
     has_one_output = len(target.classes) == 1
+    notes = []
     if has_one_output:
         scores = scores[:, column_order(name, y_score, target.classes[0], context)]
+        notes = heading_notes(name, y_score, target.classes[0], context)
     else:
         scores = scores[:, output_order(y_score, target.outputs)]
 
@@ -187,10 +196,10 @@ def _read_column_per_class(
     elif has_one_output and not _rows_sum_to_1(scores):
         _check_no_probabilities_needed(name, "has rows that do not sum to 1", context)
     else:
-        return _ReadScores({"predict_proba": scores}, scores, [])
+        return _ReadScores({"predict_proba": scores}, scores, notes)
 
     decisions = scores[:, 1] - scores[:, 0] if target.kind == "binary" else scores
-    return _ReadScores({"decision_function": decisions}, scores, [])
+    return _ReadScores({"decision_function": decisions}, scores, notes)
 
 
 def _is_between_0_and_1(scores: np.ndarray) -> bool:
@@ -207,10 +216,12 @@ def _check_width(name: str, n_columns: int, target: Target) -> None:
     is_per_class = n_columns == n_classes > 1
     is_per_label = target.kind == "multilabel" and n_columns == len(target.classes)
     if not is_per_class and not is_per_label:
+        classes = np.hstack(target.classes).tolist()
         raise ValueError(
-            f"{name} has {n_columns} column(s), but there are {n_classes} class(es). "
-            "Give one column for each class, and list them in `labels` if some "
-            "never appear."
+            f"{name} has {n_columns} column(s), but there are {n_classes} class(es), "
+            f"{brief(classes)}. Give one column for each class, and list them in "
+            "`labels` if some never appear. If one is an abstention, compare the "
+            "labels and the scores in separate calls."
         )
 
 

@@ -19,7 +19,7 @@ from .._utils._inputs import as_array, check_length, is_text, read_targets
 from .._utils._tables import output_names
 from .._utils._types import Label, Scorer, UserData
 from .._utils._warn import brief
-from ._label_coding import label_notes, value_notes
+from ._label_coding import label_notes, one_of_each_code, value_notes
 from ._target_type import has_fractions, is_classification, time_notes
 
 # A bound that refuses NaN and infinity, and also integers too large for a float.
@@ -123,7 +123,7 @@ def read_stored_arrays(
         classes=classes,
         outputs=outputs,
         as_given=_by_name_in_messages(given),
-        notes=_one_of_each_code(notes),
+        notes=one_of_each_code(notes),
     )
 
 
@@ -305,14 +305,6 @@ def _value_coding_notes(
         if predictor.y_pred is not None:
             notes += value_notes(f"y_pred{predictor.whose}", predictor.y_pred, y_true)
     return notes
-
-
-def _one_of_each_code(notes: Sequence[Note]) -> list[Note]:
-    """Keep the first note of each code. The code that was met last comes first."""
-    by_code = {}
-    for note in reversed(notes):
-        by_code[note.code] = note
-    return list(by_code.values())
 
 
 def _all_classes(

@@ -32,8 +32,9 @@ class Calibrator:
     Attributes
     ----------
     calibrators : list
-        For each fold, the calibrator of the second of two classes, or the one that all
-        classes share. Their probabilities are averaged.
+        For each fold, the calibrator of the second of two classes, or the temperature
+        of all classes. Their probabilities are averaged. More classes under another
+        method are not covered, and `_uncalibrated.py` refuses them.
     inverse_temperatures : list of float
         For temperature scaling, each fold's factor on the logits. Otherwise empty.
     reads : {"margin", "probability", "logit"}

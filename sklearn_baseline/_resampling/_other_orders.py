@@ -1,32 +1,33 @@
 """Scoring the sample in other orders, for a scorer that may depend on the order."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _streams, _tuning
+from .._inference._replicates import OtherOrders
+from .._metrics._lookup import Metric
 from .._metrics._probes import any_column_varies, random_order
 from .._metrics._quiet import quiet
-from .._metrics._row_order import order_notes
+from .._metrics._row_order import position_note
+from .._metrics._scorers import ScorerStatistic
 from .._results._note import Note
 from .._utils._options import Options
+from .._utils._types import UserData
 from ._by_scorer import FoldScorers
 from ._folds import ScoredFold
 from ._scorer_bootstrap import FEWEST_FOR_INTERVAL
-from ._scoring import PreparedMetric, observed_scores
+from ._scoring import PreparedMetric
 
 
 class OrderCheck(NamedTuple):
     """What other orders of the rows have shown of a metric."""
 
-    reordered: np.ndarray | None  # (predictors, orders) the scores, if any changed
-    notes: Sequence[Note]
-
-    @property
-    def reads_positions(self) -> bool:
-        """Whether the scorer depends on the order in a way that ties do not explain."""
-        return bool(self.notes)
+    reads_positions: bool = False  # in a way that breaking ties does not explain
+    other_orders: OtherOrders | None = None  # None if the order changes no score
+    notes: Sequence[Note] = ()
 
 
 def check_order(
@@ -36,12 +37,12 @@ def check_order(
     scorers = prepared.statistic
     gives_interval = options.n_resamples >= FEWEST_FOR_INTERVAL
     if not isinstance(scorers, FoldScorers) or not gives_interval:
-        return OrderCheck(reordered=None, notes=[])
+        return OrderCheck()
 
     # One model on one fold is enough to show what kind of scorer this is.
     largest = int(np.argmax([statistic.n_units for statistic in scorers.statistics]))
     fold = scorers.folds[largest]
-    notes = order_notes(
+    note = position_note(
         scorers.metric,
         fold.responses[0],
         scorers.features[largest],
@@ -49,38 +50,74 @@ def check_order(
         _unit_of_row(fold),
         n_all_rows,
     )
+    other_orders = _try_other_orders(scorers, _streams.other_orders(options.seed))
+    if note is None:
+        return OrderCheck(other_orders=other_orders)
+    return OrderCheck(reads_positions=True, other_orders=other_orders, notes=[note])
 
+
+def _try_other_orders(
+    scorers: FoldScorers, rng: np.random.Generator
+) -> OtherOrders | None:
+    """Return how random orders change each predictor's score; None if they do not."""
     # Few scorers depend on the order, so a few orders are tried before many.
-    rng = _streams.other_orders(options.seed)
-    in_a_few = _score_in_random_orders(scorers, _tuning.N_PROBE_ORDERS - 1, rng)
-    with_given_order = np.column_stack([observed_scores(prepared), in_a_few])
-    if not any_column_varies(with_given_order.T):
-        return OrderCheck(reordered=None, notes=notes)
-    reordered = _score_in_random_orders(scorers, _tuning.N_OTHER_ORDERS, rng)
-    return OrderCheck(reordered, notes)
+    folds = scorers.folds
+    in_a_few = _score_in_orders(folds, scorers.statistics, _tuning.N_PROBE_ORDERS, rng)
+    if not any_column_varies(in_a_few):
+        return None
+    n_orders = 1 + _tuning.N_OTHER_ORDERS
+    scores = _score_in_orders(folds, scorers.statistics, n_orders, rng)
+
+    # The order's effect on a good model can be too small to stand out, and yet decide a
+    # close comparison. It is plainest where all rows tie.
+    all_tied = [
+        _with_all_rows_tied(scorers.metric, fold, X)
+        for fold, X in zip(folds, scorers.features, strict=True)
+    ]
+    if_tied = _score_in_orders(folds, all_tied, n_orders, rng)
+    changes_if_tied = np.zeros(_tuning.N_OTHER_ORDERS)
+    if any_column_varies(if_tied):  # by more than rounding
+        changes_if_tied = if_tied[1:, 0] - if_tied[0, 0]
+
+    with np.errstate(invalid="ignore"):  # a score can be infinite
+        changes = scores[1:] - scores[0]
+    return OtherOrders(changes.T, changes_if_tied)
 
 
-def _score_in_random_orders(
-    scorers: FoldScorers, n_orders: int, rng: np.random.Generator
+def _with_all_rows_tied(
+    metric: Metric, fold: ScoredFold, X: UserData
+) -> ScorerStatistic:
+    """Return what scores a probe that gives every row the model's first response."""
+    first_row = np.zeros(len(fold.target), dtype=np.intp)
+    tied = fold.responses[0].take(first_row)
+    unknown_score = np.nan  # only a resample or a guess would need it
+    units = fold.span.place_of_row
+    return ScorerStatistic(metric, [tied], [unknown_score], X, fold.target, units)
+
+
+def _score_in_orders(
+    folds: Sequence[ScoredFold],
+    statistics: Sequence[ScorerStatistic],
+    n_orders: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Return (predictors, orders) the mean over folds, with each fold's units shuffled.
+    """Return (orders, predictors) the mean score over folds, in the given order first.
 
-    The scores are NaN if the scorer raises, as one that asks for sorted dates does.
+    Each other order shuffles the units within each fold. The scores are NaN if the
+    scorer raises, as one that asks for sorted dates does.
     """
-    n_predictors = len(scorers.statistics[0].observed) - 1  # the first is the weight
-    by_fold = []
+    scores = np.full((len(folds), n_orders, statistics[0].n_predictors), np.nan)
     with quiet():
-        for fold, statistic in zip(scorers.folds, scorers.statistics, strict=True):
+        for split, fold in enumerate(folds):
             units = _unit_of_row(fold)
-            by_order = []
-            for _ in range(n_orders):
-                order = random_order(units, rng)
-                try:
-                    by_order.append(statistic.score_rows(order))
-                except Exception:  # resamples keep the given order, so they may work
-                    by_order.append([np.nan] * n_predictors)
-            by_fold.append(by_order)
-        return np.mean(by_fold, axis=0).T
+            for trial in range(n_orders):
+                order = (
+                    np.arange(len(units)) if trial == 0 else random_order(units, rng)
+                )
+                # Resamples keep the given order, so they may work where this fails.
+                with suppress(Exception):
+                    scores[split, trial] = statistics[split].score_rows(order)
+        return scores.mean(axis=0)
 
 
 def _unit_of_row(fold: ScoredFold) -> np.ndarray:

@@ -153,7 +153,7 @@ def _replicates(
         time_parts=_time_parts(predictions, scheme, scores.jackknifed.shape[1]),
         notes=decision_notes(prepared, notes),
         treatments=treatments,
-        reordered=order_check.reordered,
+        other_orders=order_check.other_orders,
     )
 
 
@@ -298,7 +298,11 @@ def _choose_ratio(
     n_models: int,
     order_check: OrderCheck,
 ) -> RatioChoice:
-    """Show the scheme where the strongest baseline's loss lies, for a regression."""
+    """Return whether the model's loss over the baseline's is judged, not the lead.
+
+    That ratio is the steadier in time, and where a few groups hold most of the loss.
+    The scheme decides, once it is shown where the strongest baseline's loss lies.
+    """
     is_regression = not scheme.target.classes and not scheme.target.holds_items
     if not is_regression or not scheme.has_dependent_rows:
         return RatioChoice(decides=False)
@@ -312,7 +316,8 @@ def _choose_ratio(
         losses = np.concatenate([_row_weights(fold.target) for fold in prepared.folds])
     units: np.ndarray | None
     if losses is None:
-        # The jackknife shows each part's share of the loss, so parts stand for units.
+        # The jackknife shows how far each part's loss is above an equal share. So parts
+        # stand for units, and one that is only large does not show.
         n_parts = scores.jackknifed.shape[1]
         mean_share = (prepared.perfect - scores.observed[strongest]) / max(n_parts, 1)
         losses = np.maximum(mean_share - influence(scores.jackknifed[strongest]), 0)

@@ -35,12 +35,14 @@ WARNS = WITHHOLDS | {
     "repeated_periods",
     "repeated_rows",
     "rows_in_both_sets",
+    "score_headings_ignored",
     "score_name_ignored",
     "scorer_reads_order",
     "text_out_of_order",
     "time_zone_missing",
     "times_as_classes",
     "trained_on_future",
+    "unknown_label_averaged",
 }
 
 # These say that the model's score is too low, so only "better" can stand.
@@ -73,6 +75,7 @@ SHOWN_BY_GATE = (WARNS - WITHHOLDS - FAILS_GATE) | {
     "policy_scores_higher",
     "rival_uninformative",
     "seed_luck",
+    "unknown_labels",
 }
 
 

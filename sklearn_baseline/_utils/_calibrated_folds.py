@@ -18,7 +18,8 @@ class CalibratedFold(NamedTuple):
     Attributes
     ----------
     estimator : The classifier.
-    calibrator : That of the second of two classes, or the one that all classes share.
+    calibrator : That of the second of two classes, or the temperature of all classes.
+        With more classes and another method, it is only that of the first class.
     factor : For a sigmoid, the slope of the logit on s. For a temperature, its inverse.
         NaN for any other method.
     reads : What s is: the classifier's "margin", its "probability", or the "logit" of

@@ -226,7 +226,10 @@ def _convert_objects(name: str, array: np.ndarray) -> np.ndarray:
 
     type_names = ", ".join(sorted(entry_type.__name__ for entry_type in types))
     if holds_only(date | timedelta):
-        raise ValueError(f"Input {name} holds {type_names} values. {TIMES_AS_NUMBERS}")
+        raise ValueError(
+            f"Input {name} holds {type_names} values. {TIMES_AS_NUMBERS} If they "
+            "are classes, convert them to text."
+        )
     raise ValueError(
         f"Input {name} contains missing values (NaN, None or NA), or types that are "
         f"mixed or not supported: found {type_names}. Remove or fill in those rows, so "

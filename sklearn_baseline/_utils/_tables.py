@@ -1,5 +1,6 @@
 """What the names of columns and the labels of rows say about how tables line up."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -108,11 +109,39 @@ def _names_contradict_positions(given: Sequence[str], wanted: Sequence[str]) -> 
         return True
     if is_numbering(given) or is_numbering(wanted):
         return False
+    by_words = order_by_words(given, wanted)
+    if by_words is not None:
+        return by_words != list(range(len(wanted)))
     # Names that match only in part are in doubt if one of them has moved.
     return any(
         column != output and column in wanted
         for column, output in zip(given, wanted, strict=True)
     )
+
+
+def order_by_words(given: Sequence[Label], wanted: Sequence[Label]) -> list[int] | None:
+    """Return each wanted name's position in `given`, if the names are loosely alike.
+
+    Case, punctuation and words that all names of a side share are left out. So
+    "BMI_pred" stands for "bmi". That is enough for a warning, but not to pair columns.
+    """
+    given_words = _telling_words(given)
+    wanted_words = _telling_words(wanted)
+    are_distinct = len(set(wanted_words)) == len(wanted_words)
+    if not are_distinct or sorted(given_words) != sorted(wanted_words):
+        return None
+    return [given_words.index(words) for words in wanted_words]
+
+
+def _telling_words(names: Sequence[Label]) -> list[tuple[str, ...]]:
+    """Return the words of each name, in lower case, but for those that all have."""
+    words_by_name = [re.findall(r"[^\W_]+", str(name).casefold()) for name in names]
+    if not words_by_name:
+        return []
+    shared = set.intersection(*map(set, words_by_name))
+    return [
+        tuple(word for word in words if word not in shared) for words in words_by_name
+    ]
 
 
 def index_notes(inputs: Mapping[str, UserData]) -> list[Note]:

@@ -135,6 +135,33 @@ def test_sorted_rows_favour_neither_a_rival_nor_a_candidate_that_ties():
     assert "useless" not in ranking.beating_baseline
 
 
+def test_sorted_rows_do_not_make_unequal_models_equivalent():
+    # The coarse model's top tenth is drawn from rows of which 93% are positive.
+    y = np.r_[np.zeros(260), np.ones(140)].astype(int)
+    coarse = np.where(np.arange(N) >= 250, 0.9, 0.1)
+    fine = np.linspace(0, 1, N)
+    scorer = make_scorer(truth_of_top, response_method="predict_proba")
+    result = compare_predictions(
+        y, y_score=coarse, baselines={"old": fine}, scoring=scorer, margin=0.02, **QUICK
+    )
+    assert result.difference.estimate == 0
+    assert result.difference.low < 140 / 150 - 1
+    assert not result.check("non_inferior")
+
+
+def test_sorted_rows_do_not_make_a_constant_unbeatable():
+    order = np.argsort(Y)
+    y, chances = (Y[order] > 0).astype(int), 1 / (1 + np.exp(-3 * SIGNAL[order]))
+    scorer = make_scorer(
+        lambda y, p: truth_of_top(y, p.round(1)), response_method="predict_proba"
+    )
+    with pytest.warns(WeakEvidenceWarning, match="reordered"):
+        result = compare_predictions(y, y_score=chances, scoring=scorer, **QUICK)
+    assert result.verdict == "inconclusive"
+    assert result.difference.high > 1 - y.mean()
+    assert "perfect_baseline" not in codes(result)
+
+
 def test_rows_in_a_random_order_are_left_alone():
     scorer = make_scorer(truth_of_top)
     result = compare_predictions(Y, SIGNAL.round() + 0.5, scoring=scorer, **QUICK)
@@ -156,10 +183,20 @@ def test_an_array_that_fits_any_length_warns_and_gets_room_for_its_true_interval
     assert result.model.high > -losses.mean() + half_width
 
 
-def test_an_array_that_is_cut_to_each_fold_is_refused():
-    scorer = make_scorer(lambda y, p: -np.mean(WORTH[: len(y)] * np.abs(y - p)))
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda y, p: -np.mean(WORTH[: len(y)] * np.abs(y - p)),
+        lambda y, p: np.mean(WORTH[top(p)] * y[top(p)]),
+    ],
+    ids=["cut to length", "looked up"],
+)
+def test_an_array_that_fits_each_fold_is_refused(function):
+    comparator = BaselineComparator(
+        Ridge(), scoring=make_scorer(function), cv=3, **QUICK
+    )
     with pytest.raises(ValueError, match="its own array of row values"):
-        BaselineComparator(Ridge(), scoring=scorer, **QUICK).fit(X, Y)
+        comparator.fit(X, Y)
 
 
 @pytest.mark.parametrize(

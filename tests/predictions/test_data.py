@@ -169,7 +169,12 @@ def test_outputs_are_matched_by_name_for_scores_and_after_a_fit():
 
 @pytest.mark.parametrize(
     ("true_names", "names"),
-    [(["a", "b"], ["b", "c"]), (["a", "b"], ["a", "a"]), ([1, 0], [0, 1])],
+    [
+        (["a", "b"], ["b", "c"]),
+        (["a", "b"], ["a", "a"]),
+        ([1, 0], [0, 1]),
+        (["a", "b"], ["B_pred", "A_pred"]),
+    ],
 )
 def test_names_that_contradict_the_positions_of_outputs_warn(true_names, names):
     values = X[:, :2] * [1, 9]
@@ -322,6 +327,55 @@ def test_score_columns_may_keep_the_headings_of_their_source(true, headings):
 def test_amounts_as_text_are_refused(dtype):
     true, given = (X[:, column].astype(str).astype(dtype) for column in (0, 1))
     with pytest.raises(ValueError, match="numbers as text"):
+        run(true, given)
+
+
+def test_outputs_with_a_suffix_in_the_same_order_need_no_note():
+    true = pd.DataFrame(X[:, :2], columns=["a", "b"])
+    assert "output_names_differ" not in codes(run(true, true.add_suffix("_pred")))
+
+
+@pytest.mark.parametrize(
+    ("classes", "headings"),
+    [
+        ([str(number) for number in range(12)], list(range(12))),
+        (["low risk", "mid risk", "high risk"], ["low_risk", "mid_risk", "high_risk"]),
+    ],
+)
+def test_headings_that_suggest_another_order_warn(classes, headings):
+    positions = np.arange(N) % len(classes)
+    true = np.array(classes)[positions]
+    scores = pd.DataFrame(np.eye(len(classes))[positions], columns=headings)
+    with pytest.warns(WeakEvidenceWarning, match="suggest another order"):
+        run(true, y_score=scores)
+    mended = run(true, y_score=scores, labels=classes)
+    assert mended.model.estimate == 1
+    assert "score_headings_ignored" not in codes(mended)
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ns"])
+def test_headings_may_be_dates(unit):
+    dates = np.array(["2020-01-01", "2021-01-01"], dtype=f"M8[{unit}]")
+    scores = pd.DataFrame(np.column_stack([proba, 1 - proba]), columns=dates[::-1])
+    assert run(dates[y], y_score=scores).model.estimate == pytest.approx(AUC)
+
+
+def test_an_abstention_in_a_macro_average_warns():
+    rival = np.r_[-1, y[1:]]
+    with pytest.warns(WeakEvidenceWarning, match="class that scores zero"):
+        result = run(y, predicted, baselines={"old": rival}, scoring="f1_macro")
+    assert "unknown_label_averaged" in codes(result.check())
+    scorer = metrics.make_scorer(metrics.f1_score, average="macro", labels=[0, 1])
+    mended = run(y, predicted, baselines={"old": rival}, scoring=scorer)
+    assert mended.verdict == "worse"
+    assert "unknown_label_averaged" not in codes(mended)
+
+
+def test_a_note_on_one_output_hides_no_fault_of_another():
+    grades = np.arange(N) % 3
+    true = np.column_stack([grades, grades + 1])
+    given = np.column_stack([np.where(grades == 0, 9, grades), grades])
+    with pytest.raises(ValueError, match="another coding"):
         run(true, given)
 
 
