@@ -151,10 +151,10 @@ def contents(explanation):
 
 
 def explained(reference, X, output=None, **options):
-    return {
-        "explain": contents(reference.explain(X, **options)),
-        "reasons": reference.reasons(X, top=3, output=output, **options),
-    }
+    values = {"explain": contents(reference.explain(X, **options))}
+    if hasattr(reference, "reasons"):  # 0.1 has none
+        values["reasons"] = reference.reasons(X, top=3, output=output, **options)
+    return values
 
 
 def fit_and_explain(model, X, y, n_explained=6, scale="auto", **options):

@@ -22,6 +22,7 @@ import sklearn
 import sklearn_baseline
 
 _LONGEST_LISTED = 20
+_VERSION = getattr(sklearn_baseline, "__version__", "0.1.0")  # that release has none
 # A release is unpacked with nothing but its package and these cases.
 _IS_WORKING_TREE = (Path(__file__).parents[2] / "pyproject.toml").exists()
 
@@ -56,7 +57,7 @@ def _cases_of(module):
 def flatten(value, path):
     """Yield the path and the exact text of each number and string in `value`."""
     if isinstance(value, str):
-        yield path, value.replace(sklearn_baseline.__version__, "<version>")
+        yield path, value.replace(_VERSION, "<version>")
         if hasattr(value, "code"):
             yield f"{path}.code", value.code
     elif isinstance(value, float | np.floating):
