@@ -114,7 +114,8 @@ def _notes_on_one_output(
 
     never_given = set(true_classes.tolist()) - set(given_classes.tolist())
     none_in_common = len(true_classes) > 1 and len(never_given) == len(true_classes)
-    if paired and none_in_common and _are_amounts_as_text(given_classes):
+    is_never_right = paired and compares_classes and none_in_common
+    if is_never_right and _are_amounts_as_text(given_classes):
         raise ValueError(
             f"{name} holds numbers as text, such as {brief(given_classes.item(0))}, "
             "and none is a true label. Convert amounts with astype(float)."
@@ -200,8 +201,8 @@ def _abstaining_cannot_explain(
 
 
 def _are_amounts_as_text(classes: np.ndarray) -> bool:
-    """Return whether the classes are text such as "0.73", with fractions among them."""
-    if not is_text(classes):
+    """Return whether the classes are several texts of fractions, such as "0.73"."""
+    if not is_text(classes) or len(classes) == 1:
         return False
     try:
         return has_fractions(classes.astype(float))

@@ -330,6 +330,16 @@ def test_amounts_as_text_are_refused(dtype):
         run(true, given)
 
 
+def test_a_scorer_may_read_amounts_as_text():
+    def absolute(y, given):
+        return -np.abs(y.astype(float) - given.astype(float)).mean()
+
+    true, given = X[:, 0].astype(str), X[:, 1].astype(str)
+    with pytest.warns(WeakEvidenceWarning, match="scored as different classes"):
+        result = run(true, given, scoring=metrics.make_scorer(absolute))
+    assert result.model.estimate == pytest.approx(absolute(true, given))
+
+
 def test_outputs_with_a_suffix_in_the_same_order_need_no_note():
     true = pd.DataFrame(X[:, :2], columns=["a", "b"])
     assert "output_names_differ" not in codes(run(true, true.add_suffix("_pred")))
