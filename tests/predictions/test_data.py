@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from sklearn import metrics
-from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
 
@@ -20,32 +19,11 @@ from sklearn_baseline import (
     BaselineComparator,
     LaggedTarget,
     compare_models,
-    compare_predictions,
     rank_predictions,
 )
-from sklearn_baseline._predictions._label_coding import label_notes
 from sklearn_baseline.exceptions import WeakEvidenceWarning
 
-QUICK = {"n_resamples": 100, "random_state": 0}
-N = 120
-rng = np.random.default_rng(0)
-X = rng.normal(size=(N, 3))
-y = (X[:, 0] + rng.normal(size=N) > 0).astype(int)
-proba, predicted = expit(X[:, 0]), (X[:, 0] > 0).astype(int)
-words = np.array(["no", "yes"])
-AUC = metrics.roc_auc_score(y, proba)
-
-
-def run(*args, **options):
-    return compare_predictions(*args, **QUICK, **options)
-
-
-def codes(result):
-    return {note.code for note in result.notes}
-
-
-def figures(result):
-    return np.array([[*result[m].model, *result[m].difference] for m in result.metrics])
+from ._helpers import AUC, QUICK, N, X, codes, figures, predicted, proba, run, words, y
 
 
 def containers():
@@ -151,82 +129,6 @@ def test_any_table_and_column_order_of_outputs(seed):
     assert compare(table) == pytest.approx(compare(np.asarray))
 
 
-def test_outputs_are_matched_by_name_for_scores_and_after_a_fit():
-    true = pd.DataFrame(X[:, :2] > 0, columns=["a", "b"])
-    scores = pd.DataFrame(expit(X[:, [1, 0]]), columns=["b", "a"])
-    assert run(true, y_score=scores).model.estimate == 1
-    target = pd.DataFrame(X[:, :2] * [1, 9], columns=["a", "b"])
-    comparator = BaselineComparator(Ridge(), cv="skip", **QUICK).fit(
-        X[:60], target[:60]
-    )
-    expected = comparator.compare(X[60:], target[60:])
-    reordered = comparator.compare(X[60:], target[60:][["b", "a"]])
-    assert figures(reordered) == pytest.approx(figures(expected))
-    numbered = pd.DataFrame(target.to_numpy())
-    assert run(numbered, numbered[[1, 0]]).model.estimate == 1
-    assert run(target, numbered).model.estimate == 1
-
-
-@pytest.mark.parametrize(
-    ("true_names", "names"),
-    [
-        (["a", "b"], ["b", "c"]),
-        (["a", "b"], ["a", "a"]),
-        ([1, 0], [0, 1]),
-        (["a", "b"], ["B_pred", "A_pred"]),
-    ],
-)
-def test_names_that_contradict_the_positions_of_outputs_warn(true_names, names):
-    values = X[:, :2] * [1, 9]
-    true, other = (pd.DataFrame(values, columns=each) for each in (true_names, names))
-    comparator = BaselineComparator(LinearRegression(), cv="skip", **QUICK)
-    comparator.fit(X[:60], true[:60])
-    for call in (
-        lambda: run(true, other),
-        lambda: run(true, values, y_train=other),
-        lambda: run(true, values, baselines={"old": other}),
-        lambda: comparator.compare(X[60:], other[60:]),
-    ):
-        with pytest.warns(WeakEvidenceWarning, match="paired by position"):
-            result = call()
-        assert "output_names_differ" in codes(result)
-        assert result.model.estimate == pytest.approx(1)
-
-
-@pytest.mark.parametrize(
-    ("true", "headings"),
-    [
-        (words[y], ["Yes", " NO"]),
-        (words[y], ["P(yes)", "P(no)"]),
-        (y == 1, ["proba_1", "proba_0"]),
-        (y == 1, ["is_True", "is_False"]),
-        (y.astype(str), [1, 0]),
-    ],
-)
-def test_headings_that_spell_the_classes_otherwise(true, headings):
-    scores = pd.DataFrame(np.column_stack([proba, 1 - proba]), columns=headings)
-    assert run(true, y_score=scores).model.estimate == pytest.approx(AUC)
-
-
-def test_headings_that_name_only_some_classes():
-    scores = pd.DataFrame({"yes": proba, "other": 1 - proba})
-    for unclear in (scores, scores.set_axis([1, 0], axis=1)):
-        with pytest.raises(ValueError, match="cannot be matched with the classes"):
-            run(words[y], y_score=unclear)
-    assert run(
-        words[y], y_score=scores, labels=["yes", "no"]
-    ).model.estimate == pytest.approx(AUC)
-
-
-def test_whose_score_a_series_is():
-    for name, pos_label in [("No", None), ("yes", "no")]:
-        result = run(
-            words[y], y_score=pd.Series(1 - proba, name=name), pos_label=pos_label
-        )
-        assert result.model.estimate == pytest.approx(AUC)
-    assert "positive_class_assumed" in codes(run(y, y_score=pd.Series(proba, name=0)))
-
-
 @pytest.mark.parametrize(
     "name",
     ["y_pred", "sample_weight", "groups", "folds", "segments", "periods", "baselines"],
@@ -263,178 +165,6 @@ def test_an_index_in_another_order_is_reported_for_estimators():
     ):
         with pytest.warns(WeakEvidenceWarning, match="in another order"):
             call()
-
-
-@pytest.mark.parametrize(
-    ("true", "given"),
-    [
-        (words[y], {"y_pred": np.array(["no", "Yes"])[predicted]}),
-        (words[y], {"y_pred": np.array(["N", "Y"])[predicted]}),
-        (y + 1, {"y_pred": predicted}),
-        (2 * y - 1, {"y_pred": predicted, "scoring": "f1"}),
-        (words[y], {"y_pred": words[y], "y_train": np.array(["No", "Yes"])[y]}),
-        (np.arange(N) % 4 + 1, {"y_pred": np.arange(N) % 4}),
-        (np.arange(N) % 4 + 1, {"y_pred": np.arange(N) % 4 % 3}),
-    ],
-)
-def test_labels_in_another_coding_are_refused(true, given):
-    with pytest.raises(ValueError, match="another coding"):
-        run(true, **given)
-
-
-def test_training_labels_that_may_be_in_another_coding_warn():
-    comparator = BaselineComparator(LogisticRegression(), cv="skip", **QUICK).fit(X, y)
-    frozen = FrozenEstimator(comparator.estimator_)
-    for call in (
-        lambda: comparator.compare(X, y + 1),
-        lambda: compare_models([frozen], X, 2 * y - 1, **QUICK)["LogisticRegression"],
-        lambda: run(y + 1, predicted + 1, y_train=y),
-    ):
-        with pytest.warns(WeakEvidenceWarning, match="another coding"):
-            assert "coding_differs" in codes(call())
-
-
-@pytest.mark.parametrize(
-    ("true", "given"),
-    [
-        (words[y], np.where(proba > 0.6, "yes", "unsure")),
-        (words[y], np.where(proba < 0.4, "no", "unsure")),
-        (words[y], np.full(N, "unsure")),
-        (y, np.where(proba < 0.4, 0, -1)),
-        (y, np.where(proba > 0.6, 1, 99)),
-        (y, np.where(proba > 0.6, 1, -1)),
-        (2 * y - 1, np.where(proba > 0.6, 1, 0)),
-        (words[y], np.where(proba > 0.6, "skip", "unsure")),
-        (np.arange(N) % 3, np.array([-1, 1, 2])[np.arange(N) % 3]),
-    ],
-)
-def test_an_abstention_is_a_mistake_even_if_a_class_is_never_predicted(true, given):
-    with pytest.warns(WeakEvidenceWarning, match="scored as different classes"):
-        result = run(true, given)
-    assert result.model.estimate == pytest.approx(metrics.accuracy_score(true, given))
-
-
-@pytest.mark.parametrize(
-    ("true", "headings"),
-    [(y, [1, 2]), (y + 1, [2, 3]), (y + 1, ["2", "4"]), (y, [0, 0])],
-)
-def test_score_columns_may_keep_the_headings_of_their_source(true, headings):
-    scores = pd.DataFrame(np.column_stack([1 - proba, proba]), columns=headings)
-    assert run(true, y_score=scores).model.estimate == pytest.approx(AUC)
-
-
-@pytest.mark.parametrize("dtype", [str, bytes, object])
-def test_amounts_as_text_are_refused(dtype):
-    true, given = (X[:, column].astype(str).astype(dtype) for column in (0, 1))
-    with pytest.raises(ValueError, match="numbers as text"):
-        run(true, given)
-
-
-def test_a_scorer_may_read_amounts_as_text():
-    def absolute(y, given):
-        return -np.abs(y.astype(float) - given.astype(float)).mean()
-
-    true, given = X[:, 0].astype(str), X[:, 1].astype(str)
-    with pytest.warns(WeakEvidenceWarning, match="scored as different classes"):
-        result = run(true, given, scoring=metrics.make_scorer(absolute))
-    assert result.model.estimate == pytest.approx(absolute(true, given))
-
-
-def test_outputs_with_a_suffix_in_the_same_order_need_no_note():
-    true = pd.DataFrame(X[:, :2], columns=["a", "b"])
-    assert "output_names_differ" not in codes(run(true, true.add_suffix("_pred")))
-
-
-@pytest.mark.parametrize(
-    ("classes", "headings"),
-    [
-        ([str(number) for number in range(12)], list(range(12))),
-        (["low risk", "mid risk", "high risk"], ["low_risk", "mid_risk", "high_risk"]),
-    ],
-)
-def test_headings_that_suggest_another_order_warn(classes, headings):
-    positions = np.arange(N) % len(classes)
-    true = np.array(classes)[positions]
-    scores = pd.DataFrame(np.eye(len(classes))[positions], columns=headings)
-    with pytest.warns(WeakEvidenceWarning, match="suggest another order"):
-        run(true, y_score=scores)
-    mended = run(true, y_score=scores, labels=classes)
-    assert mended.model.estimate == 1
-    assert "score_headings_ignored" not in codes(mended)
-
-
-@pytest.mark.parametrize("unit", ["D", "s", "ns"])
-def test_headings_may_be_dates(unit):
-    dates = np.array(["2020-01-01", "2021-01-01"], dtype=f"M8[{unit}]")
-    scores = pd.DataFrame(np.column_stack([proba, 1 - proba]), columns=dates[::-1])
-    assert run(dates[y], y_score=scores).model.estimate == pytest.approx(AUC)
-
-
-def test_an_abstention_in_a_macro_average_warns():
-    rival = np.r_[-1, y[1:]]
-    with pytest.warns(WeakEvidenceWarning, match="class that scores zero"):
-        result = run(y, predicted, baselines={"old": rival}, scoring="f1_macro")
-    assert "unknown_label_averaged" in codes(result.check())
-    scorer = metrics.make_scorer(metrics.f1_score, average="macro", labels=[0, 1])
-    mended = run(y, predicted, baselines={"old": rival}, scoring=scorer)
-    assert mended.verdict == "worse"
-    assert "unknown_label_averaged" not in codes(mended)
-
-
-def test_a_note_on_one_output_hides_no_fault_of_another():
-    grades = np.arange(N) % 3
-    true = np.column_stack([grades, grades + 1])
-    given = np.column_stack([np.where(grades == 0, 9, grades), grades])
-    with pytest.raises(ValueError, match="another coding"):
-        run(true, given)
-
-
-def test_classes_may_look_like_amounts():
-    stars = np.array(["3.5", "4.5"])
-    assert run(stars[y], stars[predicted]).model.estimate == np.mean(y == predicted)
-
-
-def test_labels_that_are_only_rare_or_arbitrary_are_scored():
-    rare = np.r_[2, predicted[1:]]
-    assert run(y, rare).model.estimate == np.mean(y == rare)
-    assert "unknown_labels" in codes(run(np.r_[3, y[1:]], rare))
-    assert run(y + 1, predicted, labels=[0, 1, 2]).verdict == "worse"
-    assert not label_notes(
-        "y_pred", y + 5, y, {"ari": metrics.get_scorer("rand_score")}
-    )
-
-
-def test_probabilities_against_other_values_than_0_and_1():
-    with pytest.raises(ValueError, match="probabilities as y_score"):
-        run(2 * y - 1, proba)
-    with pytest.warns(WeakEvidenceWarning, match="compare them with y_true == 1"):
-        run(2 * y - 1, proba, scoring="neg_mean_squared_error")
-
-
-@pytest.mark.parametrize("hold", [pd.Series, np.ndarray.tolist])
-def test_durations_are_not_classes(hold):
-    durations = hold((np.arange(N) % 9).astype("timedelta64[D]"))
-    with pytest.raises(ValueError, match="Convert dates and durations"):
-        run(durations, durations)
-
-
-@pytest.mark.parametrize(("dtype", "n_values"), [("m8[D]", 2), ("M8[D]", 4)])
-def test_a_few_times_are_classes_with_a_warning(dtype, n_values):
-    true, given = np.arange(N) % n_values, np.arange(N) % 3 % n_values
-    with pytest.warns(WeakEvidenceWarning, match="scored as classes"):
-        result = run(true.astype(dtype), given.astype(dtype))
-    assert result.model.estimate == np.mean(true == given)
-    named = run(true.astype(dtype), given.astype(dtype), scoring="accuracy")
-    assert "times_as_classes" not in codes(named)
-
-
-def test_many_dates_need_a_scorer():
-    dates = np.arange(N).astype("M8[D]")
-    with pytest.raises(ValueError, match="Convert dates and durations"):
-        run(dates, dates + 1)
-    days_off = metrics.make_scorer(lambda y, p: -np.abs(y - p).astype(float).mean())
-    swapped = dates[np.arange(N) ^ 1]  # each with its neighbour
-    assert run(dates, swapped, scoring=days_off).model.estimate == -1
 
 
 def test_intervals_are_classes():
@@ -548,14 +278,6 @@ def test_no_error_prints_a_whole_object(option):
     with pytest.raises((TypeError, ValueError)) as error:
         comparator.fit(X, np.array(["a", "b" * 10_000], dtype=object)[y])
     assert len(str(error.value)) < 600
-
-
-def test_a_series_named_after_a_class_that_is_a_number():
-    assert run(
-        y + 2, y_score=pd.Series(1 - proba, name=2)
-    ).model.estimate == pytest.approx(AUC)
-    with pytest.warns(WeakEvidenceWarning, match="read as the score of 2"):
-        run(y + 1, y_score=pd.Series(proba, name=1))
 
 
 def test_a_threshold_is_for_the_class_that_the_metric_names():
