@@ -56,7 +56,10 @@ def unwrap(member: Member) -> list[Member]:
         )
     for kinds, members_of in _WRAPPERS:
         if isinstance(member.model, kinds):
-            return [found for inner in members_of(member) for found in unwrap(inner)]
+            innermost_members = []
+            for inner in members_of(member):
+                innermost_members += unwrap(inner)
+            return innermost_members
 
     if member.wrappers and _is_constant(member.model):
         return []
@@ -83,9 +86,10 @@ def models_inside(member: Member) -> list[Member]:
         inner_models = [model.regressor_]
     else:
         inner_models = model.estimators_
-    return [
-        found for each in inner_models for found in models_inside(member.inner(each))
-    ]
+    innermost_members = []
+    for inner in inner_models:
+        innermost_members += models_inside(member.inner(inner))
+    return innermost_members
 
 
 def _is_constant(model: Estimator) -> bool:
@@ -234,12 +238,12 @@ def _slopes_of_last_step(stack: Member) -> tuple[np.ndarray, float]:
     all_slopes = []
     precisions = []
     for member in unwrap(last_step):
-        found = read_slopes(member.model)
+        linear = read_slopes(member.model)
         factors = _scaling_factors(member.steps)
-        if found is None or factors is None:
+        if linear is None or factors is None:
             raise not_linear
-        all_slopes.append(member.link(factors[:, None] * found.slopes))
-        precisions.append(found.precision)
+        all_slopes.append(member.link(factors[:, None] * linear.slopes))
+        precisions.append(linear.precision)
     if not all_slopes:
         raise not_linear
     return np.sum(all_slopes, axis=0), max(precisions)

@@ -357,7 +357,7 @@ def _class_shares_of_each_run(training: Target, run_starts: np.ndarray) -> np.nd
 
     With several outputs, the classes of each follow those of the one before.
     """
-    weights = np.ones(len(training)) if training.weights is None else training.weights
+    weights = training.weights_or_ones
     one_hot = np.asarray(with_certainty(training.y, training)["predict_proba"])
     class_weights = np.add.reduceat(one_hot * weights[:, np.newaxis], run_starts)
     run_weights = np.add.reduceat(weights, run_starts)

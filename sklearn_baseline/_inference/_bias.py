@@ -40,6 +40,10 @@ class Biases:
         self._corrections = np.zeros(len(observed))
         self._observed = observed
         self._other_orders = replicates.other_orders
+        self._order_decides_ties = False
+        if self._other_orders is not None:
+            changes_if_tied = self._other_orders.changes_if_tied
+            self._order_decides_ties = _order_stands_out(changes_if_tied)
         has_kernel = replicates.metric.reads is not None  # only a kernel declares that
         if has_kernel:
             return
@@ -84,11 +88,10 @@ class Biases:
         if baseline is not None:
             with np.errstate(invalid="ignore"):  # a score can be infinite
                 changes = changes - self._other_orders.changes[baseline]
-        order_is_special = _order_stands_out(changes) or _order_stands_out(
-            self._other_orders.changes_if_tied
-        )
         changes = changes[np.isfinite(changes)]
-        if not order_is_special or len(changes) < 2:
+        if len(changes) < 2:
+            return 0.0
+        if not (self._order_decides_ties or _order_stands_out(changes)):
             return 0.0
 
         mean_change = float(changes.mean())
@@ -99,7 +102,7 @@ class Biases:
 
 
 def _order_stands_out(changes: np.ndarray) -> bool:
-    """Return whether the (orders,) changes of a score are mostly one way."""
+    """Return whether (orders,) changes of a score average far beyond their spread."""
     changes = changes[np.isfinite(changes)]
     if len(changes) < 2:
         return False

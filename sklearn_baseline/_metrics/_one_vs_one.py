@@ -88,7 +88,7 @@ def one_vs_one_tangent(
 ) -> Kernel:
     """Return the large-sample kernel: the score's tangent at the observed weights."""
     n_rows = len(target)
-    row_weights = np.ones(n_rows) if target.weights is None else target.weights
+    row_weights = target.weights_or_ones
     class_sizes = np.bincount(target.y, row_weights, minlength=target.n_classes)
     inverse_size = divide(1.0, class_sizes, 0.0)[target.y]
     plain = _WeightsWithGradient(row_weights, np.zeros(n_rows))

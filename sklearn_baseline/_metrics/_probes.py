@@ -4,7 +4,7 @@ A scorer that sorts breaks ties by position, and so depends on the order of the 
 without reading it. Probes without ties tell the two apart.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -44,14 +44,20 @@ def scores_in_orders(
 
     The rows of one of the (rows,) `units` keep their own order.
     """
-    positions = np.arange(len(target))
     if units is None:
-        units = positions
+        units = np.arange(len(target))
     rng = _streams.probe_orders()
-    orders = [positions]
-    for _ in range(_tuning.N_PROBE_ORDERS - 1):
-        orders.append(random_order(units, rng))
+    orders = list(given_and_random_orders(units, _tuning.N_PROBE_ORDERS, rng))
     return scores_on_rows(metric, probes, X, target, orders)
+
+
+def given_and_random_orders(
+    units: np.ndarray, n_orders: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Yield the rows' positions in `n_orders` orders, the given one first."""
+    yield np.arange(len(units))
+    for _ in range(n_orders - 1):
+        yield random_order(units, rng)
 
 
 def random_order(units: np.ndarray, rng: np.random.Generator) -> np.ndarray:

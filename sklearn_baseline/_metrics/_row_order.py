@@ -86,12 +86,13 @@ def _holds_row_values(
     # A whole copy lies beyond the user's rows, as the scorer may look up only a few.
     n_copies = math.ceil(n_all_rows / len(target)) + 1
     too_many = np.tile(positions, n_copies)
-    if not np.isnan(scores_on_rows(metric, probes, X, target, [too_many])).all():
+    on_too_many = scores_on_rows(metric, probes, X, target, [too_many])
+    if not np.isnan(on_too_many).all():
         return False
     # It may have failed only because rows were repeated, as a pandas join can.
     with_one_repeat = np.append(0, positions[:-1])
-    scores = scores_on_rows(metric, probes, X, target, [with_one_repeat])
-    return not np.isnan(scores).all()
+    on_one_repeat = scores_on_rows(metric, probes, X, target, [with_one_repeat])
+    return not np.isnan(on_one_repeat).all()
 
 
 def _reads_neighbours(

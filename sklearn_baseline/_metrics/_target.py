@@ -136,6 +136,11 @@ class Target:
             return float(len(self))
         return float(self.weights.sum())
 
+    @property
+    def weights_or_ones(self) -> np.ndarray:
+        """The (rows,) weights, which are all one if none were given."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     @cached_property
     def frequencies(self) -> np.ndarray:
         """The weighted share of the rows in each class, or with each label."""

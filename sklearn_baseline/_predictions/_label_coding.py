@@ -52,6 +52,7 @@ def label_notes(
         return []  # these metrics ignore the names of the classes
     # With no scorers, `compared` is empty, and the default metric compares classes.
     compares_classes = not compared or "classes" in compared
+    averages_classes = _averages_all_classes(scorers)
 
     tables = [array.reshape(len(array), -1) for array in (labels, y_true, *declared)]
     layouts = {(is_text(table), table.shape[1]) for table in tables}
@@ -68,7 +69,7 @@ def label_notes(
             declared_columns,
             paired=paired,
             compares_classes=compares_classes,
-            averages_classes=_averages_all_classes(scorers),
+            averages_classes=averages_classes,
         )
     return one_of_each_code(notes)
 

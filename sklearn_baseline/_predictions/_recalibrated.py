@@ -145,7 +145,7 @@ def _recalibrate(
 ) -> np.ndarray:
     """Return the recalibrated `proba`. An entry that no split tests keeps its own."""
     log_proba = log_probabilities(proba)
-    weights = np.ones(len(target)) if target.weights is None else target.weights
+    weights = target.weights_or_ones
     # They keep their precision, by which the log loss limits the cost of a zero.
     recalibrated = proba.copy()
     for train, test in splits:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from inspect import Parameter, signature
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from .._utils._tables import column_names, is_numbering, order_by_words
 from .._utils._types import Label, Scorer, UserData
 from .._utils._warn import brief
 from ._label_coding import plain_spelling
+
+# What takes the columns of a table in some order.
+ColumnIndex: TypeAlias = np.ndarray | list[int] | slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,7 @@ def is_order_in_doubt(
 
 def column_order(
     name: str, y_score: UserData, classes: np.ndarray, context: ScoreContext
-) -> np.ndarray | list[int] | slice:
+) -> ColumnIndex:
     """Return the index that puts the columns of `y_score` in the order of `classes`.
 
     The first of these decides: headings that are the classes, unless they only count
@@ -94,12 +97,8 @@ def column_order(
     positions = list(range(len(classes)))
     if _only_count_columns(headings):
         headings = []
-    if classes.dtype == "datetime64[ns]":  # these would be listed as whole numbers
-        classes_in_headings = classes.astype("datetime64[us]")
-    else:
-        classes_in_headings = classes
 
-    class_of_column = _classes_named(headings, classes_in_headings)
+    class_of_column = _classes_named(headings, _with_readable_dates(classes))
     if len(headings) == len(classes) and set(class_of_column) == set(positions):
         return np.argsort(np.array(class_of_column))
 
@@ -134,14 +133,15 @@ def column_order(
 
 
 def heading_notes(
-    name: str, y_score: UserData, classes: np.ndarray, context: ScoreContext
+    name: str, y_score: UserData, order: ColumnIndex, context: ScoreContext
 ) -> list[Note]:
-    """Return a note if the headings suggest another order than `column_order` gives."""
+    """Return a note if the headings suggest another `order` than `column_order`'s."""
+    (classes,) = context.target.classes
     headings = column_names(y_score)
     if context.labels is not None and _only_count_columns(headings):
         return []
     suggested = order_by_words(headings, classes.tolist())
-    used = np.arange(len(classes))[column_order(name, y_score, classes, context)]
+    used = np.arange(len(classes))[order]
     if suggested is None or suggested == used.tolist():
         return []
     as_read = classes[np.argsort(used)].tolist()
@@ -151,6 +151,13 @@ def heading_notes(
         "of each column in `labels`, or pass an array if this order is right."
     )
     return [Note(text, "score_headings_ignored")]
+
+
+def _with_readable_dates(classes: np.ndarray) -> np.ndarray:
+    """Return dates in nanoseconds, which list as whole numbers, in a coarser unit."""
+    if classes.dtype == "datetime64[ns]":
+        return classes.astype("datetime64[us]")
+    return classes
 
 
 def _only_count_columns(headings: Sequence[Label]) -> bool:

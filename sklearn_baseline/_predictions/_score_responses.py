@@ -186,8 +186,9 @@ def _read_column_per_class(
     has_one_output = len(target.classes) == 1
     notes = []
     if has_one_output:
-        scores = scores[:, column_order(name, y_score, target.classes[0], context)]
-        notes = heading_notes(name, y_score, target.classes[0], context)
+        order = column_order(name, y_score, target.classes[0], context)
+        scores = scores[:, order]
+        notes = heading_notes(name, y_score, order, context)
     else:
         scores = scores[:, output_order(y_score, target.outputs)]
 

@@ -13,6 +13,9 @@ from .._utils._inputs import TIMES_AS_NUMBERS
 from .._utils._types import Scorer
 
 _ROWS_CHECKED_FIRST = 100
+_TIMES_EITHER_WAY = (
+    f"{TIMES_AS_NUMBERS} If they are classes, name a metric, as in scoring='accuracy'."
+)
 
 
 def has_fractions(values: np.ndarray) -> bool:
@@ -96,10 +99,7 @@ def _check_few_times(y_true: np.ndarray) -> None:
     are_dates = y_true.dtype.kind == "M"
     most_classes = _tuning.MOST_LIKELY_CLASSES if are_dates else 2
     if len(np.unique(y_true)) > most_classes:
-        raise ValueError(
-            f"y_true holds {y_true.dtype} values. {TIMES_AS_NUMBERS} If they are "
-            "classes, name a metric, as in scoring='accuracy'."
-        )
+        raise ValueError(f"y_true holds {y_true.dtype} values. {_TIMES_EITHER_WAY}")
 
 
 def time_notes(y_true: np.ndarray) -> list[Note]:
@@ -108,8 +108,7 @@ def time_notes(y_true: np.ndarray) -> list[Note]:
         return []
     text = (
         f"y_true holds {y_true.dtype} values, which were scored as classes, so a near "
-        f"miss counts as a mistake. {TIMES_AS_NUMBERS} If they are classes, name a "
-        "metric, as in scoring='accuracy'."
+        f"miss counts as a mistake. {_TIMES_EITHER_WAY}"
     )
     return [Note(text, "times_as_classes")]
 

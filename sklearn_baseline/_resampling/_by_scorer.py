@@ -39,6 +39,11 @@ class FoldScorers:
     spans: Sequence[slice | np.ndarray]
     is_total: bool = False
 
+    @property
+    def largest_fold(self) -> int:
+        """The position of the fold with the most units, on which probes are scored."""
+        return int(np.argmax([statistic.n_units for statistic in self.statistics]))
+
     def __call__(self, counts: np.ndarray) -> np.ndarray:
         """Return the (predictors, resamples) scores of (units, resamples) counts."""
         return self.average(self.by_fold(counts))

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _streams, _tuning
 from .._inference._replicates import OtherOrders
 from .._metrics._lookup import Metric
-from .._metrics._probes import any_column_varies, random_order
+from .._metrics._probes import any_column_varies, given_and_random_orders
 from .._metrics._quiet import quiet
 from .._metrics._row_order import position_note
 from .._metrics._scorers import ScorerStatistic
@@ -25,9 +25,8 @@ from ._scoring import PreparedMetric
 class OrderCheck(NamedTuple):
     """What other orders of the rows have shown of a metric."""
 
-    reads_positions: bool = False  # in a way that breaking ties does not explain
+    position_note: Note | None = None  # if it reads the order beyond breaking ties
     other_orders: OtherOrders | None = None  # None if the order changes no score
-    notes: Sequence[Note] = ()
 
 
 def check_order(
@@ -40,7 +39,7 @@ def check_order(
         return OrderCheck()
 
     # One model on one fold is enough to show what kind of scorer this is.
-    largest = int(np.argmax([statistic.n_units for statistic in scorers.statistics]))
+    largest = scorers.largest_fold
     fold = scorers.folds[largest]
     note = position_note(
         scorers.metric,
@@ -51,9 +50,7 @@ def check_order(
         n_all_rows,
     )
     other_orders = _try_other_orders(scorers, _streams.other_orders(options.seed))
-    if note is None:
-        return OrderCheck(other_orders=other_orders)
-    return OrderCheck(reads_positions=True, other_orders=other_orders, notes=[note])
+    return OrderCheck(note, other_orders)
 
 
 def _try_other_orders(
@@ -109,11 +106,8 @@ def _score_in_orders(
     scores = np.full((len(folds), n_orders, statistics[0].n_predictors), np.nan)
     with quiet():
         for split, fold in enumerate(folds):
-            units = _unit_of_row(fold)
-            for trial in range(n_orders):
-                order = (
-                    np.arange(len(units)) if trial == 0 else random_order(units, rng)
-                )
+            orders = given_and_random_orders(_unit_of_row(fold), n_orders, rng)
+            for trial, order in enumerate(orders):
                 # Resamples keep the given order, so they may work where this fails.
                 with suppress(Exception):
                     scores[split, trial] = statistics[split].score_rows(order)

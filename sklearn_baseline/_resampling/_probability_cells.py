@@ -137,7 +137,7 @@ def _positive_class(metrics: Sequence[Metric], target: Target, pos_label: Label)
 
 def _most_off(proba: np.ndarray, target: Target) -> int:
     """Return the column whose mean is the most standard errors from its rate."""
-    weights = np.ones(len(target)) if target.weights is None else target.weights
+    weights = target.weights_or_ones
     means = np.clip(weights @ proba / weights.sum(), 0, 1)
     # The arcsine gives every proportion the same standard error.
     gaps = np.arcsin(np.sqrt(means)) - np.arcsin(np.sqrt(target.frequencies))

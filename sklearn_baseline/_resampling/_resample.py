@@ -126,13 +126,10 @@ def _replicates(
     across_periods = []
     if cosine_periods is not None and options.method == "auto":
         across_periods = cross_jackknives(predictions, prepared, cosine_periods)
-    notes = [
-        *predictions.notes,
-        *scheme.notes(),
-        *prepared.notes,
-        *order_check.notes,
-        *ratio.notes,
-    ]
+    notes = [*predictions.notes, *scheme.notes(), *prepared.notes]
+    if order_check.position_note is not None:
+        notes.append(order_check.position_note)
+    notes += ratio.notes
     return Replicates(
         metric=_metric_traits(prepared),
         predictors=_predictor_traits(predictions, prepared, effective_size, options),
@@ -310,10 +307,11 @@ def _choose_ratio(
     strongest = n_models + int(np.argmax(baseline_scores))
 
     losses = row_losses(prepared, strongest)
-    if order_check.reads_positions:
+    if order_check.position_note is not None:
         # Leaving out one part moves all later rows, so this scorer's jackknife is
         # mostly noise. The loss is taken to lie where the rows' weight does.
-        losses = np.concatenate([_row_weights(fold.target) for fold in prepared.folds])
+        weights_by_fold = [fold.target.weights_or_ones for fold in prepared.folds]
+        losses = np.concatenate(weights_by_fold)
     units: np.ndarray | None
     if losses is None:
         # The jackknife shows how far each part's loss is above an equal share. So parts
@@ -330,10 +328,6 @@ def _choose_ratio(
     if not 0 < losses.max(initial=0) < np.inf:
         return RatioChoice(decides=False)
     return scheme.choose_ratio(losses, units)
-
-
-def _row_weights(target: Target) -> np.ndarray:
-    return np.ones(len(target)) if target.weights is None else target.weights
 
 
 def _cosine_periods(scheme: Scheme) -> int | None:

@@ -37,10 +37,7 @@ def bootstrap_scorer(
 
     merges_repeats = False
     if n_resamples >= FEWEST_FOR_INTERVAL:
-        largest = int(
-            np.argmax([statistic.n_units for statistic in scorers.statistics])
-        )
-        probed = scorers.statistics[largest]
+        probed = scorers.statistics[scorers.largest_fold]
         # To merge rows, a scorer must be given something that could name them.
         if scorers.metric.is_plain_callable or scorers.metric.reads_row_values:
             merges_repeats = _merges_repeats(probed, scheme, rng)

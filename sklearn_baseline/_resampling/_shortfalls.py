@@ -108,7 +108,7 @@ def _kernel_losses(
         return own_losses
     if any(sum(map(_width, kernel.terms)) > _MOST_SUMS for kernel in kernels):
         return None
-    weights = np.ones(len(target)) if target.weights is None else target.weights
+    weights = target.weights_or_ones
     return [-metric.sign * pseudo_values(kernel, weights) for kernel in kernels]
 
 
