@@ -84,10 +84,11 @@ def test_resamples_in_which_the_baseline_is_perfect_have_no_skill():
 def test_tiny_losses_are_real(scoring, offset, scale):
     rng = np.random.default_rng(0)
     y, noise = rng.normal(size=(2, N))
-    options = {"scoring": scoring, "sample_weight": rng.lognormal(size=N)}
+    weights = rng.lognormal(size=N)
+    options = {"scoring": scoring, "sample_weight": weights, "random_state": 0}
     usual = compare_predictions(y, y + noise / 2, **options)
     tiny = compare_predictions(
         offset + scale * y, offset + scale * (y + noise / 2), **options
     )
-    assert tiny.skill.estimate == pytest.approx(usual.skill.estimate, rel=1e-5)
-    assert tiny.verdict == "better"
+    assert tuple(tiny.skill) == pytest.approx(tuple(usual.skill), abs=1e-5)
+    assert tiny.verdict == usual.verdict == "better"
