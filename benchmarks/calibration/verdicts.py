@@ -233,8 +233,9 @@ at 95% confidence.
   leave-one-out need many fits, and get half the runs in every column. The clustering
   scorers have no kernel, and get a tenth of the runs, with {FEW_RESAMPLES} resamples.
 - **Usual recipe:** the same for the default Dummy, with percentiles of
-  {USUAL_RESAMPLES} resamples of rows, in {few_runs:,} runs. It shares our folds and our
-  refusal to judge very small counts, which flatters it.
+  {USUAL_RESAMPLES} resamples of rows, in {few_runs:,} runs. It shares our folds, our
+  allowance for biased scorers and our refusal to judge very small counts, which
+  flatters it.
 - **Power:** how often the defaults say "better" when the same model has real signal, in
   {few_runs:,} runs or more. It is near zero where the model, signal or not,
   does not beat that metric's strongest baseline: nothing beats "always positive" on
