@@ -90,5 +90,6 @@ def test_tiny_losses_are_real(scoring, offset, scale):
     tiny = compare_predictions(
         offset + scale * y, offset + scale * (y + noise / 2), **options
     )
+    assert tiny.skill.estimate == pytest.approx(usual.skill.estimate, rel=1e-5)
     assert tuple(tiny.skill) == pytest.approx(tuple(usual.skill), abs=1e-5)
     assert tiny.verdict == usual.verdict == "better"
