@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 import pytest
 
-default_rng = np.random.default_rng
+unpatched_default_rng = np.random.default_rng
 
 
 class RepeatableRandomness:
@@ -21,6 +21,7 @@ class RepeatableRandomness:
         self.restart("session")
 
     def restart(self, name):
+        """Begin the stream of the module, fixture or test with this name."""
         entropy = [self.seed, crc32(name.encode())]
         self.sequence = np.random.SeedSequence(entropy)
         np.random.seed(entropy)  # noqa: NPY002
@@ -28,7 +29,7 @@ class RepeatableRandomness:
     def default_rng(self, seed=None):
         if seed is None:
             (seed,) = self.sequence.spawn(1)
-        return default_rng(seed)
+        return unpatched_default_rng(seed)
 
     def pytest_collectstart(self, collector):
         self.restart(collector.nodeid)

@@ -14,7 +14,7 @@ from .. import _tuning
 from .._metrics._classes import distinct, locate
 from .._metrics._lookup import compared_by
 from .._metrics._scorer_parts import scorer_parts
-from .._results._note import Note
+from .._results._note import Note, one_of_each_code
 from .._utils._inputs import is_text
 from .._utils._types import Label, Scorer
 from .._utils._warn import brief
@@ -72,14 +72,6 @@ def label_notes(
             averages_classes=averages_classes,
         )
     return one_of_each_code(notes)
-
-
-def one_of_each_code(notes: Sequence[Note]) -> list[Note]:
-    """Keep the first note of each code. The code that was met last comes first."""
-    by_code = {}
-    for note in reversed(notes):
-        by_code[note.code] = note
-    return list(by_code.values())
 
 
 def _averages_all_classes(scorers: Mapping[str, Scorer] | None) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from .._metrics._lookup import levels_of
 from .._metrics._responses import Predictor, Responses, StoredResponses, read_predicted
 from .._metrics._target import Target
-from .._results._note import Note
+from .._results._note import Note, one_of_each_code
 from .._utils._inputs import as_array, check_length
 from .._utils._tables import output_order
 from .._utils._types import UserData
@@ -95,8 +95,8 @@ def read_predictors(
             metric.methods_of(stored.name, responses.__contains__)  # raises if lacking
         predictors.append(Predictor(stored.name, [StoredResponses(responses)]))
     # Each note says which class a score was read as, so the last of a code will do.
-    last_by_code = {note.code: note for note in notes}
-    return ReadPredictors(predictors, list(last_by_code.values()))
+    last_first = notes[::-1]
+    return ReadPredictors(predictors, one_of_each_code(last_first))
 
 
 def _check_yes_is_clear(name: str, y_pred: np.ndarray, context: ScoreContext) -> None:

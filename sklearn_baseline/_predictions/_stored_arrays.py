@@ -14,12 +14,12 @@ from .._metrics._classes import distinct, find_classes
 from .._metrics._lookup import compared_by, named_scorers
 from .._metrics._scorer_parts import scorer_parts
 from .._metrics._target import Target
-from .._results._note import Note
+from .._results._note import Note, one_of_each_code
 from .._utils._inputs import as_array, check_length, is_text, read_targets
 from .._utils._tables import output_names
 from .._utils._types import Label, Scorer, UserData
 from .._utils._warn import brief
-from ._label_coding import label_notes, one_of_each_code, value_notes
+from ._label_coding import label_notes, value_notes
 from ._target_type import has_fractions, is_classification, time_notes
 
 # A bound that refuses NaN and infinity, and also integers too large for a float.

@@ -5,7 +5,7 @@ A note is made where its cause is seen, as ``Note(text, "its_code")``: mostly in
 here only if it does more than inform.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import Self
 
 # With any of these there is no verdict: it is "inconclusive", with a p-value of 1.
@@ -123,3 +123,11 @@ class Note(str):
 def has_any_code(notes: Iterable[Note], codes: Container[str]) -> bool:
     """Return whether any of the notes has one of these codes."""
     return any(note.code in codes for note in notes)
+
+
+def one_of_each_code(notes: Sequence[Note]) -> list[Note]:
+    """Keep the first note of each code. The code that was met last comes first."""
+    by_code = {}
+    for note in reversed(notes):
+        by_code[note.code] = note
+    return list(by_code.values())

@@ -4,9 +4,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn import metrics
 
-from sklearn_baseline import (
-    compare_predictions,
-)
+from sklearn_baseline import compare_predictions
 
 QUICK = {"n_resamples": 100, "random_state": 0}
 N = 120

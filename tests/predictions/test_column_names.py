@@ -6,9 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, Ridge
 
-from sklearn_baseline import (
-    BaselineComparator,
-)
+from sklearn_baseline import BaselineComparator
 from sklearn_baseline.exceptions import WeakEvidenceWarning
 
 from ._helpers import AUC, QUICK, N, X, codes, figures, proba, run, words, y

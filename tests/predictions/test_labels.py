@@ -7,10 +7,7 @@ from sklearn import metrics
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
-from sklearn_baseline import (
-    BaselineComparator,
-    compare_models,
-)
+from sklearn_baseline import BaselineComparator, compare_models
 from sklearn_baseline._predictions._label_coding import label_notes
 from sklearn_baseline.exceptions import WeakEvidenceWarning
 
